@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Each directory describes itself in a build.mk. mk/rules.mk has what they are written with.
+
+BUILD ?= build
+
+.PHONY: all clean demo test lint format
+all:
+
+clean:
+	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name config.mk -exec rm -rf {} +
+
+$(BUILD)/config.mk:
+	@./configure --build-dir=$(BUILD)
+
+ifneq ($(MAKECMDGOALS),clean)
+-include $(BUILD)/config.mk
+endif
+
+ifdef SPDK_DIR
+include mk/spdk.mk mk/rules.mk
+# In dependency order: a fragment may use the variables of those before it.
+include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/sode_bdev \
+	lib/file_bdev lib/volume lib/client bpf app/sode_tgt app/sode examples bench test))
+include $(wildcard mk/lint.mk)
+-include $(shell find $(BUILD) -name '*.d')
+else
+all demo test lint format:
+	@echo "error: ./configure did not finish" >&2; exit 1
+endif

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * ELF in, safe native code out.
+ *
+ *   ELF --sode_object_parse--> object --sode_object_bytecode--> bytes --sode_code_compile--> code
+ *
+ * Only the client parses ELF. The bytes are what travels to the target, and each side confines,
+ * proves and compiles them for itself.
+ */
+
+#ifndef SODE_PROGRAM_PROGRAM_H
+#define SODE_PROGRAM_PROGRAM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SODE_MAX_OBJECT (16U << 20)
+#define SODE_MAX_BYTECODE (256U << 10)
+
+/*
+ * An arena starts with the context. The program's constants, variables and stack frames follow,
+ * up to `prefix_size`, and the rest is the caller's to lay out. The program sees the arena's byte
+ * N at the pointer SODE_ARENA_ORIGIN + N, so that a null pointer faults.
+ */
+#define SODE_ARENA_ORIGIN 0x10000U
+#define SODE_CONTEXT_SIZE 512U
+#define SODE_MAX_ARENA_PREFIX (80U << 10)
+#define SODE_MAX_ARENA (1U << 29)
+
+/* Stands for the instruction in an error that concerns the whole program. */
+#define SODE_NO_INSN UINT32_MAX
+
+struct sode_object;
+struct sode_code;
+
+/*
+ * Links the function `entry`, or the only global one if that is NULL, with the functions and data
+ * that it uses. Messages start with `name`. Returns 0, -ENOEXEC, -E2BIG or -ENOMEM.
+ */
+int sode_object_parse(const char *name, const void *elf, size_t len, const char *entry,
+		      struct sode_object **object);
+void sode_object_free(struct sode_object *object);
+
+/* The linked program, without debug information. The object owns the bytes. */
+const void *sode_object_bytecode(const struct sode_object *object, size_t *len);
+
+/*
+ * Names an instruction of the bytecode, as in "get.o: instruction 41 (get.c:57)". Any other index
+ * gives "get.o:". Thread-safe, and allocates nothing.
+ */
+void sode_object_locate(const struct sode_object *object, uint32_t insn, char *buf, size_t size);
+
+/*
+ * Confines, proves and compiles bytecode, trusting none of it. Thread-safe. It waits for a prover
+ * process, so a reactor must not call it.
+ *
+ * Returns 0, -ENOEXEC, -E2BIG or -ENOMEM. On failure `*insn` is the instruction at fault or
+ * SODE_NO_INSN, and the message reads on from what sode_object_locate() gives for it.
+ */
+int sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uint32_t *insn);
+void sode_code_free(struct sode_code *code);
+
+struct sode_code_layout {
+	/* What a fresh arena holds just after the context. Everything else starts as zeros. */
+	const void *image;
+	uint32_t image_size;
+	/* A multiple of 64, at most SODE_MAX_ARENA_PREFIX. */
+	uint32_t prefix_size;
+};
+
+const struct sode_code_layout *sode_code_layout(const struct sode_code *code);
+
+enum sode_exit {
+	SODE_EXIT_RETURN,
+	SODE_EXIT_BAD_READ,
+	SODE_EXIT_BAD_WRITE,
+	SODE_EXIT_NO_FUEL,
+};
+
+struct sode_outcome {
+	enum sode_exit exit;
+	/* Unless it returned: the instruction of the bytecode that stopped. */
+	uint32_t insn;
+	/* What the program returned, or the pointer of its bad access. */
+	uint64_t value;
+	/* The width of that access. */
+	uint32_t width;
+	uint32_t fuel_used;
+};
+
+/*
+ * Runs the program once, with the context as its argument. It touches only `arena[0, size)`, where
+ * `arena` is aligned to 64 and `size` is from `prefix_size` to SODE_MAX_ARENA. The outcome and the
+ * arena afterwards depend on nothing but the arguments. Thread-safe, and allocates nothing.
+ */
+void sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+		   struct sode_outcome *outcome);
+
+#endif

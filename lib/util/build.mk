@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+UTIL_OBJS := $(call objects,lib/util)

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Flags and rules for every build.mk. `make V=1` shows the commands.
+
+MAKEFLAGS += --no-builtin-rules --jobs=$(shell nproc)
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+Q := $(if $(V),,@)
+# $(call step,VERB) starts a recipe: it announces the target and makes its directory.
+step = @printf '  %-5s %s\n' $(1) $(@:$(BUILD)/%=%); mkdir -p $(@D)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-unused-parameter -Wstrict-prototypes
+ifeq ($(CONFIG_WERROR),y)
+WARNINGS += -Werror
+endif
+
+SANITIZE := $(if $(filter y,$(CONFIG_ASAN)),-fsanitize=address -fno-omit-frame-pointer) \
+	$(if $(filter y,$(CONFIG_UBSAN)),-fsanitize=undefined -fno-sanitize-recover=undefined)
+
+SODE_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -Ilib $(SPDK_CFLAGS)
+SODE_CFLAGS = $(WARNINGS) -Wmissing-prototypes $(SANITIZE) -g -fPIC -fno-semantic-interposition \
+	-fstack-protector-strong -pthread $(if $(filter y,$(CONFIG_DEBUG)),-O0,-O2 -DNDEBUG)
+SODE_LDFLAGS = $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack
+BPF_CFLAGS = $(WARNINGS) -O2 -g -target bpf -mcpu=v3 -I. -Iinclude -fdebug-prefix-map=$(CURDIR)=.
+
+# $(call objects,DIR) is the objects of the C in DIR, leaving out eBPF programs (*.bpf.c).
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1)/*.c)))
+
+# $(call link,LIBS) is a recipe that links the objects and archives among the prerequisites.
+define link
+$(call step,LINK)
+$(Q)$(CC) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
+endef
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/config.mk
+	$(call step,CC)
+	$(Q)$(CC) $(SODE_CPPFLAGS) $(CPPFLAGS) $(SODE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# DIR/NAME.bpf.c becomes BUILD/DIR/NAME.o.
+$(BUILD)/%.o: %.bpf.c $(BUILD)/config.mk
+	$(call step,BPF)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
