@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Fixtures for every suite. `make test` sets SODE_BUILD, SPDK_DIR, CLANG and SODE_TEST_BINS."""
+
+import contextlib
+import tempfile
+
+import pytest
+from harness import Target, ram_config
+
+
+@pytest.fixture
+def make_target():
+    """make_target(config) is a Target that has not started. The test's end stops it."""
+
+    def stop(target):
+        if target.process and target.process.returncode is None:
+            assert target.stop() == 0, f"the target did not end cleanly:\n{target.log()}"
+
+    with contextlib.ExitStack() as cleanup:
+
+        def make(config):
+            # pytest's own directories are too long for a socket's path.
+            directory = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sode-"))
+            target = Target(directory, config)
+            cleanup.callback(stop, target)
+            return target
+
+        yield make
+
+
+@pytest.fixture
+def start_target(make_target):
+    """start_target(config, cpumask=None) is a Target that serves. See harness.ram_config()."""
+
+    def start(config, **spawn_args):
+        target = make_target(config)
+        target.start(**spawn_args)
+        return target
+
+    return start
+
+
+@pytest.fixture
+def target(start_target):
+    """examples/ram.json, with a 64 MiB disk that is not formatted."""
+    return start_target(ram_config())
+
+
+@pytest.fixture(params=["vfio", "tcp"])
+def transport(request):
+    """Runs a test once for each transport: connect to getattr(target, transport)."""
+    return request.param

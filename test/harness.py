@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A real sode_tgt on private paths. Tests get one from the fixtures in conftest.py."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SODE_BUILD", ROOT / "build"))
+NQN = "nqn.2016-06.io.spdk:sode"
+# Seconds. It only turns a hang into a failure, so it is generous.
+PATIENCE = 60
+
+
+class RpcError(Exception):
+    """The target, or rpc.py, refused a call."""
+
+
+def wait_until(condition, what):
+    """Returns the first true result of condition()."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def example_config(name="ram"):
+    return json.loads((ROOT / "examples" / f"{name}.json").read_text())
+
+
+def calls_of(config, subsystem):
+    """The list of a subsystem's calls in a config. Changing it changes the config."""
+    return next(s["config"] for s in config["subsystems"] if s["subsystem"] == subsystem)
+
+
+def params_of(config, method):
+    """The params of each call of a method in a config. Changing them changes the config."""
+    calls = (call for s in config["subsystems"] for call in s["config"] or [])
+    return [call["params"] for call in calls if call["method"] == method]
+
+
+def ram_config(mib=64, **sode_params):
+    """examples/ram.json with another size of disk, and more parameters for bdev_sode_create."""
+    config = example_config()
+    (disk,) = params_of(config, "bdev_malloc_create")
+    disk["num_blocks"] = (mib << 20) // disk["block_size"]
+    params_of(config, "bdev_sode_create")[0].update(sode_params)
+    return config
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Target:
+    """One sode_tgt. `vfio` and `tcp` are what sode_connect() and `sode --target` take."""
+
+    def __init__(self, directory, config):
+        """Moves the config's listeners into `directory` and onto a free loopback port."""
+        self.directory = Path(directory)
+        self.socket = self.directory / "rpc.sock"
+        self.config_path = self.directory / "config.json"
+        self.log_path = self.directory / "target.log"
+        self.endpoints = []
+        self.tcp = None
+        self.process = None
+        if not isinstance(config, str):
+            for listener in params_of(config, "nvmf_subsystem_add_listener"):
+                self._make_private(listener["listen_address"])
+            config = json.dumps(config)
+        self.config_path.write_text(config)
+
+    def _make_private(self, address):
+        if address["trtype"].upper() == "VFIOUSER":
+            address["traddr"] = str(self.directory / f"vfio{len(self.endpoints)}")
+            self.endpoints.append(address["traddr"])
+        else:
+            address.update(traddr="127.0.0.1", trsvcid=str(free_port()))
+            self.tcp = self.tcp or f"tcp://127.0.0.1:{address['trsvcid']}"
+
+    @property
+    def vfio(self):
+        return self.endpoints[0]
+
+    def spawn(self, cpumask=None, program=BUILD / "bin/sode_tgt", **popen_args):
+        """Starts the process, by default on the last CPU, without waiting for it to serve."""
+        cpumask = cpumask or f"[{max(os.sched_getaffinity(0))}]"
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                [program, "-c", self.config_path, "-r", self.socket, "-m", cpumask],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **popen_args,
+            )
+
+    def start(self, **spawn_args):
+        """Starts the target, or starts it again after stop(), and waits until it serves."""
+        self.spawn(**spawn_args)
+        wait_until(self._serves, "the target to start")
+
+    def _serves(self):
+        assert self.process.poll() is None, f"the target did not start:\n{self.log()}"
+        try:
+            return self.call("framework_wait_init")
+        except OSError:
+            return False
+
+    def stop(self, sig=signal.SIGTERM):
+        """Ends the target if it is running, and returns its exit status."""
+        self.process.send_signal(sig)
+        try:
+            return self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+            self.process.wait()
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def rpc(self, *args):
+        """Runs SPDK's rpc.py with our plug-in. Returns its output, decoded if it is JSON."""
+        script = Path(os.environ["SPDK_DIR"]) / "scripts/rpc.py"
+        result = subprocess.run(
+            [sys.executable, script, "--plugin", "sode.rpc", "-s", self.socket, *map(str, args)],
+            env={**os.environ, "PYTHONPATH": str(ROOT / "python")},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        if result.returncode != 0:
+            raise RpcError(result.stdout + result.stderr)
+        output = result.stdout.strip()
+        return json.loads(output) if output.startswith(("[", "{")) else output
+
+    def call(self, method, **params):
+        """Sends one JSON-RPC request as it is, which is quicker than rpc.py and checks nothing."""
+        request = {"jsonrpc": "2.0", "id": 1, "method": method}
+        if params:
+            request["params"] = params
+        with socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(PATIENCE)
+            link.connect(str(self.socket))
+            link.sendall(json.dumps(request).encode())
+            with link.makefile() as replies:
+                line = replies.readline()
+        if not line:
+            raise ConnectionResetError(f"the target did not answer {method}")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise RpcError(reply["error"]["message"])
+        return reply["result"]
+
+    def stats(self, name="Sode0"):
+        return self.call("bdev_sode_get_stats", name=name)[0]
