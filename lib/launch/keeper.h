@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The keeper is a small process between a parent and its target. It owns the target and the private
+ * directory, so both go away even if the parent is killed. It ends the target on SIGTERM or when
+ * the parent is gone, and exits once it has cleaned up, with status 0 if the target's was.
+ */
+
+#ifndef SODE_LAUNCH_KEEPER_H
+#define SODE_LAUNCH_KEEPER_H
+
+#include <sys/types.h>
+
+struct sode_keeper_opts {
+	/* The directory to create, a file to create in it, and that file's text. */
+	const char *dir;
+	const char *config_path;
+	const char *config;
+	/* The target's command line, and where its output goes. */
+	char *const *argv;
+	int log_fd;
+};
+
+/* Returns once the target's process exists. */
+int sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *target);
+
+/* Ends the target if it still runs, and waits for the clean-up. Returns 0 or -EIO. */
+int sode_keeper_stop(pid_t keeper);
+
+#endif
