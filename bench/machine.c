@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "bench/machine.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "bench/report.h"
+#include "spdk/version.h"
+#include "util/error.h"
+
+#define FIELD_MAX 256
+
+/* Finds the first "KEY: VALUE" line of a file in /proc. `value` has FIELD_MAX bytes. */
+static int
+proc_field(const char *path, const char *key, char *value)
+{
+	FILE *file = fopen(path, "re");
+	char line[FIELD_MAX];
+	bool found = false;
+
+	if (file == NULL) {
+		return sode_fail(-ENOENT, "%s: %m", path);
+	}
+	while (!found && fgets(line, sizeof(line), file) != NULL) {
+		found = strncmp(line, key, strlen(key)) == 0 &&
+			sscanf(line, "%*[^:]: %255[^\n]", value) == 1;
+	}
+	fclose(file);
+	return found ? 0 : sode_fail(-ENOENT, "%s has no %s", path, key);
+}
+
+static int
+proc_bytes(const char *path, const char *key, uint64_t *bytes)
+{
+	char kib[FIELD_MAX];
+	int rc = proc_field(path, key, kib);
+
+	if (rc == 0) {
+		*bytes = strtoull(kib, NULL, 10) * 1024;
+	}
+	return rc;
+}
+
+int
+bench_choose_cpus(struct bench_cpus *cpus)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+		return sode_fail(-EINVAL, "cannot list this process's CPUs: %m");
+	}
+	if (CPU_COUNT(&allowed) < 2) {
+		return sode_fail(-ENODEV, "the client and the target need a CPU each, but this "
+					  "process may use only one");
+	}
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &allowed)) {
+			cpus->client = cpus->target;
+			cpus->target = cpu;
+		}
+	}
+	return 0;
+}
+
+int
+bench_pin(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set) != 0) {
+		return sode_fail(-EINVAL, "cannot move to CPU %d: %m", cpu);
+	}
+	return 0;
+}
+
+int
+bench_require_memory(uint64_t bytes)
+{
+	uint64_t available;
+	int rc = proc_bytes("/proc/meminfo", "MemAvailable", &available);
+
+	if (rc == 0 && available < bytes) {
+		return sode_fail(-ENOMEM, "this run needs %llu MiB of memory, but %llu are free",
+				 bytes / BENCH_MIB, available / BENCH_MIB);
+	}
+	return rc;
+}
+
+int
+bench_peak_memory(pid_t pid, uint64_t *bytes)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	return proc_bytes(path, "VmHWM", bytes);
+}
+
+struct json_object *
+bench_hardware(const struct bench_cpus *cpus)
+{
+	struct json_object *hardware = json_object_new_object();
+	char model[FIELD_MAX];
+	struct utsname system;
+	double load = 0;
+
+	uname(&system);
+	getloadavg(&load, 1);
+	/* Arm's cpuinfo names no model. */
+	bench_put_text(hardware, "cpu",
+		       proc_field("/proc/cpuinfo", "model name", model) == 0 ? model
+									     : system.machine);
+	bench_put_count(hardware, "cpus", sysconf(_SC_NPROCESSORS_ONLN));
+	bench_put_count(hardware, "client_cpu", cpus->client);
+	bench_put_count(hardware, "target_cpu", cpus->target);
+	bench_put_count(hardware, "memory_mib",
+			sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / BENCH_MIB);
+	bench_put_text(hardware, "kernel", system.release);
+	bench_put_text(hardware, "spdk", SPDK_VERSION_STRING);
+	bench_put_number(hardware, "load_at_start", load, 2);
+	return hardware;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The machine that a benchmark runs on: its cores, its memory and its description. */
+
+#ifndef SODE_BENCH_MACHINE_H
+#define SODE_BENCH_MACHINE_H
+
+#include <json-c/json.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define BENCH_MIB (1ULL << 20)
+
+struct bench_cpus {
+	int client;
+	int target;
+};
+
+/* Takes the last two CPUs that this thread may use. Fails if it has only one. */
+int bench_choose_cpus(struct bench_cpus *cpus);
+
+/* Pins this thread, and so the threads and processes that it starts from now on. */
+int bench_pin(int cpu);
+
+/* Fails unless `bytes` are free, so that a run is refused instead of being killed half way. */
+int bench_require_memory(uint64_t bytes);
+
+/* The most memory that a process has had resident. */
+int bench_peak_memory(pid_t pid, uint64_t *bytes);
+
+/* The report's "hardware" member. */
+struct json_object *bench_hardware(const struct bench_cpus *cpus);
+
+#endif

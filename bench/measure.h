@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Closed loops of checked requests, compared in short interleaved rounds. All on one thread. */
+
+#ifndef SODE_BENCH_MEASURE_H
+#define SODE_BENCH_MEASURE_H
+
+#include <json-c/json.h>
+#include <stdbool.h>
+
+#include "bench/stats.h"
+
+#define BENCH_MAX_IN_FLIGHT 64
+#define BENCH_MAX_TUNINGS 32
+
+/* Running totals. Bytes count 64 for a command, 16 for a completion, and the data each way. */
+struct bench_traffic {
+	uint64_t commands;
+	uint64_t bytes;
+	uint64_t device_hops;
+	uint64_t host_hops;
+};
+
+struct bench_variant;
+
+/* Those that return int yield a negative errno on failure, with the message set. */
+struct bench_variant_ops {
+	/* Starts a request of its own choice, and later calls bench_complete() from `poll`. */
+	int (*start)(struct bench_variant *variant, uint32_t slot);
+	int (*poll)(struct bench_variant *variant);
+	/* Fails if the answer in the slot is wrong. */
+	int (*check)(struct bench_variant *variant, uint32_t slot);
+	void (*get_traffic)(struct bench_variant *variant, struct bench_traffic *traffic);
+};
+
+/* One way of doing the work. It must outlive its requests, which a failed round may abandon. */
+struct bench_variant {
+	const struct bench_variant_ops *ops;
+	/* Which of its ways of batching to use. It changes only while nothing is in flight. */
+	uint32_t tuning;
+	/* Private to measure.c: the round under way. */
+	struct bench_round *round;
+};
+
+struct bench_load {
+	uint32_t in_flight;
+	/* For all variants together. Rounds go on until it is spent, and there are at least 3. */
+	double seconds;
+};
+
+struct bench_result {
+	/* Each round's median latency, and its requests a second. */
+	struct bench_series latency_us;
+	struct bench_series rate;
+	/* Over the requests of all rounds. */
+	double p99_us;
+	double p999_us;
+	/* The answers that were checked, which is all of them, and what they cost together. */
+	uint64_t checked;
+	struct bench_traffic traffic;
+};
+
+/* Ends the slot's request. A non-zero status comes with the message set. */
+void bench_complete(struct bench_variant *variant, uint32_t slot, int status);
+
+/* Tries tunings 0 to `count` - 1 and keeps the best: by latency at one in flight, else by rate. */
+int bench_tune(struct bench_variant *variant, uint32_t count, const struct bench_load *load);
+
+/* Runs `count` variants in turn, round after round. Fails at the first error or wrong answer. */
+int bench_measure(struct bench_variant *const *variants, uint32_t count,
+		  const struct bench_load *load, struct bench_result *results);
+
+/* Adds a result's figures to a report's row, as the object `key`, and returns that object. */
+struct json_object *bench_put_result(struct json_object *row, const char *key,
+				     const struct bench_result *result);
+
+#endif

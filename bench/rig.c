@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "bench/rig.h"
+
+#include <libgen.h>
+
+#include "launch/child.h"
+#include "spdk/string.h"
+#include "spdk/util.h"
+#include "util/error.h"
+
+/* Room for the volume's metadata: this, and a 64th of the files. */
+#define VOLUME_SLACK (32 * BENCH_MIB)
+/* What the target and the client may take beside the RAM disks. */
+#define PROCESS_MEMORY (512 * BENCH_MIB)
+
+enum export {
+	EXPORT_BARE,
+	EXPORT_SODE,
+};
+
+const char *const bench_transport_names[] = {[BENCH_VFIO] = "vfio", [BENCH_TCP] = "tcp"};
+
+static const struct bench_table g_memory_table = {
+	"memory",
+	"Peak resident memory, in MiB",
+	BENCH_MEASURED,
+	(const struct bench_column[]){
+		{"/transport", "Link"},
+		{"/case", "Target's run"},
+		{"/ram_disks_mib", "RAM disks"},
+		{"/target_mib", "Target, beyond them"},
+		{"/client_mib", "Client, so far"},
+		{},
+	},
+};
+
+static char *
+describe_bdevs(uint64_t blocks, bool passthru)
+{
+	return spdk_sprintf_alloc(
+		"[{\"method\": \"bdev_malloc_create\","
+		"  \"params\": {\"name\": \"Bare\", \"block_size\": %d, \"num_blocks\": %lu}},"
+		" {\"method\": \"bdev_malloc_create\","
+		"  \"params\": {\"name\": \"Ram\", \"block_size\": %d, \"num_blocks\": %lu}},"
+		"%s"
+		" {\"method\": \"bdev_sode_create\","
+		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"%s\"}}]",
+		BENCH_BLOCK_SIZE, blocks, BENCH_BLOCK_SIZE, blocks,
+		passthru ? " {\"method\": \"bdev_passthru_create\","
+			   "  \"params\": {\"name\": \"Passthru\", \"base_bdev_name\": \"Ram\"}},"
+			 : "",
+		passthru ? "Passthru" : "Ram");
+}
+
+static int
+start_target(struct bench_rig *rig, const struct bench_context *context, bool passthru)
+{
+	static const char *const exports[] = {[EXPORT_BARE] = "Bare", [EXPORT_SODE] = "Sode", NULL};
+	char *bdevs = describe_bdevs(rig->disk_bytes / BENCH_BLOCK_SIZE, passthru);
+	struct sode_child_opts opts = {
+		.bdevs = bdevs,
+		.exports = exports,
+		/* The SODE bdev has two clients: `through`, and then libsode. */
+		.endpoints = rig->transport == BENCH_VFIO ? 2 : 0,
+		.tcp = rig->transport == BENCH_TCP,
+		.verbose = context->verbose,
+	};
+	int rc;
+
+	if (bdevs == NULL) {
+		return sode_fail_nomem();
+	}
+	/* The child inherits the core, so that none of its threads runs on the client's. */
+	if ((rc = bench_pin(context->cpus.target)) == 0 &&
+	    (rc = sode_child_start(&opts, &rig->child)) == 0) {
+		rc = bench_pin(context->cpus.client);
+	}
+	free(bdevs);
+	return rc;
+}
+
+static const char *
+address_of(const struct bench_rig *rig, enum export export, uint32_t endpoint)
+{
+	return rig->transport == BENCH_VFIO ? sode_child_vfio(rig->child, export, endpoint)
+					    : sode_child_tcp(rig->child, export);
+}
+
+int
+bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
+		const struct bench_rig_opts *opts)
+{
+	uint64_t bytes = opts->file_bytes + opts->file_bytes / 64 + VOLUME_SLACK;
+	int rc;
+
+	*rig = (struct bench_rig){
+		.transport = opts->transport,
+		.disk_bytes = SPDK_ALIGN_CEIL(bytes, BENCH_MIB),
+	};
+	if ((rc = bench_require_memory(2 * rig->disk_bytes + PROCESS_MEMORY)) != 0 ||
+	    (rc = start_target(rig, context, opts->passthru)) != 0 ||
+	    (rc = bench_plain_connect(&rig->bare, address_of(rig, EXPORT_BARE, 0))) != 0 ||
+	    (rc = bench_plain_connect(&rig->through, address_of(rig, EXPORT_SODE, 0))) != 0 ||
+	    (rc = bench_plain_zero_all(&rig->bare)) != 0) {
+		return rc;
+	}
+	/* Every page of the disks is now resident, so that their size can be taken off the peak. */
+	return bench_plain_zero_all(&rig->through);
+}
+
+int
+bench_rig_mount(struct bench_rig *rig)
+{
+	struct sode_format_opts format = {.size = sizeof(format), .flags = SODE_FORMAT_FORCE};
+	int rc;
+
+	bench_plain_close(&rig->through);
+	if ((rc = sode_connect(address_of(rig, EXPORT_SODE, 1), NULL, &rig->conn)) != 0 ||
+	    (rc = sode_format(rig->conn, &format)) != 0) {
+		return rc;
+	}
+	return sode_mount(rig->conn, NULL, &rig->volume);
+}
+
+int
+bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program)
+{
+	char self[PATH_MAX], path[PATH_MAX];
+
+	if (realpath("/proc/self/exe", self) == NULL) {
+		return sode_fail(-ENOENT, "cannot find this executable: %m");
+	}
+	snprintf(path, sizeof(path), "%s/../bpf/%s.o", dirname(self), name);
+	return sode_program_load_file(rig->conn, path, NULL, program);
+}
+
+int
+bench_rig_report_memory(struct bench_rig *rig, struct bench_report *report, const char *label)
+{
+	double disks = 2.0 * rig->disk_bytes;
+	struct json_object *row;
+	uint64_t target, client;
+	int rc;
+
+	if ((rc = bench_peak_memory(sode_child_pid(rig->child), &target)) != 0 ||
+	    (rc = bench_peak_memory(getpid(), &client)) != 0) {
+		return rc;
+	}
+	row = bench_report_row(report, &g_memory_table);
+	bench_put_text(row, "transport", bench_transport_names[rig->transport]);
+	bench_put_text(row, "case", label);
+	bench_put_number(row, "ram_disks_mib", disks / BENCH_MIB, 0);
+	bench_put_number(row, "target_mib", (target - disks) / BENCH_MIB, 0);
+	bench_put_number(row, "client_mib", (double)client / BENCH_MIB, 0);
+	return 0;
+}
+
+/* Keeps the first failure, since later ones are likely to be its consequences. */
+static void
+keep_first(int *first, char *message, int rc)
+{
+	if (*first == 0 && rc != 0) {
+		*first = rc;
+		snprintf(message, SODE_ERROR_MAX, "%s", sode_last_error());
+	}
+}
+
+int
+bench_rig_stop(struct bench_rig *rig, int rc)
+{
+	char message[SODE_ERROR_MAX];
+	int first = 0;
+
+	keep_first(&first, message, rc);
+	keep_first(&first, message, sode_unmount(rig->volume));
+	sode_disconnect(rig->conn);
+	bench_plain_close(&rig->through);
+	bench_plain_close(&rig->bare);
+	if (rig->child != NULL) {
+		keep_first(&first, message, sode_child_stop(rig->child));
+	}
+	return first == 0 ? 0 : sode_fail(first, "%s", message);
+}

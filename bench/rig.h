@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A target on its own core with one transport and two identical RAM disks: one bare, for the
+ * baseline, and one under a SODE bdev, which claims it.
+ */
+
+#ifndef SODE_BENCH_RIG_H
+#define SODE_BENCH_RIG_H
+
+#include "bench/plain.h"
+#include "bench/suite.h"
+#include "sode/sode.h"
+
+enum bench_transport {
+	BENCH_VFIO,
+	BENCH_TCP,
+	BENCH_TRANSPORTS,
+};
+
+/* As reports name them. */
+extern const char *const bench_transport_names[BENCH_TRANSPORTS];
+
+struct bench_rig_opts {
+	enum bench_transport transport;
+	/* What the volume's files take, each rounded up to a MiB. */
+	uint64_t file_bytes;
+	/* Put a passthru bdev under the SODE bdev, so that it cannot read the RAM disk in place. */
+	bool passthru;
+};
+
+struct bench_rig {
+	enum bench_transport transport;
+	/* The size of each RAM disk. */
+	uint64_t disk_bytes;
+	struct sode_child *child;
+	struct bench_plain bare;
+	/* The SODE bdev as an ordinary disk, until bench_rig_mount(). */
+	struct bench_plain through;
+	/* After bench_rig_mount(). */
+	struct sode_conn *conn;
+	struct sode_volume *volume;
+};
+
+/* Starts the target and touches all of both disks. Stop the rig even if this fails. */
+int bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
+		    const struct bench_rig_opts *opts);
+
+/* Formats the SODE bdev and mounts it. */
+int bench_rig_mount(struct bench_rig *rig);
+
+/* Loads one of the shipped programs, such as "kv_get". */
+int bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program);
+
+/* Adds a row to the report's "memory" table. `label` says what the target was serving. */
+int bench_rig_report_memory(struct bench_rig *rig, struct bench_report *report, const char *label);
+
+/* Returns `rc`, with its message, if that is a failure. Else it says whether the end was clean. */
+int bench_rig_stop(struct bench_rig *rig, int rc);
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "bench/stats.h"
+
+#include "spdk/env.h"
+#include "spdk/histogram_data.h"
+#include "spdk/util.h"
+
+/* Each power of two is cut into 2^9 buckets. */
+#define HISTOGRAM_GRANULARITY 9
+
+struct search {
+	double q;
+	double ticks;
+};
+
+static int
+compare_doubles(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+double
+bench_quantile(const struct bench_series *series, double q)
+{
+	struct bench_series sorted = *series;
+	double rank = q * (series->count - 1);
+	uint32_t below = rank, above = spdk_min(below + 1, series->count - 1);
+
+	qsort(sorted.values, sorted.count, sizeof(sorted.values[0]), compare_doubles);
+	return sorted.values[below] +
+	       (rank - below) * (sorted.values[above] - sorted.values[below]);
+}
+
+double
+bench_ratio_quantile(const struct bench_series *a, const struct bench_series *b, double q)
+{
+	struct bench_series ratios = {.count = a->count};
+
+	for (uint32_t i = 0; i < a->count; i++) {
+		ratios.values[i] = a->values[i] / b->values[i];
+	}
+	return bench_quantile(&ratios, q);
+}
+
+struct spdk_histogram_data *
+bench_histogram_create(void)
+{
+	return spdk_histogram_data_alloc_sized(HISTOGRAM_GRANULARITY);
+}
+
+static void
+visit_bucket(void *arg, uint64_t start, uint64_t end, uint64_t count, uint64_t total,
+	     uint64_t so_far)
+{
+	struct search *search = arg;
+	double rank = search->q * total;
+
+	if (count > 0 && so_far - count < rank && rank <= so_far) {
+		search->ticks = start / 2.0 + end / 2.0;
+	}
+}
+
+double
+bench_histogram_us(const struct spdk_histogram_data *histogram, double q)
+{
+	struct search search = {.q = q};
+
+	spdk_histogram_data_iterate(histogram, visit_bucket, &search);
+	return search.ticks * 1e6 / spdk_get_ticks_hz();
+}

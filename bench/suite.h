@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a suite of sode_bench is given. To add one, declare it here and list it in main.c. */
+
+#ifndef SODE_BENCH_SUITE_H
+#define SODE_BENCH_SUITE_H
+
+#include <stdbool.h>
+
+#include "bench/machine.h"
+#include "bench/report.h"
+
+struct bench_context {
+	/* End within 45 seconds, and still give all of the summary. */
+	bool quick;
+	bool verbose;
+	struct bench_cpus cpus;
+	struct bench_report *report;
+};
+
+/* Fills the report. Returns 0, or a negative errno with the message set. SPDK has started. */
+typedef int bench_suite_fn(const struct bench_context *context);
+
+bench_suite_fn bench_kv;
+
+#endif
