@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 from harness import Target, ram_config
+from peer import Peer
 
 
 @pytest.fixture
@@ -50,3 +51,12 @@ def target(start_target):
 def transport(request):
     """Runs a test once for each transport: connect to getattr(target, transport)."""
     return request.param
+
+
+@pytest.fixture
+def start_peer(make_target):
+    """start_peer() is a Peer. The test's end closes it, before it stops the targets."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *args, **kwargs: cleanup.enter_context(
+            contextlib.closing(Peer(*args, **kwargs))
+        )

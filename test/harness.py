@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A real sode_tgt on private paths. Tests get one from the fixtures in conftest.py."""
 
+import copy
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -45,9 +47,16 @@ def params_of(config, method):
     return [call["params"] for call in calls if call["method"] == method]
 
 
-def ram_config(mib=64, **sode_params):
-    """examples/ram.json with another size of disk, and more parameters for bdev_sode_create."""
+def _is_vfio(address):
+    return address is not None and address["trtype"].upper() == "VFIOUSER"
+
+
+def ram_config(mib=64, endpoints=1, **sode_params):
+    """examples/ram.json, resized, with more vfio-user endpoints and bdev_sode_create parameters."""
     config = example_config()
+    calls = calls_of(config, "nvmf")
+    listener = next(call for call in calls if _is_vfio(call["params"].get("listen_address")))
+    calls += [copy.deepcopy(listener) for _ in range(endpoints - 1)]
     (disk,) = params_of(config, "bdev_malloc_create")
     disk["num_blocks"] = (mib << 20) // disk["block_size"]
     params_of(config, "bdev_sode_create")[0].update(sode_params)
@@ -79,7 +88,7 @@ class Target:
         self.config_path.write_text(config)
 
     def _make_private(self, address):
-        if address["trtype"].upper() == "VFIOUSER":
+        if _is_vfio(address):
             address["traddr"] = str(self.directory / f"vfio{len(self.endpoints)}")
             self.endpoints.append(address["traddr"])
         else:
@@ -162,3 +171,8 @@ class Target:
 
     def stats(self, name="Sode0"):
         return self.call("bdev_sode_get_stats", name=name)[0]
+
+
+def peak_memory_mib(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
