@@ -117,8 +117,8 @@ file_submit_request(struct spdk_io_channel *ch, struct spdk_bdev_io *io)
 	if (io->type == SPDK_BDEV_IO_TYPE_READ) {
 		spdk_bdev_io_get_buf(io, start_read, io->u.bdev.num_blocks * FILE_BLOCK_SIZE);
 	} else {
-		spdk_bdev_io_complete_nvme_status(io, 0, SPDK_NVME_SCT_COMMAND_SPECIFIC,
-						  SPDK_NVME_SC_ATTEMPTED_WRITE_TO_RO_RANGE);
+		spdk_bdev_io_complete_nvme_status(io, 0, SPDK_NVME_SCT_GENERIC,
+						  SPDK_NVME_SC_COMMAND_NAMESPACE_IS_PROTECTED);
 	}
 }
 
