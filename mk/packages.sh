@@ -16,8 +16,8 @@ packages=()
 for group in "$@"; do
 	case $group in
 		build)
-			packages+=(build-essential ca-certificates cmake pkg-config clang-19 libclang-19-dev
-				libelf-dev libdw-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
+			packages+=(build-essential ca-certificates cmake pkg-config clang-19
+				libelf-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
 				libjson-c-dev liblz4-dev libcmocka-dev python3)
 			rust_is_recent || packages+=(rustc-web cargo-web)
 			;;
