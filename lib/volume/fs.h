@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A mounted volume's state. Locks are taken in this order: an inode's `write_lock`, the volume's
+ * `lock`, an inode's `map_lock`.
+ */
+
+#ifndef SODE_VOLUME_FS_H
+#define SODE_VOLUME_FS_H
+
+#include "spdk/queue.h"
+#include "spdk/tree.h"
+
+#include "util/error.h"
+#include "volume/store.h"
+
+/* A name. Every file has one in memory, under the volume's lock. */
+struct sode_entry {
+	RB_ENTRY(sode_entry) node;
+	const char *name;
+	uint64_t generation;
+	spdk_blob_id id;
+	/* Set while the file is open or parked, and then it has the size. */
+	struct sode_inode *inode;
+	uint64_t size;
+	/* A crash left the file with clusters that its size does not reach. */
+	bool has_surplus;
+};
+
+/* A file that is open, or parked: closed with a size that is not yet stored. */
+struct sode_inode {
+	struct sode_map_source source;
+	struct sode_fs *fs;
+	struct spdk_blob *blob;
+
+	/* Under the volume's lock. `entry` is NULL once the file is deleted or replaced. */
+	struct sode_entry *entry;
+	uint64_t refs;
+	TAILQ_ENTRY(sode_inode) parked_link;
+	/* The size on the disk. It never passes `size`, nor covers a byte that is not flushed. */
+	_Atomic uint64_t stored_size;
+
+	/* Never held across I/O. */
+	pthread_mutex_t map_lock;
+	/* Changed under `write_lock` and `map_lock`, and lowered under the volume's lock too. */
+	_Atomic uint64_t size;
+	/* All of the blob's clusters. Private, and changed under all three locks. */
+	struct sode_extent_map *allocation;
+	uint32_t allocation_room;
+	/* The last snapshot, or NULL. */
+	struct sode_extent_map *snapshot;
+
+	/* Held throughout a write or truncation. */
+	pthread_mutex_t write_lock;
+	/* A copy of the last block of the last unaligned write, which the next append needs. */
+	uint64_t tail_offset;
+	uint8_t tail[];
+};
+
+#define SODE_NO_TAIL UINT64_MAX
+
+struct sode_fs {
+	struct sode_disk *disk;
+	struct sode_store *store;
+	uint32_t cluster_size;
+	bool read_only;
+
+	/* Guards what follows, and the store. */
+	pthread_mutex_t lock;
+	RB_HEAD(sode_entries, sode_entry) entries;
+	uint64_t entry_count;
+	/* The highest generation in use. */
+	uint64_t generation;
+	uint64_t open_count;
+	uint64_t parked_count;
+	TAILQ_HEAD(, sode_inode) parked;
+};
+
+/* 0 if the volume can be changed. It needs no lock. */
+int sode_fs_check_writable(struct sode_fs *fs);
+
+/* The rest need the volume's lock. */
+
+/* entry.c */
+/* An entry outside the index, which free() releases; or NULL. */
+struct sode_entry *sode_entry_alloc(const char *name);
+struct sode_entry *sode_entry_find(struct sode_fs *fs, const char *name);
+/* In byte order of name. NULL gives the first. */
+struct sode_entry *sode_entry_next(struct sode_fs *fs, struct sode_entry *entry);
+void sode_entry_insert(struct sode_fs *fs, struct sode_entry *entry);
+/* Takes the entry from the index and from its inode, and frees it. */
+void sode_entry_delete(struct sode_fs *fs, struct sode_entry *entry);
+
+/* inode.c */
+int sode_inode_get(struct sode_fs *fs, struct sode_entry *entry, struct sode_inode **inode);
+/* The last reference to a file without a name deletes it, which can fail. */
+int sode_inode_put(struct sode_inode *inode);
+/* Stores the inode's name and clusters, and `size`, up to which its bytes are flushed. */
+int sode_inode_commit(struct sode_inode *inode, uint64_t size);
+/* Gives the file clusters for `size` bytes. It needs `write_lock` too. */
+int sode_inode_reserve(struct sode_inode *inode, uint64_t size);
+/* Gives up all that lies past `size`, which is not above the file's. It needs `write_lock` too. */
+int sode_inode_cut(struct sode_inode *inode, uint64_t size);
+/* Flushes the disk, then stores and frees the parked inodes. It frees them even if it fails. */
+int sode_fs_write_back(struct sode_fs *fs);
+
+/* map.c */
+int sode_inode_map_init(struct sode_inode *inode);
+void sode_inode_map_fini(struct sode_inode *inode);
+/* Adds the clusters that the blob has gained to `allocation`. */
+int sode_inode_map_learn(struct sode_inode *inode);
+/* Lowers the size, and `allocation` with it. No snapshot that holds covers the rest afterwards. */
+void sode_inode_map_cut(struct sode_inode *inode, uint64_t size);
+/* Raises the size over bytes that are written. It needs `write_lock` instead of the volume's. */
+void sode_inode_map_extend(struct sode_inode *inode, uint64_t size);
+
+#endif

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "volume/layout.h"
+
+#include "spdk/assert.h"
+#include "spdk/crc32.h"
+#include "spdk/util.h"
+#include "spdk/uuid.h"
+
+#include "util/error.h"
+
+#define MAGIC "SODE-VOL"
+#define FORMAT_VERSION 1
+#define SEAL_ADDRESS 8192U
+#define CRC_OFFSET (SODE_PAGE_SIZE - sizeof(uint32_t))
+
+#define MIN_STORE_ADDRESS (64U << 10)
+#define DEFAULT_CLUSTER_SIZE (1U << 20)
+#define MAX_CLUSTER_SIZE (64U << 20)
+/* Blobstore's bitmaps live in SPDK's heap, and take about a byte for each cluster. */
+#define MAX_CLUSTERS (1U << 25)
+
+SPDK_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+
+struct header {
+	char magic[8];
+	uint32_t version;
+	uint32_t cluster_size;
+	/* Features that a release must know to mount, must know to write, and may ignore. */
+	uint64_t mount_features;
+	uint64_t write_features;
+	uint64_t optional_features;
+	struct spdk_uuid uuid;
+	uint64_t store_address;
+	uint64_t store_size;
+	uint32_t md_pages;
+};
+SPDK_STATIC_ASSERT(offsetof(struct header, md_pages) == 72, "the header is a stored format");
+
+struct seal {
+	uint64_t blobs;
+	uint32_t bitmaps_crc;
+};
+
+/* The start of blobstore's super block, as stored. No call of blobstore reports these. */
+struct __attribute__((packed)) super {
+	char signature[8];
+	uint32_t version;
+	uint32_t length;
+	uint32_t clean;
+	uint64_t super_blob;
+	uint32_t cluster_size;
+	uint32_t bitmap_positions[4];
+	uint32_t md_start;
+	uint32_t md_pages;
+};
+
+union page {
+	struct header header;
+	struct seal seal;
+	struct super super;
+	uint8_t bytes[SODE_PAGE_SIZE];
+};
+
+static uint32_t
+page_crc(const void *page)
+{
+	return ~spdk_crc32c_update(page, CRC_OFFSET, ~0U);
+}
+
+bool
+sode_page_is_intact(const void *page)
+{
+	uint32_t crc = page_crc(page);
+
+	return memcmp((const uint8_t *)page + CRC_OFFSET, &crc, sizeof(crc)) == 0;
+}
+
+static int
+write_page(struct sode_disk *disk, union page *page, uint64_t address)
+{
+	uint32_t crc = page_crc(page);
+	int rc;
+
+	memcpy(page->bytes + CRC_OFFSET, &crc, sizeof(crc));
+	rc = disk->write(disk, page, sizeof(*page), address);
+	return rc != 0 ? rc : disk->flush(disk);
+}
+
+static bool
+is_cluster_size(uint32_t size)
+{
+	return spdk_u32_is_pow2(size) && size >= SODE_PAGE_SIZE && size <= MAX_CLUSTER_SIZE;
+}
+
+/*
+ * A page for each cluster that is left over, so that one-cluster files fill the volume. The spare
+ * ones, up to 1/64 of the disk, serve empty files, long extent lists and a volume that grows.
+ */
+static uint64_t
+plan_md_pages(uint64_t clusters, uint64_t cluster_pages)
+{
+	uint64_t pages = clusters * cluster_pages;
+	uint64_t spare = 64 + spdk_min(pages / 64, spdk_max(clusters, 16384U));
+
+	return spdk_divide_round_up(pages, cluster_pages + 1) + spare;
+}
+
+int
+sode_layout_plan(const struct sode_disk *disk, uint32_t cluster_size, struct sode_layout *layout)
+{
+	uint64_t address, clusters, cluster_pages, md_pages, bitmap_pages;
+
+	if (cluster_size == 0) {
+		cluster_size = DEFAULT_CLUSTER_SIZE;
+	}
+	if (!is_cluster_size(cluster_size)) {
+		return sode_fail(-EINVAL,
+				 "the cluster size, %u, is not a power of two from 4 KiB to 64 MiB",
+				 cluster_size);
+	}
+	address = spdk_max(MIN_STORE_ADDRESS, spdk_min(cluster_size, DEFAULT_CLUSTER_SIZE));
+	clusters = (disk->capacity - spdk_min(address, disk->capacity)) / cluster_size;
+	if (clusters > MAX_CLUSTERS) {
+		return sode_fail(-EINVAL,
+				 "the namespace holds more than %u clusters of %u bytes: choose a "
+				 "larger cluster size",
+				 MAX_CLUSTERS, cluster_size);
+	}
+	cluster_pages = cluster_size / SODE_PAGE_SIZE;
+	md_pages = plan_md_pages(clusters, cluster_pages);
+	bitmap_pages = 3 * (spdk_max(md_pages, clusters) / 8 / SODE_PAGE_SIZE + 2);
+	if (spdk_divide_round_up(1 + bitmap_pages + md_pages, cluster_pages) >= clusters) {
+		return sode_fail(-ENOSPC,
+				 "the namespace, of %" PRIu64 " bytes, is too small for a volume "
+				 "with clusters of %u bytes",
+				 disk->capacity, cluster_size);
+	}
+	*layout = (struct sode_layout){
+		.store_address = address,
+		.store_size = clusters * cluster_size,
+		.cluster_size = cluster_size,
+		.md_pages = md_pages,
+	};
+	return 0;
+}
+
+static int
+check_header(const struct header *header, uint64_t capacity)
+{
+	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0) {
+		return sode_fail(-EMEDIUMTYPE, "the namespace holds no volume: format it first");
+	}
+	if (!sode_page_is_intact(header)) {
+		return sode_fail_damaged("its header fails its checksum");
+	}
+	if (header->version > FORMAT_VERSION || header->mount_features != 0) {
+		return sode_fail(-EPROTONOSUPPORT,
+				 "the volume needs a later release of SODE: it has format version "
+				 "%u and features %#" PRIx64,
+				 header->version, header->mount_features);
+	}
+	if (header->version == 0 || !is_cluster_size(header->cluster_size) ||
+	    header->store_address < MIN_STORE_ADDRESS ||
+	    header->store_address % SODE_PAGE_SIZE != 0 ||
+	    header->store_size < header->cluster_size ||
+	    header->store_size / header->cluster_size > MAX_CLUSTERS) {
+		return sode_fail_damaged("its header describes an impossible layout");
+	}
+	if (header->store_address > capacity ||
+	    header->store_size > capacity - header->store_address) {
+		return sode_fail_damaged("it is larger than the namespace, of %" PRIu64 " bytes",
+					 capacity);
+	}
+	return 0;
+}
+
+static int
+read_super(struct sode_disk *disk, struct sode_layout *layout)
+{
+	union page page;
+	const struct super *super = &page.super;
+	int rc = disk->read(disk, &page, sizeof(page), layout->store_address);
+
+	if (rc != 0) {
+		return rc;
+	}
+	if (!sode_page_is_intact(&page)) {
+		return sode_fail_damaged("blobstore's super block fails its checksum");
+	}
+	if (super->cluster_size != layout->cluster_size || super->md_pages != layout->md_pages ||
+	    (uint64_t)super->md_start + super->md_pages > layout->store_size / SODE_PAGE_SIZE) {
+		return sode_fail_damaged("blobstore's super block disagrees with its header");
+	}
+	layout->md_offset = (uint64_t)super->md_start * SODE_PAGE_SIZE;
+	layout->clean = super->clean != 0;
+	return 0;
+}
+
+int
+sode_layout_read(struct sode_disk *disk, struct sode_layout *layout)
+{
+	union page page = {.bytes = {0}};
+	int rc = disk->capacity < sizeof(page) ? 0 : disk->read(disk, &page, sizeof(page), 0);
+
+	if (rc == 0) {
+		rc = check_header(&page.header, disk->capacity);
+	}
+	if (rc != 0) {
+		return rc;
+	}
+	*layout = (struct sode_layout){
+		.store_address = page.header.store_address,
+		.store_size = page.header.store_size,
+		.cluster_size = page.header.cluster_size,
+		.md_pages = page.header.md_pages,
+		.read_only = page.header.write_features != 0,
+	};
+	return read_super(disk, layout);
+}
+
+int
+sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout)
+{
+	union page page = {.bytes = {0}};
+	int rc = read_super(disk, layout);
+
+	if (rc == 0) {
+		rc = sode_layout_seal(disk, layout, 0);
+	}
+	if (rc != 0) {
+		return rc;
+	}
+	memcpy(page.header.magic, MAGIC, sizeof(page.header.magic));
+	page.header.version = FORMAT_VERSION;
+	page.header.cluster_size = layout->cluster_size;
+	spdk_uuid_generate(&page.header.uuid);
+	page.header.store_address = layout->store_address;
+	page.header.store_size = layout->store_size;
+	page.header.md_pages = layout->md_pages;
+	return write_page(disk, &page, 0);
+}
+
+static int
+sum_bitmaps(struct sode_disk *disk, const struct sode_layout *layout, uint32_t *crc)
+{
+	union page page;
+	uint32_t sum = ~0U;
+
+	for (uint64_t offset = sizeof(page); offset < layout->md_offset; offset += sizeof(page)) {
+		int rc = disk->read(disk, &page, sizeof(page), layout->store_address + offset);
+
+		if (rc != 0) {
+			return rc;
+		}
+		sum = spdk_crc32c_update(&page, sizeof(page), sum);
+	}
+	*crc = ~sum;
+	return 0;
+}
+
+int
+sode_layout_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t blobs)
+{
+	union page page = {.bytes = {0}};
+	int rc = sum_bitmaps(disk, layout, &page.seal.bitmaps_crc);
+
+	page.seal.blobs = blobs;
+	return rc != 0 ? rc : write_page(disk, &page, SEAL_ADDRESS);
+}
+
+int
+sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t *blobs)
+{
+	union page page;
+	uint32_t crc = 0;
+	int rc;
+
+	if (!layout->clean) {
+		return 0;
+	}
+	rc = disk->read(disk, &page, sizeof(page), SEAL_ADDRESS);
+	if (rc == 0) {
+		rc = sum_bitmaps(disk, layout, &crc);
+	}
+	if (rc != 0) {
+		return rc;
+	}
+	*blobs = page.seal.blobs;
+	return sode_page_is_intact(&page) && page.seal.bitmaps_crc == crc;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The pages that say what a volume is and where its parts lie. docs/volume.md has the format. */
+
+#ifndef SODE_VOLUME_LAYOUT_H
+#define SODE_VOLUME_LAYOUT_H
+
+#include "volume/volume.h"
+
+/* The unit of all metadata, which the disk must write atomically. */
+#define SODE_PAGE_SIZE 4096U
+/* The page that the device keeps its lease record in. */
+#define SODE_LEASE_ADDRESS 4096U
+
+#define sode_fail_damaged(format, ...)                                                             \
+	sode_fail(-EUCLEAN, "the volume is damaged: " format, ##__VA_ARGS__)
+
+struct sode_layout {
+	/* Blobstore's part of the disk, in bytes. */
+	uint64_t store_address;
+	uint64_t store_size;
+	uint32_t cluster_size;
+	uint32_t md_pages;
+	/* The volume has a feature that this release can read but not keep up. */
+	bool read_only;
+
+	/* From blobstore's super block: where its metadata pages start, in bytes from the block. */
+	uint64_t md_offset;
+	bool clean;
+};
+
+/* Whether a page ends in its own checksum, as ours and blobstore's both do. */
+bool sode_page_is_intact(const void *page);
+
+/* Lays out a new volume. A `cluster_size` of 0 selects the default. */
+int sode_layout_plan(const struct sode_disk *disk, uint32_t cluster_size,
+		     struct sode_layout *layout);
+
+/* Reads and checks the header and the super block. */
+int sode_layout_read(struct sode_disk *disk, struct sode_layout *layout);
+
+/* Durably makes the disk a volume, once blobstore is initialised and unloaded. */
+int sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout);
+
+/*
+ * Blobstore trusts its allocation bitmaps, which have no checksum. The seal, written after each
+ * unload, supplies one, and the number of blobs that the next load must find.
+ */
+int sode_layout_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t blobs);
+
+/* Returns 1 and sets `*blobs` if the bitmaps can be trusted, or 0 if they must be rebuilt. */
+int sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout,
+			   uint64_t *blobs);
+
+#endif

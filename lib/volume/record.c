@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "volume/record.h"
+
+#include "spdk/util.h"
+
+#define XATTR_SIZE "size"
+#define XATTR_NAME "name"
+
+static char *g_xattr_names[] = {XATTR_SIZE, XATTR_NAME};
+
+static size_t
+name_len(const struct sode_xattrs *xattrs)
+{
+	return sizeof(xattrs->name.generation) + strlen(xattrs->name.text);
+}
+
+static void
+encode(const struct sode_record *record, struct sode_xattrs *xattrs)
+{
+	xattrs->size = record->size;
+	xattrs->name.generation = record->generation;
+	snprintf(xattrs->name.text, sizeof(xattrs->name.text), "%s", record->name);
+}
+
+static void
+get_value(void *arg, const char *key, const void **value, size_t *len)
+{
+	const struct sode_xattrs *xattrs = arg;
+
+	if (strcmp(key, XATTR_SIZE) == 0) {
+		*value = &xattrs->size;
+		*len = sizeof(xattrs->size);
+	} else {
+		*value = &xattrs->name;
+		*len = name_len(xattrs);
+	}
+}
+
+void
+sode_record_prepare(const struct sode_record *record, struct sode_xattrs *xattrs,
+		    struct spdk_blob_xattr_opts *opts)
+{
+	encode(record, xattrs);
+	opts->count = SPDK_COUNTOF(g_xattr_names);
+	opts->names = g_xattr_names;
+	opts->ctx = xattrs;
+	opts->get_value = get_value;
+}
+
+int
+sode_record_set(const struct sode_record *record, struct spdk_blob *blob)
+{
+	struct sode_xattrs xattrs;
+	int rc = spdk_blob_set_xattr(blob, XATTR_SIZE, &record->size, sizeof(record->size));
+
+	if (rc != 0) {
+		return rc;
+	}
+	if (record->name == NULL) {
+		rc = spdk_blob_remove_xattr(blob, XATTR_NAME);
+		return rc == -ENOENT ? 0 : rc;
+	}
+	encode(record, &xattrs);
+	return spdk_blob_set_xattr(blob, XATTR_NAME, &xattrs.name, name_len(&xattrs));
+}
+
+bool
+sode_record_get(struct sode_record *record, struct sode_xattrs *xattrs, struct spdk_blob *blob)
+{
+	const void *value;
+	size_t len;
+
+	*record = (struct sode_record){.clusters = spdk_blob_get_num_clusters(blob)};
+	if (spdk_blob_is_thin_provisioned(blob) ||
+	    spdk_blob_get_xattr_value(blob, XATTR_SIZE, &value, &len) != 0 ||
+	    len != sizeof(record->size)) {
+		return false;
+	}
+	memcpy(&record->size, value, len);
+
+	if (spdk_blob_get_xattr_value(blob, XATTR_NAME, &value, &len) != 0) {
+		return true;
+	}
+	if (len <= sizeof(xattrs->name.generation) || len >= sizeof(xattrs->name)) {
+		return false;
+	}
+	memset(&xattrs->name, 0, sizeof(xattrs->name));
+	memcpy(&xattrs->name, value, len);
+	record->name = xattrs->name.text;
+	record->generation = xattrs->name.generation;
+	return name_len(xattrs) == len;
+}

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A store's life: formatting, loading and unloading. blob.c has the calls on its blobs. */
+
+#include "spdk/util.h"
+
+#include "volume/call.h"
+
+#define STORE_TYPE "sode"
+/* Calls run one at a time, and none has more than a few requests. */
+#define CHANNEL_OPS 16
+
+struct load {
+	struct sode_call call;
+	struct spdk_bs_opts opts;
+	sode_store_visit_fn visit;
+	void *arg;
+	/* The first error of a visit, and the clusters of all blobs visited. */
+	int visit_error;
+	uint64_t clusters;
+};
+
+static struct sode_store *
+alloc_store(struct sode_disk *disk, const struct sode_layout *layout)
+{
+	struct sode_store *store = calloc(1, sizeof(*store));
+
+	if (store != NULL) {
+		store->layout = *layout;
+		sode_bs_dev_init(&store->dev, disk, &store->layout);
+	}
+	return store;
+}
+
+/* Blobstore frees itself in messages, which may still be queued when a call completes. */
+static void
+await_destruction(void *arg)
+{
+	struct sode_call *call = arg;
+
+	if (call->store->dev.destroyed) {
+		sode_call_finish(call, 0);
+	} else {
+		spdk_thread_send_msg(spdk_get_thread(), await_destruction, call);
+	}
+}
+
+static void
+start_unload(void *arg)
+{
+	struct sode_call *call = arg;
+
+	if (call->store->channel != NULL) {
+		spdk_bs_free_io_channel(call->store->channel);
+	}
+	spdk_bs_unload(call->store->bs, sode_call_finish, call);
+}
+
+static int
+free_store(struct sode_store *store)
+{
+	struct sode_call unload = {.store = store}, wait = {.store = store};
+	int rc = 0;
+
+	if (store->bs != NULL) {
+		rc = sode_call_run(&unload, start_unload, "unloading");
+		/* Short of memory, blobstore stays loaded and keeps pointing at the device. */
+		if (unload.status != 0 && unload.status != -EIO) {
+			return rc;
+		}
+	}
+	sode_call_run(&wait, await_destruction, "unloading");
+	if (store->dev.failure != 0) {
+		rc = sode_store_check(store);
+	}
+	sode_bs_dev_fini(&store->dev);
+	free(store);
+	return rc;
+}
+
+/* Frees a store that failed to start, writing nothing more and keeping the message. */
+static int
+abandon(struct sode_store *store, int rc)
+{
+	char message[SODE_ERROR_MAX];
+
+	snprintf(message, sizeof(message), "%s", sode_last_error());
+	store->dev.writable = false;
+	free_store(store);
+	return sode_fail(rc, "%s", message);
+}
+
+static void
+init_opts(struct spdk_bs_opts *opts, const struct sode_layout *layout)
+{
+	spdk_bs_opts_init(opts, sizeof(*opts));
+	opts->cluster_sz = layout->cluster_size;
+	opts->num_md_pages = layout->md_pages;
+	opts->max_channel_ops = CHANNEL_OPS;
+	opts->clear_method = BS_CLEAR_WITH_NONE;
+	memcpy(opts->bstype.bstype, STORE_TYPE, sizeof(STORE_TYPE));
+}
+
+static void
+loaded(void *arg, struct spdk_blob_store *bs, int status)
+{
+	struct load *load = arg;
+	struct sode_store *store = load->call.store;
+
+	if (status == 0) {
+		store->bs = bs;
+		store->channel = spdk_bs_alloc_io_channel(bs);
+		status = store->channel == NULL ? -ENOMEM : load->visit_error;
+	}
+	sode_call_finish(load, status);
+}
+
+static void
+start_init(void *arg)
+{
+	struct load *load = arg;
+
+	spdk_bs_init(&load->call.store->dev.base, &load->opts, loaded, load);
+}
+
+int
+sode_store_format(struct sode_disk *disk, const struct sode_layout *layout)
+{
+	struct sode_store *store = alloc_store(disk, layout);
+	struct load load = {.call.store = store};
+	int rc;
+
+	if (store == NULL) {
+		return sode_fail_nomem();
+	}
+	store->dev.writable = true;
+	init_opts(&load.opts, layout);
+	rc = sode_call_run(&load.call, start_init, "formatting");
+	if (rc == 0 && store->dev.failure != 0) {
+		rc = sode_fail(store->dev.failure, "%s", store->dev.failure_text);
+	}
+	return rc != 0 ? abandon(store, rc) : free_store(store);
+}
+
+static void
+visit_blob(void *arg, struct spdk_blob *blob, int status)
+{
+	struct load *load = arg;
+	struct sode_store *store = load->call.store;
+	struct sode_xattrs xattrs;
+	struct sode_record record;
+
+	if (load->visit_error != 0) {
+		return;
+	}
+	if (!sode_record_get(&record, &xattrs, blob) ||
+	    record.size > record.clusters * store->layout.cluster_size) {
+		load->visit_error = -EUCLEAN;
+		return;
+	}
+	store->blobs++;
+	load->clusters += record.clusters;
+	load->visit_error = load->visit(load->arg, spdk_blob_get_id(blob), &record);
+}
+
+static void
+start_load(void *arg)
+{
+	struct load *load = arg;
+
+	spdk_bs_load(&load->call.store->dev.base, &load->opts, loaded, load);
+}
+
+int
+sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bool read_only,
+		sode_store_visit_fn visit, void *arg, struct sode_store **out)
+{
+	struct load load = {.visit = visit, .arg = arg};
+	struct sode_store *store;
+	uint64_t sealed_blobs = 0;
+	int rc, sealed = sode_layout_check_seal(disk, layout, &sealed_blobs);
+
+	if (sealed < 0) {
+		return sealed;
+	}
+	store = load.call.store = alloc_store(disk, layout);
+	if (store == NULL) {
+		return sode_fail_nomem();
+	}
+	init_opts(&load.opts, layout);
+	load.opts.force_recover = !sealed;
+	load.opts.iter_cb_fn = visit_blob;
+	load.opts.iter_cb_arg = &load;
+
+	sode_bs_dev_read_ahead(&store->dev, true);
+	rc = sode_call_run(&load.call, start_load, "loading");
+	sode_bs_dev_read_ahead(&store->dev, false);
+	if (rc == 0) {
+		rc = sode_store_check(store);
+	}
+	if (rc != 0) {
+		return abandon(store, rc);
+	}
+	/* Blobstore passes over a blob that it cannot open, so only the totals show the loss. */
+	if ((sealed && store->blobs != sealed_blobs) ||
+	    load.clusters + sode_store_free_clusters(store) != sode_store_total_clusters(store)) {
+		return abandon(store, sode_fail_damaged("the metadata of a file is missing"));
+	}
+	store->dev.writable = !read_only;
+	*out = store;
+	return 0;
+}
+
+int
+sode_store_unload(struct sode_store *store)
+{
+	struct sode_layout layout = store->layout;
+	struct sode_disk *disk = store->dev.disk;
+	uint64_t blobs = store->blobs;
+	bool writable = store->dev.writable;
+	int rc = free_store(store);
+
+	/* A reader has nothing to lose. */
+	if (!writable) {
+		return 0;
+	}
+	return rc != 0 ? rc : sode_layout_seal(disk, &layout, blobs);
+}
+
+uint64_t
+sode_store_total_clusters(struct sode_store *store)
+{
+	return spdk_bs_total_data_cluster_count(store->bs);
+}
+
+uint64_t
+sode_store_free_clusters(struct sode_store *store)
+{
+	return spdk_bs_free_cluster_count(store->bs);
+}
+
+int
+sode_store_check(struct sode_store *store)
+{
+	return sode_bs_dev_check(&store->dev);
+}
+
+int
+sode_store_flush(struct sode_store *store)
+{
+	struct sode_disk *disk = store->dev.disk;
+	int rc = sode_store_check(store);
+
+	if (rc == 0 && (rc = disk->flush(disk)) != 0) {
+		sode_bs_dev_stop(&store->dev, rc);
+	}
+	return rc;
+}
