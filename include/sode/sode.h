@@ -148,7 +148,8 @@ struct sode_volume_info {
 	uint64_t available;
 	uint64_t file_count;
 	uint32_t cluster_size;
-	/** Zero if the base device cannot be flushed, so that a sync may not survive a power cut. */
+	/** Zero if the base device cannot be flushed, so that a sync may not survive a power cut.
+	 */
 	uint32_t can_flush;
 };
 

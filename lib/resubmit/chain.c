@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "resubmit/chain.h"
+
+#include <string.h>
+
+#include "util/error.h"
+
+_Static_assert(sizeof(struct bpf_sode) == SODE_CONTEXT_SIZE, "the context's size is a contract");
+_Static_assert(offsetof(struct bpf_sode, data) == 264, "the context starts with XRP's layout");
+_Static_assert(offsetof(struct bpf_sode, job) == 280, "the offset of job is a contract");
+
+int
+sode_chain_spec_check(const struct sode_chain_spec *spec)
+{
+#define CHECK_AT_MOST(field, most)                                                                 \
+	if (spec->field > (most)) {                                                                \
+		return sode_fail(-E2BIG, #field " is %u, but the limit is %u", spec->field, most); \
+	}
+	CHECK_AT_MOST(file_count, SODE_MAX_FILES)
+	CHECK_AT_MOST(scratch_size, SODE_MAX_SCRATCH)
+	CHECK_AT_MOST(trail_size, SODE_MAX_TRAIL)
+	CHECK_AT_MOST(fuel, SODE_MAX_FUEL)
+	CHECK_AT_MOST(max_hops, SODE_MAX_HOPS)
+	CHECK_AT_MOST(timeout_ms, SODE_MAX_TIMEOUT_MS)
+#undef CHECK_AT_MOST
+	if (spec->result_len > spec->scratch_size) {
+		return sode_fail(-EINVAL, "result_len is %u, but the scratch has %u bytes",
+				 spec->result_len, spec->scratch_size);
+	}
+	return 0;
+}
+
+void
+sode_chain_begin(struct sode_chain *chain)
+{
+	const struct sode_code_layout *layout = sode_code_layout(chain->code);
+
+	if (layout->image_size > 0) {
+		memcpy(chain->arena + SODE_CONTEXT_SIZE, layout->image, layout->image_size);
+	}
+	chain->scratch_at = layout->prefix_size;
+	chain->data_at = chain->scratch_at + ((chain->spec.scratch_size + 63) & ~63U);
+	chain->data_len = 0;
+	chain->hop = 0;
+	chain->trail_len = 0;
+	chain->read_count = 0;
+}
+
+void
+sode_chain_wipe(struct sode_chain *chain)
+{
+	if (chain->data_at != 0) {
+		memset(chain->arena, 0, sode_chain_arena_size(chain));
+		chain->data_at = 0;
+	}
+}
+
+static enum sode_step
+fail(struct sode_chain *chain, struct sode_failure failure)
+{
+	chain->failure = failure;
+	return SODE_STEP_FAILED;
+}
+
+/* Its arguments are as wide as the context's, so that nothing is cut short before it is checked. */
+static enum sode_step
+add_read(struct sode_chain *chain, uint32_t file, uint64_t offset, uint64_t length, uint32_t *total)
+{
+	uint64_t size;
+
+	if (file >= chain->spec.file_count) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_NO_FILE,
+							 .file = (uint16_t)file,
+							 .limit = chain->spec.file_count});
+	}
+	size = chain->maps[file]->size;
+	if (offset > size || length > size - offset) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_OUTSIDE_FILE,
+							 .file = (uint16_t)file,
+							 .value = offset,
+							 .length = length,
+							 .limit = size});
+	}
+	if (length > SODE_MAX_DATA - *total) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_DATA_FULL,
+							 .length = *total + length,
+							 .limit = SODE_MAX_DATA});
+	}
+	chain->reads[chain->read_count++] = (struct sode_trail_entry){
+		.offset = offset, .length = (uint32_t)length, .file = file};
+	*total += (uint32_t)length;
+	return SODE_STEP_READ;
+}
+
+static enum sode_step
+finish_plan(struct sode_chain *chain, uint32_t total)
+{
+	if (chain->hop >= chain->spec.max_hops) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_HOP_LIMIT,
+							 .limit = chain->spec.max_hops});
+	}
+	/* Old data would otherwise travel with the chain, and outlast the wipe. */
+	if (total < chain->data_len) {
+		memset(sode_chain_data(chain) + total, 0, chain->data_len - total);
+	}
+	chain->data_len = total;
+	return SODE_STEP_READ;
+}
+
+enum sode_step
+sode_chain_plan(struct sode_chain *chain, uint32_t read_count)
+{
+	uint32_t total = 0;
+
+	chain->read_count = 0;
+	for (uint32_t i = 0; i < read_count; i++) {
+		const struct sode_trail_entry *read = &chain->reads[i];
+
+		if (add_read(chain, read->file, read->offset, read->length, &total) !=
+		    SODE_STEP_READ) {
+			return SODE_STEP_FAILED;
+		}
+	}
+	return finish_plan(chain, total);
+}
+
+static enum sode_step
+plan_from_context(struct sode_chain *chain, const struct bpf_sode *ctx)
+{
+	uint32_t last_length = chain->reads[chain->read_count - 1].length;
+	uint32_t total = 0;
+
+	chain->read_count = 0;
+	for (uint32_t i = 0; i < SODE_MAX_READS && (i == 0 || ctx->size[i] != 0); i++) {
+		if (add_read(chain, ctx->next_file[i], ctx->next_addr[i],
+			     ctx->size[i] != 0 ? ctx->size[i] : last_length,
+			     &total) != SODE_STEP_READ) {
+			return SODE_STEP_FAILED;
+		}
+	}
+	return finish_plan(chain, total);
+}
+
+/* Before the program runs, since it may write over its data. */
+static bool
+extend_trail(struct sode_chain *chain)
+{
+	const uint8_t *data = sode_chain_data(chain);
+
+	for (uint32_t i = 0; i < chain->read_count; i++) {
+		const struct sode_trail_entry *read = &chain->reads[i];
+		uint32_t size = SODE_TRAIL_ENTRY_SIZE(read->length);
+
+		if (size > chain->spec.trail_size - chain->trail_len) {
+			return false;
+		}
+		memset(chain->trail + size - 8, 0, 8);
+		memcpy(chain->trail, read, sizeof(*read));
+		memcpy(chain->trail + sizeof(*read), data, read->length);
+		chain->trail += size;
+		chain->trail_len += size;
+		data += read->length;
+	}
+	return true;
+}
+
+static void
+write_context(const struct sode_chain *chain, struct bpf_sode *ctx)
+{
+	static const struct bpf_sode zeros;
+	const uint64_t data = SODE_ARENA_ORIGIN + chain->data_at;
+	const uint64_t scratch = SODE_ARENA_ORIGIN + chain->scratch_at;
+
+	memcpy(ctx, &zeros, sizeof(*ctx));
+	memcpy(&ctx->data, &data, sizeof(data));
+	memcpy(&ctx->scratch, &scratch, sizeof(scratch));
+	ctx->hop = chain->hop;
+	ctx->data_len = chain->data_len;
+	ctx->scratch_len = chain->spec.scratch_size;
+	ctx->file_count = chain->spec.file_count;
+	ctx->data_file = chain->reads[0].file;
+	ctx->data_addr = chain->reads[0].offset;
+}
+
+enum sode_step
+sode_chain_step(struct sode_chain *chain)
+{
+	struct bpf_sode *ctx = (struct bpf_sode *)chain->arena;
+	uint32_t size = sode_chain_arena_size(chain);
+	struct sode_outcome outcome;
+
+	chain->fuel_used = 0;
+	if (chain->spec.trail_size > 0 && !extend_trail(chain)) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_TRAIL_FULL,
+							 .limit = chain->spec.trail_size});
+	}
+	write_context(chain, ctx);
+	sode_code_run(chain->code, chain->arena, size, chain->spec.fuel, &outcome);
+	chain->hop++;
+	chain->fuel_used = outcome.fuel_used;
+
+	if (outcome.exit == SODE_EXIT_NO_FUEL) {
+		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_NO_FUEL,
+							 .insn = outcome.insn,
+							 .limit = chain->spec.fuel});
+	}
+	if (outcome.exit != SODE_EXIT_RETURN) {
+		return fail(chain, (struct sode_failure){.cause = outcome.exit == SODE_EXIT_BAD_READ
+									  ? SODE_CAUSE_BAD_READ
+									  : SODE_CAUSE_BAD_WRITE,
+							 .insn = outcome.insn,
+							 .value = outcome.value,
+							 .length = outcome.width,
+							 .limit = SODE_ARENA_ORIGIN + size});
+	}
+	/* A chain program returns an int, which leaves the register's top half undefined. */
+	if ((int32_t)outcome.value != 0) {
+		return fail(chain,
+			    (struct sode_failure){.cause = SODE_CAUSE_RETURNED,
+						  .value = (uint64_t)(int32_t)outcome.value});
+	}
+	return ctx->done != 0 ? SODE_STEP_DONE : plan_from_context(chain, ctx);
+}

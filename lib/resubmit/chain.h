@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * What a hop means. The device and the host both run this, and do the reading themselves:
+ *
+ *   sode_chain_begin, then sode_chain_plan with the first read
+ *   repeat: fill sode_chain_data() as a sode_cursor says, then sode_chain_step
+ *   sode_chain_wipe
+ */
+
+#ifndef SODE_RESUBMIT_CHAIN_H
+#define SODE_RESUBMIT_CHAIN_H
+
+#include "program/program.h"
+#include "resubmit/extent_map.h"
+#include "sode/bpf.h"
+#include "sode/sode.h"
+
+#define SODE_DEFAULT_FUEL (1U << 20)
+#define SODE_MAX_FUEL (1U << 28)
+#define SODE_DEFAULT_HOPS (1U << 16)
+#define SODE_MAX_HOPS (1U << 24)
+#define SODE_DEFAULT_TIMEOUT_MS 10000U
+#define SODE_MAX_TIMEOUT_MS 60000U
+
+/* The memory that a chain's arena may need. */
+#define SODE_CHAIN_ARENA_SIZE (SODE_MAX_ARENA_PREFIX + SODE_MAX_SCRATCH + SODE_MAX_DATA)
+
+/* A request's sizes and limits, as in struct sode_request. Part of the wire format. */
+struct sode_chain_spec {
+	uint32_t file_count;
+	uint32_t scratch_size;
+	uint32_t result_len;
+	uint32_t data_size;
+	uint32_t trail_size;
+	uint32_t fuel;
+	uint32_t max_hops;
+	uint32_t timeout_ms;
+};
+
+/* Why a chain failed, and what a sode_failure then holds. Part of the wire format. */
+enum sode_cause {
+	SODE_CAUSE_RETURNED = 1, /* value: what the program returned */
+	SODE_CAUSE_BAD_READ,	 /* insn; value: the pointer; length; limit: the arena's end */
+	SODE_CAUSE_BAD_WRITE,	 /* the same */
+	SODE_CAUSE_NO_FUEL,	 /* insn; limit */
+	SODE_CAUSE_OUTSIDE_FILE, /* file; value: the offset; length; limit: the file's size */
+	SODE_CAUSE_NO_FILE,	 /* file; limit: the number of files */
+	SODE_CAUSE_DATA_FULL,	 /* length: the hop's total so far; limit */
+	SODE_CAUSE_TRAIL_FULL,	 /* limit */
+	SODE_CAUSE_HOP_LIMIT,	 /* limit */
+	SODE_CAUSE_DEADLINE,
+};
+
+struct sode_failure {
+	uint16_t cause;
+	uint16_t file;
+	uint32_t insn;
+	uint64_t value;
+	uint64_t length;
+	uint64_t limit;
+};
+
+/* Belongs to whichever thread is working on the chain. */
+struct sode_chain {
+	/* Set by the owner, who also holds the references. The arena is all zeros between chains.
+	 */
+	uint8_t *arena;
+	const struct sode_code *code;
+	struct sode_chain_spec spec;
+	/* Where the next entry of the trail goes. */
+	uint8_t *trail;
+
+	uint32_t scratch_at;
+	uint32_t data_at;
+	/* The bytes that this hop reads. Past them and past 4 KiB, the data is zeros. */
+	uint32_t data_len;
+	uint32_t hop;
+	/* Of the whole trail, including what the other side holds. */
+	uint32_t trail_len;
+	/* By the last step. */
+	uint32_t fuel_used;
+	uint32_t read_count;
+	struct sode_trail_entry reads[SODE_MAX_READS];
+	struct sode_extent_map *maps[SODE_MAX_FILES];
+	struct sode_failure failure;
+};
+
+enum sode_step {
+	SODE_STEP_READ,
+	SODE_STEP_DONE,
+	SODE_STEP_FAILED,
+};
+
+/* Returns 0, or -EINVAL or -E2BIG with a message that names the field. */
+int sode_chain_spec_check(const struct sode_chain_spec *spec);
+
+/* Lays out the arena, and starts at hop 0 with no reads. */
+void sode_chain_begin(struct sode_chain *chain);
+
+/* Checks `reads` against the files and limits, and makes them the next hop's. */
+enum sode_step sode_chain_plan(struct sode_chain *chain, uint32_t read_count);
+
+/* Runs the program on the data just read, and plans the reads that it names. */
+enum sode_step sode_chain_step(struct sode_chain *chain);
+
+/* Leaves the arena all zeros. It does nothing to a chain that has not begun. */
+void sode_chain_wipe(struct sode_chain *chain);
+
+static inline uint8_t *
+sode_chain_scratch(const struct sode_chain *chain)
+{
+	return chain->arena + chain->scratch_at;
+}
+
+static inline uint8_t *
+sode_chain_data(const struct sode_chain *chain)
+{
+	return chain->arena + chain->data_at;
+}
+
+/* How much of the arena this hop's program may touch. */
+static inline uint32_t
+sode_chain_arena_size(const struct sode_chain *chain)
+{
+	return chain->data_at +
+	       (chain->data_len > SODE_PAGE_SIZE ? chain->data_len : SODE_PAGE_SIZE);
+}
+
+/* How much of the last hop's data the caller gets. */
+static inline uint32_t
+sode_chain_data_out(const struct sode_chain *chain)
+{
+	return chain->data_len < chain->spec.data_size ? chain->data_len : chain->spec.data_size;
+}
+
+#endif

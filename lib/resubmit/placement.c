@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "resubmit/placement.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "util/error.h"
+
+static enum sode_side
+place_device(const struct sode_hop_view *view)
+{
+	return SODE_SIDE_DEVICE;
+}
+
+static enum sode_side
+place_host(const struct sode_hop_view *view)
+{
+	return SODE_SIDE_HOST;
+}
+
+/* The host sees no backlog, so under this and `auto` a chain always goes back to the device. */
+static enum sode_side
+place_idle(const struct sode_hop_view *view)
+{
+	return view->backlog_tasks == 0 ? SODE_SIDE_DEVICE : SODE_SIDE_HOST;
+}
+
+static enum sode_side
+place_auto(const struct sode_hop_view *view)
+{
+	/* Handing over a task that is cheaper than the hand-over only lengthens the backlog. */
+	bool worth_moving = view->task_ns > view->round_trip_ns / 2;
+
+	return worth_moving && view->backlog_ns > view->round_trip_ns ? SODE_SIDE_HOST
+								      : SODE_SIDE_DEVICE;
+}
+
+static struct sode_policy g_policies[SODE_MAX_POLICIES] = {
+	{"auto", place_auto},
+	{"device", place_device},
+	{"host", place_host},
+	{"idle", place_idle},
+};
+static atomic_uint g_count = 4;
+static pthread_mutex_t g_register_lock = PTHREAD_MUTEX_INITIALIZER;
+
+uint32_t
+sode_policy_count(void)
+{
+	return atomic_load(&g_count);
+}
+
+const struct sode_policy *
+sode_policy_at(uint32_t index)
+{
+	return &g_policies[index];
+}
+
+int
+sode_policy_find(const char *name)
+{
+	for (uint32_t i = 0; i < sode_policy_count(); i++) {
+		if (strcmp(g_policies[i].name, name) == 0) {
+			return (int)i;
+		}
+	}
+	return -1;
+}
+
+int
+sode_policy_fail_unknown(const char *name, uint32_t count,
+			 const char *(*name_at)(const void *ctx, uint32_t index), const void *ctx)
+{
+	sode_set_error("unknown placement '%.64s': use", name);
+	for (uint32_t i = 0; i < count; i++) {
+		const char *separator = i + 1 < count ? "," : " or";
+
+		sode_set_error("%s%s %s", sode_last_error(), i > 0 ? separator : "",
+			       name_at(ctx, i));
+	}
+	return -EINVAL;
+}
+
+int
+sode_policy_register(const char *name, sode_policy_fn place)
+{
+	int rc = 0;
+
+	if (name == NULL || name[0] == '\0' || strlen(name) >= SODE_POLICY_NAME_SIZE ||
+	    place == NULL) {
+		return sode_fail(-EINVAL, "a policy needs a function and a name of 1 to %d bytes",
+				 SODE_POLICY_NAME_SIZE - 1);
+	}
+	pthread_mutex_lock(&g_register_lock);
+	if (sode_policy_find(name) >= 0) {
+		rc = sode_fail(-EEXIST, "a policy called '%s' exists", name);
+	} else if (g_count == SODE_MAX_POLICIES) {
+		rc = sode_fail(-ENOSPC, "there are %d policies already", SODE_MAX_POLICIES);
+	} else {
+		memcpy(g_policies[g_count].name, name, strlen(name) + 1);
+		g_policies[g_count].place = place;
+		g_count++;
+	}
+	pthread_mutex_unlock(&g_register_lock);
+	return rc;
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The wire format. docs/wire.md describes it. Everything is little-endian. */
+
+#ifndef SODE_RESUBMIT_WIRE_H
+#define SODE_RESUBMIT_WIRE_H
+
+#include "resubmit/chain.h"
+#include "resubmit/placement.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structs go on the wire as they are");
+
+#define SODE_WIRE_VERSION 1
+#define SODE_WIRE_MAGIC UINT64_C(0x4552495745444f53) /* "SODEWIRE" */
+
+/* Holds a whole arena with a whole trail, the largest program, or the largest map. */
+#define SODE_MAX_MESSAGE (672U << 10)
+#define SODE_MAX_EXTENTS 32768U
+
+/* Vendor-specific NVMe I/O opcodes. The low two bits are the direction: 1 in, 2 out, 0 no data. */
+enum sode_opcode {
+	SODE_OP_LOAD_MAP = 0x80,
+	SODE_OP_PUT = 0x81,
+	SODE_OP_HELLO = 0x82,
+	SODE_OP_ZERO = 0x84,
+	SODE_OP_WRITE = 0x85,
+	SODE_OP_RUN = 0x86,
+	SODE_OP_FLUSH = 0x88,
+	SODE_OP_RUN_INLINE = 0x8a,
+	SODE_OP_FETCH = 0x8e,
+	SODE_OP_LOAD_PROGRAM = 0x92,
+	SODE_OP_LEASE = 0x96,
+	SODE_OP_READ = 0x9a,
+};
+
+/* Status codes, under NVMe's vendor-specific status type. */
+enum sode_status {
+	SODE_STATUS_OK,
+	SODE_STATUS_VERSION, /* dword 0: the target's version */
+	SODE_STATUS_MALFORMED,
+	SODE_STATUS_NO_PROGRAM,
+	SODE_STATUS_NO_MAP, /* dword 0: a bit for each file whose map is missing */
+	SODE_STATUS_EXPIRED,
+	SODE_STATUS_AGAIN,
+	SODE_STATUS_FENCED,
+	SODE_STATUS_HELD_BY_WRITER,  /* dword 0: milliseconds left */
+	SODE_STATUS_HELD_BY_READERS, /* the same */
+	SODE_STATUS_MEDIA,
+	SODE_STATUS_READ_ONLY,
+	SODE_STATUS_REMOVED,
+	SODE_STATUS_NO_MEMORY,
+};
+
+enum sode_lease_action {
+	SODE_LEASE_ACQUIRE_READ,
+	SODE_LEASE_ACQUIRE_WRITE,
+	SODE_LEASE_RENEW_READ,
+	SODE_LEASE_RENEW_WRITE,
+	SODE_LEASE_RELEASE,
+};
+
+/* SODE_OP_RUN_INLINE packs its read's length above this many bits of its offset. */
+#define SODE_INLINE_OFFSET_BITS 44
+#define SODE_ROUND_TRIP_UNIT_NS 64
+
+/* An NVMe command, with our names for its spare fields. */
+struct sode_wire_cmd {
+	uint8_t opcode;
+	uint8_t nvme_flags[3];
+	uint32_t nsid;
+	union {
+		uint64_t connection;
+		uint64_t mount;
+		uint64_t program;
+	};
+	union {
+		uint64_t tag;
+		uint64_t epoch;
+		uint64_t map;
+		uint64_t ticket;
+	};
+	uint8_t nvme_data_pointer[16];
+	uint64_t offset;
+	/* The transfer's length in blocks, less one, for vfio-user. */
+	uint16_t blocks;
+	uint8_t version;
+	union {
+		/* One more than an index into the target's policies; 0 is its default. */
+		uint8_t policy;
+		uint8_t action;
+	};
+	union {
+		uint32_t length;
+		struct {
+			uint16_t result_len;
+			uint16_t round_trip;
+		};
+	};
+	union {
+		uint64_t message_len;
+		uint64_t input;
+	};
+};
+
+_Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
+
+#define SODE_HELLO_CAN_FLUSH (1U << 0)
+
+/* The reply to SODE_OP_HELLO, which a target of any version answers. */
+struct sode_wire_hello {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t flags;
+	uint32_t lease_ms;
+	uint16_t default_policy;
+	uint16_t policy_count;
+	uint64_t reserved;
+	char policies[SODE_MAX_POLICIES][SODE_POLICY_NAME_SIZE];
+};
+
+/* The message of SODE_OP_LOAD_MAP. The extents follow. */
+struct sode_wire_map {
+	uint64_t id;
+	/* The lease's, or 0 for a raw range. */
+	uint64_t epoch;
+	uint64_t size;
+};
+
+/* The reply to SODE_OP_LOAD_PROGRAM, whose message is the bytecode. */
+struct sode_wire_verdict {
+	/* 0, or a Linux errno. */
+	uint32_t error;
+	uint32_t insn;
+	char text[504];
+};
+
+/* The message of SODE_OP_RUN. A map's id for each file follows, and then a state. */
+struct sode_wire_run {
+	uint64_t program;
+	struct sode_chain_spec spec;
+};
+
+/* A chain between hops. Its reads follow, and then patches up to the end of the message. */
+struct sode_wire_state {
+	uint32_t hop;
+	uint32_t trail_len;
+	uint32_t scratch_at;
+	uint32_t read_count;
+};
+
+/* Bytes, which follow, that differ from those of a fresh arena. */
+struct sode_wire_patch {
+	uint32_t at;
+	uint32_t len;
+};
+
+enum sode_reply_kind {
+	SODE_REPLY_DONE = 1, /* then the result and the data */
+	SODE_REPLY_OFFLOAD,  /* then a state, with this hop's data in it */
+	SODE_REPLY_FAILED,   /* then a struct sode_failure */
+};
+
+/* The reply to a run. The device's part of the trail follows, and then what the kind says. */
+struct sode_wire_reply {
+	uint32_t kind;
+	/* How many hops the device ran. */
+	uint32_t hops;
+	uint32_t trail_len;
+	uint32_t data_len;
+	/* If the reply overflowed, this fetches the rest. */
+	uint64_t ticket;
+};
+
+#define SODE_DIGEST_SIZE 32
+
+/* Hashes bytecode, and returns its id on the wire. */
+uint64_t sode_wire_program_id(const void *bytecode, size_t len, uint8_t digest[SODE_DIGEST_SIZE]);
+
+/* The spec of an inline run. */
+static inline struct sode_chain_spec
+sode_wire_inline_spec(uint32_t result_len)
+{
+	return (struct sode_chain_spec){
+		.file_count = 1,
+		.scratch_size = SODE_PAGE_SIZE,
+		.result_len = result_len,
+		.fuel = SODE_DEFAULT_FUEL,
+		.max_hops = SODE_DEFAULT_HOPS,
+		.timeout_ms = SODE_DEFAULT_TIMEOUT_MS,
+	};
+}
+
+/* Each encoder writes at `out` and returns the end of what it wrote. */
+uint8_t *sode_wire_append(uint8_t *out, const void *bytes, size_t len);
+uint8_t *sode_wire_encode_map(uint8_t *out, const struct sode_extent_map *map, uint64_t id,
+			      uint64_t epoch);
+
+/* The state of a chain that has yet to begin. It needs no arena. */
+uint8_t *sode_wire_encode_start(uint8_t *out, const struct sode_code *code,
+				const struct sode_trail_entry *read, const void *input,
+				uint32_t input_len);
+
+/* With `filled` false, the hop's data is about to be read, so the arena's copy is dropped. */
+uint8_t *sode_wire_encode_state(uint8_t *out, struct sode_chain *chain, bool filled);
+
+/*
+ * Restores a state into a chain that has just begun. Returns false if it is malformed. Otherwise
+ * `*step` is the verdict on its reads.
+ */
+bool sode_wire_decode_state(struct sode_chain *chain, const uint8_t *in, size_t len,
+			    enum sode_step *step);
+
+/* Returns SODE_STATUS_OK, with a new map that lies inside `capacity` bytes, or why not. */
+enum sode_status sode_wire_decode_map(const uint8_t *in, size_t len, uint64_t capacity,
+				      struct sode_wire_map *header, struct sode_extent_map **map);
+
+/* A bounds-checked reader of a message. */
+struct sode_wire_reader {
+	const uint8_t *next;
+	size_t left;
+};
+
+/* Copies out the next `len` bytes, if there are that many. */
+bool sode_wire_take(struct sode_wire_reader *reader, void *out, size_t len);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef SODE_UTIL_THREAD_H
+#define SODE_UTIL_THREAD_H
+
+#include <pthread.h>
+#include <sched.h>
+
+/*
+ * Starts a POSIX thread that takes no signals. It runs on `cpus`, or with NULL where the caller
+ * may. Returns 0 or a negative errno.
+ */
+int sode_thread_start(pthread_t *thread, const char *name, const cpu_set_t *cpus,
+		      void *(*fn)(void *), void *arg);
+
+#endif
