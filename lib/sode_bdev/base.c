@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "sode_bdev/base.h"
+
+#include <json-c/json.h>
+
+#include "spdk/json.h"
+#include "spdk/string.h"
+#include "spdk/util.h"
+#include "util/error.h"
+
+static bool
+module_is(const struct sode_base *base, const char *name)
+{
+	return strcmp(spdk_bdev_get_module_name(base->bdev), name) == 0;
+}
+
+static int
+append_text(void *file, const void *data, size_t size)
+{
+	return fwrite(data, 1, size, file) == size ? 0 : -1;
+}
+
+/* A bdev tells of its file only in what it gives to bdev_get_bdevs. */
+static struct json_object *
+describe(struct spdk_bdev *bdev)
+{
+	struct json_object *info = NULL;
+	struct spdk_json_write_ctx *w;
+	char *text = NULL;
+	size_t len = 0;
+	FILE *file = open_memstream(&text, &len);
+
+	if (file == NULL) {
+		return NULL;
+	}
+	w = spdk_json_write_begin(append_text, file, 0);
+	if (w != NULL) {
+		spdk_json_write_object_begin(w);
+		spdk_bdev_dump_info_json(bdev, w);
+		spdk_json_write_object_end(w);
+		spdk_json_write_end(w);
+	}
+	if (fclose(file) == 0) {
+		info = json_tokener_parse(text);
+	}
+	free(text);
+	return info;
+}
+
+/* bdev_uring cannot flush, and bdev_aio does it on the reactor, so we sync their files. */
+static int
+open_backing_file(struct sode_base *base)
+{
+	struct json_object *info = describe(base->bdev), *filename;
+	int rc = 0;
+
+	if (json_pointer_getf(info, &filename, "/%s/filename",
+			      spdk_bdev_get_module_name(base->bdev)) != 0) {
+		rc = sode_fail(-EINVAL, "bdev %s does not name its file", base->bdev->name);
+	} else if ((base->fd = open(json_object_get_string(filename), O_RDONLY | O_CLOEXEC)) < 0) {
+		rc = -errno;
+		sode_set_error("cannot open %s, to sync it: %s", json_object_get_string(filename),
+			       spdk_strerror(-rc));
+	}
+	json_object_put(info);
+	return rc != 0 ? rc : sode_worker_create("sode_flusher", &base->flusher);
+}
+
+int
+sode_base_open(struct sode_base *base, const char *name, struct spdk_bdev_module *module,
+	       spdk_bdev_event_cb_t on_event, void *event_arg)
+{
+	int rc;
+
+	rc = spdk_bdev_open_ext(name, true, on_event, event_arg, &base->desc);
+	if (rc == 0) {
+		rc = spdk_bdev_module_claim_bdev_desc(
+			base->desc, SPDK_BDEV_CLAIM_READ_MANY_WRITE_ONE, NULL, module);
+	}
+	if (rc != 0) {
+		return sode_fail(rc, "cannot use the base bdev %s: %s", name,
+				 rc == -EPERM ? "something else has claimed it"
+					      : spdk_strerror(-rc));
+	}
+	base->bdev = spdk_bdev_desc_get_bdev(base->desc);
+	base->block_size = spdk_bdev_get_block_size(base->bdev);
+	base->capacity = spdk_bdev_get_num_blocks(base->bdev) * base->block_size;
+	if (spdk_bdev_get_md_size(base->bdev) != 0 || spdk_bdev_is_zoned(base->bdev)) {
+		return sode_fail(-ENOTSUP, "the base bdev %s is zoned or has block metadata", name);
+	}
+	return module_is(base, "uring") || module_is(base, "aio") ? open_backing_file(base) : 0;
+}
+
+void
+sode_base_close(struct sode_base *base)
+{
+	sode_worker_destroy(base->flusher);
+	if (base->fd >= 0) {
+		close(base->fd);
+	}
+	if (base->desc != NULL) {
+		spdk_bdev_close(base->desc);
+	}
+}
+
+static void
+finish_probe(struct sode_base *base)
+{
+	if (base->probe_channel != NULL) {
+		spdk_put_io_channel(base->probe_channel);
+	}
+	base->probe_done(base);
+}
+
+static void
+zcopy_ended(struct spdk_bdev_io *bdev_io, bool success, void *base)
+{
+	spdk_bdev_free_io(bdev_io);
+	finish_probe(base);
+}
+
+static void
+zcopy_started(struct spdk_bdev_io *bdev_io, bool success, void *arg)
+{
+	struct sode_base *base = arg;
+	struct iovec *iovs = bdev_io->u.bdev.iovs;
+
+	if (success && iovs[0].iov_len == base->capacity) {
+		base->memory = iovs[0].iov_base;
+	}
+	if (!success || spdk_bdev_zcopy_end(bdev_io, false, zcopy_ended, base) != 0) {
+		zcopy_ended(bdev_io, false, base);
+	}
+}
+
+/*
+ * A malloc bdev answers a zero-copy request with the disk itself, which stays where it is for as
+ * long as the bdev is open. Other modules promise no such thing.
+ */
+void
+sode_base_find_memory(struct sode_base *base, void (*done)(struct sode_base *base))
+{
+	base->probe_done = done;
+	if (module_is(base, "malloc")) {
+		base->probe_channel = spdk_bdev_get_io_channel(base->desc);
+	}
+	if (base->probe_channel == NULL ||
+	    spdk_bdev_zcopy_start(base->desc, base->probe_channel, NULL, 0, 0,
+				  base->capacity / base->block_size, true, zcopy_started,
+				  base) != 0) {
+		finish_probe(base);
+	}
+}
+
+bool
+sode_base_can_flush(const struct sode_base *base)
+{
+	return base->fd >= 0 || spdk_bdev_io_type_supported(base->bdev, SPDK_BDEV_IO_TYPE_FLUSH);
+}
+
+static void
+sync_file(struct sode_work *work)
+{
+	struct sode_base_op *op = SPDK_CONTAINEROF(work, struct sode_base_op, work);
+
+	op->synced = fdatasync(op->base->fd) == 0;
+}
+
+static void
+file_synced(void *work)
+{
+	struct sode_base_op *op = SPDK_CONTAINEROF(work, struct sode_base_op, work);
+
+	op->done(op, op->synced);
+}
+
+static void
+completed(struct spdk_bdev_io *bdev_io, bool success, void *arg)
+{
+	struct sode_base_op *op = arg;
+
+	spdk_bdev_free_io(bdev_io);
+	op->done(op, success);
+}
+
+static int
+issue(struct sode_base_op *op)
+{
+	struct spdk_bdev_desc *desc = op->base->desc;
+	uint64_t offset = op->offset_blocks, count = op->num_blocks;
+
+	switch (op->type) {
+	case SPDK_BDEV_IO_TYPE_READ:
+		return spdk_bdev_readv_blocks(desc, op->channel, op->iovs, op->iovcnt, offset,
+					      count, completed, op);
+	case SPDK_BDEV_IO_TYPE_WRITE:
+		return spdk_bdev_writev_blocks(desc, op->channel, op->iovs, op->iovcnt, offset,
+					       count, completed, op);
+	case SPDK_BDEV_IO_TYPE_WRITE_ZEROES:
+		return spdk_bdev_write_zeroes_blocks(desc, op->channel, offset, count, completed,
+						     op);
+	case SPDK_BDEV_IO_TYPE_UNMAP:
+		return spdk_bdev_unmap_blocks(desc, op->channel, offset, count, completed, op);
+	case SPDK_BDEV_IO_TYPE_FLUSH:
+		return spdk_bdev_flush(desc, op->channel, 0, op->base->capacity, completed, op);
+	case SPDK_BDEV_IO_TYPE_RESET:
+		return spdk_bdev_reset(desc, op->channel, completed, op);
+	default:
+		return -ENOTSUP;
+	}
+}
+
+static void
+issue_or_wait(void *arg)
+{
+	struct sode_base_op *op = arg;
+	int rc = issue(op);
+
+	if (rc == -ENOMEM) {
+		op->wait = (struct spdk_bdev_io_wait_entry){
+			.bdev = op->base->bdev, .cb_fn = issue_or_wait, .cb_arg = op};
+		rc = spdk_bdev_queue_io_wait(op->base->bdev, op->channel, &op->wait);
+	}
+	if (rc != 0) {
+		op->done(op, false);
+	}
+}
+
+void
+sode_base_submit(struct sode_base_op *op)
+{
+	if (op->type == SPDK_BDEV_IO_TYPE_FLUSH && op->base->fd >= 0) {
+		op->work = (struct sode_work){.run = sync_file, .done = file_synced};
+		sode_worker_submit(op->base->flusher, &op->work);
+	} else if (op->type == SPDK_BDEV_IO_TYPE_FLUSH && !sode_base_can_flush(op->base)) {
+		op->done(op, true);
+	} else {
+		issue_or_wait(op);
+	}
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The base bdev: opening it, ordinary I/O to it, and flushing it for real. */
+
+#ifndef SODE_BDEV_BASE_H
+#define SODE_BDEV_BASE_H
+
+#include "sode_bdev/worker.h"
+#include "spdk/bdev_module.h"
+
+/* Constant once it is open. */
+struct sode_base {
+	struct spdk_bdev *bdev;
+	struct spdk_bdev_desc *desc;
+	uint64_t capacity;
+	uint32_t block_size;
+	/* A RAM disk's bytes, which chains read in place. Otherwise NULL. */
+	const uint8_t *memory;
+	/* The file behind an aio or uring bdev, or -1, and the thread that syncs it. */
+	int fd;
+	struct sode_worker *flusher;
+
+	/* While sode_base_find_memory() is under way. */
+	struct spdk_io_channel *probe_channel;
+	void (*probe_done)(struct sode_base *base);
+};
+
+/* One operation. Its owner fills in the fields down to `done`. */
+struct sode_base_op {
+	const struct sode_base *base;
+	struct spdk_io_channel *channel;
+	enum spdk_bdev_io_type type;
+	struct iovec *iovs;
+	int iovcnt;
+	uint64_t offset_blocks;
+	uint64_t num_blocks;
+	void (*done)(struct sode_base_op *op, bool success);
+
+	bool synced;
+	union {
+		struct spdk_bdev_io_wait_entry wait;
+		struct sode_work work;
+	};
+};
+
+/* Opens and claims the bdev, given `fd` of -1. Call sode_base_close() even if this fails. */
+int sode_base_open(struct sode_base *base, const char *name, struct spdk_bdev_module *module,
+		   spdk_bdev_event_cb_t on_event, void *event_arg);
+void sode_base_close(struct sode_base *base);
+
+/* Sets `memory` if the base is a RAM disk. `done` may run before this returns. */
+void sode_base_find_memory(struct sode_base *base, void (*done)(struct sode_base *base));
+
+bool sode_base_can_flush(const struct sode_base *base);
+
+/* A flush of a base that cannot be flushed succeeds. `done` may run before this returns. */
+void sode_base_submit(struct sode_base_op *op);
+
+#endif

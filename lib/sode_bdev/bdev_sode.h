@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The computational bdev: it passes ordinary I/O to its base, and runs chains for NVMe
+ * pass-through commands. Call these on SPDK's application thread. A failure sets the message that
+ * sode_last_error() returns.
+ */
+
+#ifndef SODE_BDEV_SODE_H
+#define SODE_BDEV_SODE_H
+
+#include "spdk/bdev_module.h"
+#include "spdk/json.h"
+#include "spdk/uuid.h"
+
+struct sode_bdev_opts {
+	char *name;
+	char *base_bdev_name;
+	/* The reactors that run tasks. With NULL, the one that received the command does. */
+	char *cpumask;
+	/* NULL is "auto". */
+	char *placement;
+	/* All zeros derives one from the base's. */
+	struct spdk_uuid uuid;
+	uint32_t lease_ms;
+	uint32_t max_programs;
+	uint32_t max_maps;
+};
+
+/* Sets the defaults. */
+void sode_bdev_opts_init(struct sode_bdev_opts *opts);
+
+typedef void (*sode_bdev_create_cb)(void *arg, int rc);
+
+/* `done` runs exactly once, perhaps before this returns. `opts` is not used afterwards. */
+void sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg);
+
+/* `done` runs if this returns 0. */
+int sode_bdev_delete(const char *name, spdk_bdev_unregister_cb done, void *arg);
+
+int sode_bdev_set_placement(const char *name, const char *placement);
+
+/* Returns 0 if a SODE bdev has this name, or -ENODEV. */
+int sode_bdev_check_name(const char *name);
+
+/* Writes an array with an object for the named bdev, or with NULL for each. */
+void sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w);
+
+#endif

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The three lifetimes of the bdev: the device, each of its channels, and each I/O. */
+
+#ifndef SODE_BDEV_DEVICE_H
+#define SODE_BDEV_DEVICE_H
+
+#include "resubmit/wire.h"
+#include "sode_bdev/base.h"
+#include "sode_bdev/bdev_sode.h"
+#include "sode_bdev/cache.h"
+#include "sode_bdev/lease.h"
+#include "sode_bdev/processor.h"
+#include "sode_bdev/stats.h"
+#include "util/slab.h"
+
+/* The name under which the module takes buffers from SPDK's pool. */
+#define SODE_IOBUF_MODULE "sode"
+
+struct sode_slot;
+TAILQ_HEAD(sode_slot_list, sode_slot);
+
+/* Made and ended on the application thread. The parts that change guard themselves. */
+struct sode_device {
+	struct spdk_bdev bdev;
+	struct sode_base base;
+	struct sode_lease lease;
+	struct sode_cache programs;
+	struct sode_cache maps;
+	struct sode_worker *compiler;
+	struct sode_device_stats stats;
+
+	/* Empty unless a core mask was given. */
+	struct sode_processor *processors;
+	uint32_t processor_count;
+	struct spdk_cpuset cpumask;
+
+	atomic_uint default_policy;
+	/* Set once the device is going away, so that chains end at their next hop. */
+	atomic_bool removing;
+
+	bool registered;
+	sode_bdev_create_cb created;
+	void *created_arg;
+	TAILQ_ENTRY(sode_device) link;
+};
+
+/* Belongs to its SPDK thread. */
+struct sode_channel {
+	struct sode_device *device;
+	struct spdk_thread *thread;
+	struct spdk_io_channel *base;
+	struct spdk_iobuf_channel iobuf;
+	/* The most that one read of the base covers. */
+	uint32_t max_span;
+
+	struct sode_cache_front programs;
+	struct sode_cache_front maps;
+
+	/* A slot that is on none of these lists is waiting for the base or another thread. */
+	struct sode_slot_list free;
+	struct sode_slot_list joining;
+	struct sode_slot_list arriving;
+	struct sode_slot_list ready;
+	struct sode_slot_list parked;
+	uint32_t parked_count;
+	/* Commands that need a slot. */
+	TAILQ_HEAD(, sode_io) waiting;
+	bool admitting;
+
+	/* This thread as a processor, for a device that has no others. Its backlog is `ready`. */
+	struct sode_processor own_processor;
+	uint32_t tasks_until_sample;
+
+	struct sode_slot *slots;
+	struct sode_slab slab;
+	struct spdk_poller *chain_poller;
+	struct spdk_poller *expiry_poller;
+	struct sode_channel_stats stats;
+};
+
+/* Belongs to its channel's thread. It lives in the bdev_io. */
+struct sode_io {
+	struct sode_channel *channel;
+	/* For a pass-through command: the command and its data. */
+	struct sode_wire_cmd cmd;
+	struct iovec *iovs;
+	int iovcnt;
+	size_t nbytes;
+	/* Backs `iovs` when the data is one buffer. */
+	struct iovec iov;
+	struct sode_base_op op;
+	TAILQ_ENTRY(sode_io) link;
+};
+
+int sode_channel_create(void *device, void *channel);
+void sode_channel_destroy(void *device, void *channel);
+
+/* The bdev's submit_request. */
+void sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
+
+/* Completes a pass-through command that sends nothing back. */
+void sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0);
+
+/* Completes one with as much of a reply as fits, then zeros. Dword 0 is the whole length. */
+void sode_io_reply(struct sode_io *io, const void *reply, uint32_t len);
+
+/* Points `io->op` at the base, for its owner to fill in the rest and submit. */
+struct sode_base_op *sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
+				     void (*done)(struct sode_base_op *op, bool success));
+
+/* Runs SODE_OP_READ, WRITE, ZERO or FLUSH under the lease that it carries. */
+void sode_fenced_io(struct sode_io *io);
+
+#endif

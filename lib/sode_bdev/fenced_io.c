@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A volume's reads and writes. Unlike NVMe's own, they carry a lease for the device to check. */
+
+#include "sode_bdev/device.h"
+#include "spdk/util.h"
+
+static void
+read_done(struct sode_base_op *op, bool success)
+{
+	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
+	enum sode_status status = success ? SODE_STATUS_OK : SODE_STATUS_MEDIA;
+
+	/* A new writer may have reused the blocks while they were being read. */
+	if (!sode_lease_is_current(&io->channel->device->lease, io->cmd.epoch)) {
+		status = SODE_STATUS_FENCED;
+	}
+	sode_io_finish(io, status, 0);
+}
+
+static void
+write_done(struct sode_base_op *op, bool success)
+{
+	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
+
+	sode_lease_end_write(&io->channel->device->lease);
+	sode_io_finish(io, success ? SODE_STATUS_OK : SODE_STATUS_MEDIA, 0);
+}
+
+static enum spdk_bdev_io_type
+type_of(enum sode_opcode opcode)
+{
+	switch (opcode) {
+	case SODE_OP_READ:
+		return SPDK_BDEV_IO_TYPE_READ;
+	case SODE_OP_WRITE:
+		return SPDK_BDEV_IO_TYPE_WRITE;
+	case SODE_OP_ZERO:
+		return SPDK_BDEV_IO_TYPE_WRITE_ZEROES;
+	default:
+		return SPDK_BDEV_IO_TYPE_FLUSH;
+	}
+}
+
+void
+sode_fenced_io(struct sode_io *io)
+{
+	struct sode_device *device = io->channel->device;
+	const struct sode_wire_cmd *cmd = &io->cmd;
+	enum spdk_bdev_io_type type = type_of(cmd->opcode);
+	bool read = type == SPDK_BDEV_IO_TYPE_READ;
+	bool has_data = read || type == SPDK_BDEV_IO_TYPE_WRITE;
+	uint32_t block_size = device->base.block_size;
+	struct sode_base_op *op;
+
+	if (cmd->offset % block_size != 0 || cmd->length % block_size != 0 ||
+	    cmd->offset > device->base.capacity ||
+	    cmd->length > device->base.capacity - cmd->offset ||
+	    (cmd->length == 0) != (type == SPDK_BDEV_IO_TYPE_FLUSH) ||
+	    (has_data && cmd->length != io->nbytes)) {
+		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
+		return;
+	}
+	if (read ? !sode_lease_is_current(&device->lease, cmd->epoch)
+		 : !sode_lease_begin_write(&device->lease, cmd->mount, cmd->epoch)) {
+		sode_io_finish(io, SODE_STATUS_FENCED, 0);
+		return;
+	}
+	op = sode_io_base_op(io, type, read ? read_done : write_done);
+	op->iovs = io->iovs;
+	op->iovcnt = io->iovcnt;
+	op->offset_blocks = cmd->offset / block_size;
+	op->num_blocks = cmd->length / block_size;
+	sode_base_submit(op);
+}

@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Where each I/O enters the bdev, and how it leaves. */
+
+#include "sode_bdev/device.h"
+#include "sode_bdev/slot.h"
+#include "spdk/nvme_spec.h"
+#include "spdk/util.h"
+
+void
+sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0)
+{
+	spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), dword0,
+					  status == SODE_STATUS_OK ? SPDK_NVME_SCT_GENERIC
+								   : SPDK_NVME_SCT_VENDOR_SPECIFIC,
+					  status);
+}
+
+/* TCP sends the whole buffer, which would otherwise still hold another command's data. */
+void
+sode_io_reply(struct sode_io *io, const void *reply, uint32_t len)
+{
+	size_t copied = 0;
+
+	for (int i = 0; i < io->iovcnt; i++) {
+		size_t part = spdk_min(len - copied, io->iovs[i].iov_len);
+
+		memcpy(io->iovs[i].iov_base, (const uint8_t *)reply + copied, part);
+		memset((uint8_t *)io->iovs[i].iov_base + part, 0, io->iovs[i].iov_len - part);
+		copied += part;
+	}
+	sode_io_finish(io, SODE_STATUS_OK, len);
+}
+
+struct sode_base_op *
+sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
+		void (*done)(struct sode_base_op *op, bool success))
+{
+	if (type == SPDK_BDEV_IO_TYPE_FLUSH) {
+		sode_count(&io->channel->stats, SODE_COUNT_FLUSHES);
+	}
+	io->op.base = &io->channel->device->base;
+	io->op.channel = io->channel->base;
+	io->op.type = type;
+	io->op.done = done;
+	return &io->op;
+}
+
+static void
+hello(struct sode_io *io)
+{
+	struct sode_device *device = io->channel->device;
+	struct sode_wire_hello reply = {
+		.magic = SODE_WIRE_MAGIC,
+		.version = SODE_WIRE_VERSION,
+		.flags = sode_base_can_flush(&device->base) ? SODE_HELLO_CAN_FLUSH : 0,
+		.lease_ms = device->lease.duration_ms,
+		.default_policy = (uint16_t)device->default_policy,
+		.policy_count = (uint16_t)sode_policy_count(),
+	};
+
+	for (uint32_t i = 0; i < reply.policy_count; i++) {
+		memcpy(reply.policies[i], sode_policy_at(i)->name, SODE_POLICY_NAME_SIZE);
+	}
+	sode_io_reply(io, &reply, sizeof(reply));
+}
+
+static void
+dispatch_command(struct sode_io *io)
+{
+	void (*handler)(struct sode_io *io);
+
+	switch (io->cmd.opcode) {
+	case SODE_OP_HELLO:
+		hello(io);
+		return;
+	case SODE_OP_RUN_INLINE:
+	case SODE_OP_RUN:
+	case SODE_OP_PUT:
+	case SODE_OP_LOAD_PROGRAM:
+	case SODE_OP_LOAD_MAP:
+		handler = sode_slot_admit;
+		break;
+	case SODE_OP_FETCH:
+		handler = sode_slot_fetch;
+		break;
+	case SODE_OP_LEASE:
+		handler = sode_lease_command;
+		break;
+	case SODE_OP_READ:
+	case SODE_OP_WRITE:
+	case SODE_OP_ZERO:
+	case SODE_OP_FLUSH:
+		handler = sode_fenced_io;
+		break;
+	default:
+		spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), 0,
+						  SPDK_NVME_SCT_GENERIC,
+						  SPDK_NVME_SC_INVALID_OPCODE);
+		return;
+	}
+	if (io->cmd.version == SODE_WIRE_VERSION) {
+		handler(io);
+	} else {
+		sode_io_finish(io, SODE_STATUS_VERSION, SODE_WIRE_VERSION);
+	}
+}
+
+static void
+submit_command(struct sode_io *io, struct spdk_bdev_io *bdev_io)
+{
+	memcpy(&io->cmd, &bdev_io->u.nvme_passthru.cmd, sizeof(io->cmd));
+	io->nbytes = bdev_io->u.nvme_passthru.nbytes;
+	if (bdev_io->type == SPDK_BDEV_IO_TYPE_NVME_IOV_MD) {
+		io->iovs = bdev_io->u.nvme_passthru.iovs;
+		io->iovcnt = bdev_io->u.nvme_passthru.iovcnt;
+	} else {
+		io->iov = (struct iovec){bdev_io->u.nvme_passthru.buf, io->nbytes};
+		io->iovs = &io->iov;
+		io->iovcnt = io->nbytes > 0;
+	}
+	dispatch_command(io);
+}
+
+static void
+passed_through(struct sode_base_op *op, bool success)
+{
+	spdk_bdev_io_complete(spdk_bdev_io_from_ctx(SPDK_CONTAINEROF(op, struct sode_io, op)),
+			      success ? SPDK_BDEV_IO_STATUS_SUCCESS : SPDK_BDEV_IO_STATUS_FAILED);
+}
+
+static void
+pass_through(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io, bool has_buffer)
+{
+	struct sode_io *io = (struct sode_io *)bdev_io->driver_ctx;
+	struct sode_base_op *op = sode_io_base_op(io, bdev_io->type, passed_through);
+
+	if (!has_buffer) {
+		passed_through(op, false);
+		return;
+	}
+	op->iovs = bdev_io->u.bdev.iovs;
+	op->iovcnt = bdev_io->u.bdev.iovcnt;
+	op->offset_blocks = bdev_io->u.bdev.offset_blocks;
+	op->num_blocks = bdev_io->u.bdev.num_blocks;
+	sode_base_submit(op);
+}
+
+void
+sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
+{
+	struct sode_io *io = (struct sode_io *)bdev_io->driver_ctx;
+
+	io->channel = spdk_io_channel_get_ctx(ch);
+	switch (bdev_io->type) {
+	case SPDK_BDEV_IO_TYPE_NVME_IO:
+	case SPDK_BDEV_IO_TYPE_NVME_IOV_MD:
+		submit_command(io, bdev_io);
+		break;
+	case SPDK_BDEV_IO_TYPE_READ:
+		spdk_bdev_io_get_buf(bdev_io, pass_through,
+				     bdev_io->u.bdev.num_blocks * bdev_io->bdev->blocklen);
+		break;
+	default:
+		pass_through(ch, bdev_io, true);
+		break;
+	}
+}

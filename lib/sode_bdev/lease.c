@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "sode_bdev/lease.h"
+
+#include "sode_bdev/device.h"
+#include "spdk/crc32.h"
+#include "spdk/env.h"
+#include "spdk/util.h"
+#include "util/error.h"
+
+/* The second page of a volume's header is the device's. */
+#define RECORD_ADDRESS 4096
+#define RECORD_SIZE 4096
+#define RECORD_MAGIC UINT64_C(0x5341454c45444f53) /* "SODELEAS" */
+
+#define MAX_HOLDERS 4096
+
+struct record {
+	uint64_t magic;
+	uint64_t epoch;
+	/* CRC-32C of the fields above. */
+	uint32_t crc;
+};
+
+struct sode_lease_holder {
+	uint64_t mount;
+	uint64_t expires;
+	LIST_ENTRY(sode_lease_holder) link;
+};
+
+static uint64_t
+now_ms(void)
+{
+	return spdk_get_ticks() / (spdk_get_ticks_hz() / 1000);
+}
+
+int
+sode_lease_init(struct sode_lease *lease, uint32_t duration_ms)
+{
+	pthread_mutex_init(&lease->lock, NULL);
+	lease->duration_ms = duration_ms;
+	lease->record.iov_len = RECORD_SIZE;
+	lease->record.iov_base = spdk_dma_zmalloc(RECORD_SIZE, RECORD_SIZE, NULL);
+	return lease->record.iov_base != NULL ? 0 : sode_fail_nomem();
+}
+
+/* Forgets `mount`, and every holder that expires by `now`. */
+static void
+drop_holders(struct sode_lease *lease, uint64_t mount, uint64_t now)
+{
+	struct sode_lease_holder *holder, *next;
+
+	LIST_FOREACH_SAFE(holder, &lease->holders, link, next) {
+		if (holder->mount == mount || holder->expires <= now) {
+			LIST_REMOVE(holder, link);
+			free(holder);
+		}
+	}
+}
+
+void
+sode_lease_fini(struct sode_lease *lease)
+{
+	drop_holders(lease, 0, UINT64_MAX);
+	spdk_dma_free(lease->record.iov_base);
+	pthread_mutex_destroy(&lease->lock);
+}
+
+bool
+sode_lease_begin_write(struct sode_lease *lease, uint64_t mount, uint64_t epoch)
+{
+	/* Counted before the check: a grant changes the writer and then waits for the count. */
+	lease->writes_in_flight++;
+	if (mount != 0 && mount == lease->writer && sode_lease_is_current(lease, epoch)) {
+		return true;
+	}
+	sode_lease_end_write(lease);
+	return false;
+}
+
+void
+sode_lease_end_write(struct sode_lease *lease)
+{
+	lease->writes_in_flight--;
+}
+
+/* Starts or restarts the mount's time. */
+static enum sode_status
+hold(struct sode_lease *lease, uint64_t mount)
+{
+	struct sode_lease_holder *holder;
+	uint32_t count = 0;
+
+	LIST_FOREACH(holder, &lease->holders, link) {
+		if (holder->mount == mount) {
+			break;
+		}
+		count++;
+	}
+	if (holder == NULL) {
+		holder = count < MAX_HOLDERS ? calloc(1, sizeof(*holder)) : NULL;
+		if (holder == NULL) {
+			return SODE_STATUS_NO_MEMORY;
+		}
+		holder->mount = mount;
+		LIST_INSERT_HEAD(&lease->holders, holder, link);
+	}
+	holder->expires = now_ms() + lease->duration_ms;
+	return SODE_STATUS_OK;
+}
+
+static struct sode_lease *
+lease_of(struct sode_io *io)
+{
+	return &io->channel->device->lease;
+}
+
+static void
+end_grant(struct sode_io *io, bool success)
+{
+	struct sode_lease *lease = lease_of(io);
+	enum sode_status status = SODE_STATUS_MEDIA;
+	uint64_t epoch = lease->epoch;
+
+	pthread_mutex_lock(&lease->lock);
+	if (success) {
+		status = hold(lease, io->cmd.mount);
+	}
+	if (status == SODE_STATUS_OK && io->cmd.action == SODE_LEASE_ACQUIRE_WRITE) {
+		lease->writer = io->cmd.mount;
+	}
+	lease->granting = false;
+	pthread_mutex_unlock(&lease->lock);
+
+	if (status == SODE_STATUS_OK) {
+		sode_io_reply(io, &epoch, sizeof(epoch));
+	} else {
+		sode_io_finish(io, status, 0);
+	}
+}
+
+static void
+record_io(struct sode_io *io, enum spdk_bdev_io_type type,
+	  void (*done)(struct sode_base_op *op, bool success))
+{
+	struct sode_base_op *op = sode_io_base_op(io, type, done);
+
+	op->iovs = &lease_of(io)->record;
+	op->iovcnt = 1;
+	op->offset_blocks = RECORD_ADDRESS / op->base->block_size;
+	op->num_blocks = RECORD_SIZE / op->base->block_size;
+	sode_base_submit(op);
+}
+
+static void
+record_flushed(struct sode_base_op *op, bool success)
+{
+	end_grant(SPDK_CONTAINEROF(op, struct sode_io, op), success);
+}
+
+static void
+record_written(struct sode_base_op *op, bool success)
+{
+	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
+
+	if (success) {
+		record_io(io, SPDK_BDEV_IO_TYPE_FLUSH, record_flushed);
+	} else {
+		end_grant(io, false);
+	}
+}
+
+static uint32_t
+record_crc(const struct record *record)
+{
+	return ~spdk_crc32c_update(record, offsetof(struct record, crc), ~0U);
+}
+
+static void
+record_read(struct sode_base_op *op, bool success)
+{
+	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
+	struct sode_lease *lease = lease_of(io);
+	struct record *record = lease->record.iov_base;
+	uint64_t epoch = lease->epoch;
+
+	if (!success) {
+		end_grant(io, false);
+		return;
+	}
+	if (record->magic == RECORD_MAGIC && record->crc == record_crc(record)) {
+		epoch = spdk_max(epoch, record->epoch);
+	} else if (epoch == 0) {
+		/* With no record to go on from, a random start matches no earlier volume's epoch.
+		 */
+		epoch = ((uint64_t)arc4random() << 24) + 1;
+	}
+	if (io->cmd.action == SODE_LEASE_ACQUIRE_READ) {
+		lease->epoch = epoch;
+		end_grant(io, true);
+		return;
+	}
+	lease->epoch = epoch + 1;
+	memset(record, 0, RECORD_SIZE);
+	record->magic = RECORD_MAGIC;
+	record->epoch = epoch + 1;
+	record->crc = record_crc(record);
+	record_io(io, SPDK_BDEV_IO_TYPE_WRITE, record_written);
+}
+
+static void
+drain_old_writer(void *io)
+{
+	if (lease_of(io)->writes_in_flight > 0) {
+		spdk_thread_send_msg(spdk_get_thread(), drain_old_writer, io);
+	} else {
+		record_io(io, SPDK_BDEV_IO_TYPE_READ, record_read);
+	}
+}
+
+static enum sode_status
+begin_grant(struct sode_io *io, uint32_t *wait_ms)
+{
+	const struct sode_base *base = &io->channel->device->base;
+	struct sode_lease *lease = lease_of(io);
+	bool write = io->cmd.action == SODE_LEASE_ACQUIRE_WRITE;
+	struct sode_lease_holder *holder;
+	uint64_t now = now_ms();
+
+	if (RECORD_SIZE % base->block_size != 0 || base->capacity < RECORD_ADDRESS + RECORD_SIZE) {
+		return SODE_STATUS_MALFORMED;
+	}
+	if (write && !spdk_bdev_io_type_supported(base->bdev, SPDK_BDEV_IO_TYPE_WRITE)) {
+		return SODE_STATUS_READ_ONLY;
+	}
+	drop_holders(lease, 0, now);
+	if (!LIST_EMPTY(&lease->holders) && (write || lease->writer != 0)) {
+		LIST_FOREACH(holder, &lease->holders, link) {
+			*wait_ms = spdk_max(*wait_ms, (uint32_t)(holder->expires - now));
+		}
+		return lease->writer != 0 ? SODE_STATUS_HELD_BY_WRITER
+					  : SODE_STATUS_HELD_BY_READERS;
+	}
+	lease->writer = 0;
+	lease->granting = true;
+	return SODE_STATUS_OK;
+}
+
+/* A lease that has run out can still be renewed, as long as no conflicting mount has come since. */
+static enum sode_status
+renew(struct sode_lease *lease, const struct sode_wire_cmd *cmd)
+{
+	uint64_t writer = cmd->action == SODE_LEASE_RENEW_WRITE ? cmd->mount : 0;
+
+	if (!sode_lease_is_current(lease, cmd->epoch) || lease->writer != writer) {
+		return SODE_STATUS_FENCED;
+	}
+	return hold(lease, cmd->mount);
+}
+
+static enum sode_status
+release(struct sode_lease *lease, uint64_t mount)
+{
+	drop_holders(lease, mount, 0);
+	if (lease->writer == mount) {
+		lease->writer = 0;
+	}
+	return SODE_STATUS_OK;
+}
+
+void
+sode_lease_command(struct sode_io *io)
+{
+	struct sode_lease *lease = lease_of(io);
+	bool acquire = io->cmd.action <= SODE_LEASE_ACQUIRE_WRITE;
+	enum sode_status status;
+	uint32_t wait_ms = 0;
+
+	pthread_mutex_lock(&lease->lock);
+	if (io->cmd.mount == 0 || io->cmd.action > SODE_LEASE_RELEASE) {
+		status = SODE_STATUS_MALFORMED;
+	} else if (io->cmd.action == SODE_LEASE_RELEASE) {
+		status = release(lease, io->cmd.mount);
+	} else if (lease->granting) {
+		status = SODE_STATUS_AGAIN;
+	} else {
+		status = acquire ? begin_grant(io, &wait_ms) : renew(lease, &io->cmd);
+	}
+	pthread_mutex_unlock(&lease->lock);
+
+	if (status != SODE_STATUS_OK) {
+		sode_io_finish(io, status, wait_ms);
+	} else if (acquire) {
+		drain_old_writer(io);
+	} else {
+		sode_io_reply(io, &io->cmd.epoch, sizeof(io->cmd.epoch));
+	}
+}

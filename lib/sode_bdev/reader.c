@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Reading a hop's data into its arena. The base never sees the arena, so it needs no DMA memory. */
+
+#include "sode_bdev/hop.h"
+#include "spdk/util.h"
+
+/* Past this much of a piece, the CPU's own prefetcher has caught on. */
+#define PREFETCH_BYTES 1024U
+
+static void
+rewind_cursor(struct sode_slot *slot)
+{
+	slot->cursor = (struct sode_cursor){.reads = slot->chain.reads,
+					    .maps = slot->chain.maps,
+					    .count = slot->chain.read_count};
+}
+
+/* A RAM disk can be read at any byte. */
+static struct sode_piece
+next_in_memory(struct sode_slot *slot)
+{
+	return sode_cursor_next(&slot->cursor, 1, SODE_MAX_DATA);
+}
+
+static void read_next_piece(struct sode_slot_read *read);
+
+static void
+lane_finished(struct sode_slot *slot)
+{
+	if (--slot->reads_in_flight == 0) {
+		TAILQ_INSERT_TAIL(&slot->channel->arriving, slot, link);
+	}
+}
+
+static void
+piece_read(struct sode_base_op *op, bool success)
+{
+	struct sode_slot_read *read = SPDK_CONTAINEROF(op, struct sode_slot_read, op);
+	struct sode_slot *slot = read->slot;
+
+	if (success) {
+		memcpy(sode_chain_data(&slot->chain) + read->piece.at,
+		       (uint8_t *)read->iov.iov_base + read->piece.skip, read->piece.len);
+	} else {
+		slot->read_failed = true;
+	}
+	spdk_iobuf_put(&slot->channel->iobuf, read->iov.iov_base, read->piece.span);
+	if (!slot->read_failed && sode_cursor_has_more(&slot->cursor)) {
+		read_next_piece(read);
+	} else {
+		lane_finished(slot);
+	}
+}
+
+static void
+got_buffer(struct spdk_iobuf_entry *entry, void *buffer)
+{
+	struct sode_slot_read *read = SPDK_CONTAINEROF(entry, struct sode_slot_read, buffer_wait);
+	struct sode_channel *channel = read->slot->channel;
+	const struct sode_base *base = &channel->device->base;
+
+	read->iov = (struct iovec){buffer, read->piece.span};
+	read->op = (struct sode_base_op){
+		.base = base,
+		.channel = channel->base,
+		.type = SPDK_BDEV_IO_TYPE_READ,
+		.iovs = &read->iov,
+		.iovcnt = 1,
+		.offset_blocks = read->piece.address / base->block_size,
+		.num_blocks = read->piece.span / base->block_size,
+		.done = piece_read,
+	};
+	sode_base_submit(&read->op);
+}
+
+static void
+read_next_piece(struct sode_slot_read *read)
+{
+	struct sode_channel *channel = read->slot->channel;
+	void *buffer;
+
+	read->piece = sode_cursor_next(&read->slot->cursor, channel->device->base.block_size,
+				       channel->max_span);
+	buffer = spdk_iobuf_get(&channel->iobuf, read->piece.span, &read->buffer_wait, got_buffer);
+	if (buffer != NULL) {
+		got_buffer(&read->buffer_wait, buffer);
+	}
+}
+
+void
+sode_reader_start(struct sode_slot *slot)
+{
+	const uint8_t *memory = slot->channel->device->base.memory;
+
+	rewind_cursor(slot);
+	slot->read_failed = false;
+	slot->reads_in_flight = 1;
+	/* Other chains run while the lines come in, and sode_reader_finish() then copies them. */
+	while (memory != NULL && sode_cursor_has_more(&slot->cursor)) {
+		struct sode_piece piece = next_in_memory(slot);
+
+		for (uint32_t at = 0; at < spdk_min(piece.len, PREFETCH_BYTES); at += 64) {
+			__builtin_prefetch(memory + piece.address + at);
+		}
+	}
+	/* Each lane takes one piece after another, until none is left. */
+	for (size_t i = 0; i < SODE_MAX_READS && sode_cursor_has_more(&slot->cursor); i++) {
+		slot->reads[i].slot = slot;
+		slot->reads_in_flight++;
+		read_next_piece(&slot->reads[i]);
+	}
+	lane_finished(slot);
+}
+
+bool
+sode_reader_finish(struct sode_slot *slot)
+{
+	const uint8_t *memory = slot->channel->device->base.memory;
+
+	if (memory == NULL) {
+		return !slot->read_failed;
+	}
+	rewind_cursor(slot);
+	while (sode_cursor_has_more(&slot->cursor)) {
+		struct sode_piece piece = next_in_memory(slot);
+
+		memcpy(sode_chain_data(&slot->chain) + piece.at, memory + piece.address, piece.len);
+	}
+	return true;
+}

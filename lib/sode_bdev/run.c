@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A chain's arrival on the device, and its reply. Nothing from the wire is trusted. */
+
+#include "sode_bdev/hop.h"
+#include "spdk/env.h"
+#include "spdk/util.h"
+
+/* A run as either command states it. */
+struct run {
+	struct sode_wire_run header;
+	uint64_t maps[SODE_MAX_FILES];
+	/* Not for an inline run. */
+	struct sode_wire_reader state;
+};
+
+static bool
+decode(const struct sode_slot *slot, struct run *run)
+{
+	const struct sode_wire_cmd *cmd = &slot->io->cmd;
+	const struct sode_chain_spec *spec = &run->header.spec;
+
+	if (cmd->policy > sode_policy_count() ||
+	    slot->io->nbytes < sizeof(struct sode_wire_reply)) {
+		return false;
+	}
+	if (cmd->opcode == SODE_OP_RUN_INLINE) {
+		run->header.program = cmd->program;
+		run->header.spec = sode_wire_inline_spec(cmd->result_len);
+		run->maps[0] = cmd->map;
+		return cmd->result_len <= spec->scratch_size &&
+		       cmd->offset >> SODE_INLINE_OFFSET_BITS != 0;
+	}
+	run->state = (struct sode_wire_reader){slot->message, slot->message_len};
+	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
+	       sode_chain_spec_check(spec) == 0 &&
+	       sode_wire_take(&run->state, run->maps, spec->file_count * sizeof(run->maps[0]));
+}
+
+/* Returns a bit for each file whose map is missing. */
+static uint32_t
+find_maps(struct sode_slot *slot, const struct run *run)
+{
+	struct sode_channel *channel = slot->channel;
+	uint32_t missing = 0;
+
+	slot->epoch = 0;
+	for (uint32_t i = 0; i < run->header.spec.file_count; i++) {
+		struct sode_cache_entry *entry =
+			sode_cache_get(&channel->device->maps, &channel->maps, run->maps[i]);
+		struct sode_cached_map *cached;
+
+		if (entry == NULL) {
+			missing |= 1U << i;
+			continue;
+		}
+		cached = SPDK_CONTAINEROF(entry, struct sode_cached_map, entry);
+		slot->maps[slot->map_count++] = cached;
+		slot->chain.maps[i] = cached->map;
+		if (cached->epoch != 0 && (slot->epoch == 0 || cached->epoch < slot->epoch)) {
+			slot->epoch = cached->epoch;
+		}
+	}
+	return missing;
+}
+
+static bool
+is_fenced(const struct sode_slot *slot)
+{
+	return slot->epoch != 0 &&
+	       !sode_lease_is_current(&slot->channel->device->lease, slot->epoch);
+}
+
+static enum sode_step
+begin_inline(struct sode_chain *chain, const struct sode_wire_cmd *cmd)
+{
+	memcpy(sode_chain_scratch(chain), &cmd->input, sizeof(cmd->input));
+	chain->reads[0] = (struct sode_trail_entry){
+		.offset = cmd->offset & ((UINT64_C(1) << SODE_INLINE_OFFSET_BITS) - 1),
+		.length = (uint32_t)(cmd->offset >> SODE_INLINE_OFFSET_BITS),
+	};
+	return sode_chain_plan(chain, 1);
+}
+
+static void
+begin(struct sode_slot *slot, const struct run *run)
+{
+	struct sode_channel *channel = slot->channel;
+	const struct sode_wire_cmd *cmd = &slot->io->cmd;
+	struct sode_chain *chain = &slot->chain;
+	enum sode_step step;
+
+	chain->code = slot->program->code;
+	chain->spec = run->header.spec;
+	sode_chain_begin(chain);
+	if (cmd->opcode == SODE_OP_RUN_INLINE) {
+		step = begin_inline(chain, cmd);
+	} else if (!sode_wire_decode_state(chain, run->state.next, run->state.left, &step)) {
+		sode_slot_finish(slot, SODE_STATUS_MALFORMED, 0);
+		return;
+	}
+	/* The request has been consumed, so the reply can grow in its place. */
+	chain->trail = slot->message + sizeof(struct sode_wire_reply);
+
+	slot->first_hop = chain->hop;
+	slot->place =
+		sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U : channel->device->default_policy)
+			->place;
+	slot->deadline = spdk_thread_get_last_tsc(channel->thread) +
+			 chain->spec.timeout_ms * (spdk_get_ticks_hz() / 1000);
+	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);
+	sode_hop_advance(slot, step);
+}
+
+void
+sode_run_start(struct sode_slot *slot)
+{
+	struct sode_channel *channel = slot->channel;
+	struct sode_cache_entry *entry;
+	uint32_t missing;
+	struct run run;
+
+	if (!decode(slot, &run)) {
+		sode_slot_finish(slot, SODE_STATUS_MALFORMED, 0);
+		return;
+	}
+	entry = sode_cache_get(&channel->device->programs, &channel->programs, run.header.program);
+	if (entry == NULL) {
+		sode_count(&channel->stats, SODE_COUNT_PROGRAM_MISSES);
+		sode_slot_finish(slot, SODE_STATUS_NO_PROGRAM, 0);
+		return;
+	}
+	slot->program = SPDK_CONTAINEROF(entry, struct sode_cached_program, entry);
+
+	missing = find_maps(slot, &run);
+	if (missing != 0) {
+		sode_count(&channel->stats, SODE_COUNT_MAP_MISSES);
+		sode_slot_finish(slot, SODE_STATUS_NO_MAP, missing);
+	} else if (is_fenced(slot)) {
+		sode_run_abort(slot, SODE_STATUS_FENCED);
+	} else {
+		begin(slot, &run);
+	}
+}
+
+void
+sode_run_abort(struct sode_slot *slot, enum sode_status status)
+{
+	sode_count(&slot->channel->stats, SODE_COUNT_FAILED_CHAINS);
+	sode_slot_finish(slot, status, 0);
+}
+
+void
+sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
+{
+	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
+	struct sode_channel_stats *stats = &slot->channel->stats;
+	struct sode_chain *chain = &slot->chain;
+	uint8_t *start = (uint8_t *)(reply + 1);
+	uint8_t *end = kind == SODE_REPLY_FAILED ? start : chain->trail;
+
+	/* A new writer may have reused the blocks while the chain was reading them. */
+	if (is_fenced(slot)) {
+		sode_run_abort(slot, SODE_STATUS_FENCED);
+		return;
+	}
+	*reply = (struct sode_wire_reply){
+		.kind = kind,
+		.hops = chain->hop - slot->first_hop,
+		.trail_len = (uint32_t)(end - start),
+	};
+	switch (kind) {
+	case SODE_REPLY_DONE:
+		reply->data_len = sode_chain_data_out(chain);
+		end = sode_wire_append(end, sode_chain_scratch(chain), chain->spec.result_len);
+		end = sode_wire_append(end, sode_chain_data(chain), reply->data_len);
+		break;
+	case SODE_REPLY_OFFLOAD:
+		sode_count(stats, SODE_COUNT_REVERSE_OFFLOADS);
+		end = sode_wire_encode_state(end, chain, true);
+		break;
+	case SODE_REPLY_FAILED:
+		sode_count(stats, SODE_COUNT_FAILED_CHAINS);
+		end = sode_wire_append(end, &chain->failure, sizeof(chain->failure));
+		break;
+	}
+	sode_slot_reply_or_park(slot, (uint32_t)(end - slot->message));
+}

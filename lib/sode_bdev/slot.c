@@ -1,0 +1,314 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "sode_bdev/slot.h"
+
+#include "spdk/env.h"
+#include "spdk/util.h"
+
+/* How long half a request, or a reply that has not been fetched, is kept. */
+#define EXPIRY_SECONDS 2
+
+/* Parked replies may not crowd out new requests. */
+#define MAX_PARKED (SODE_SLOTS * 3 / 4)
+
+int
+sode_slots_init(struct sode_channel *channel)
+{
+	TAILQ_INIT(&channel->free);
+	TAILQ_INIT(&channel->joining);
+	TAILQ_INIT(&channel->arriving);
+	TAILQ_INIT(&channel->ready);
+	TAILQ_INIT(&channel->parked);
+	TAILQ_INIT(&channel->waiting);
+
+	channel->slots = calloc(SODE_SLOTS, sizeof(*channel->slots));
+	if (channel->slots == NULL ||
+	    sode_slab_init(&channel->slab, SODE_SLOTS, SODE_CHAIN_ARENA_SIZE + SODE_MAX_MESSAGE)) {
+		return -ENOMEM;
+	}
+	for (size_t i = 0; i < SODE_SLOTS; i++) {
+		struct sode_slot *slot = &channel->slots[i];
+
+		slot->channel = channel;
+		slot->chain.arena = sode_slab_area(&channel->slab, i);
+		slot->message = slot->chain.arena + SODE_CHAIN_ARENA_SIZE;
+		TAILQ_INSERT_TAIL(&channel->free, slot, link);
+	}
+	return 0;
+}
+
+void
+sode_slots_fini(struct sode_channel *channel)
+{
+	sode_slab_fini(&channel->slab);
+	free(channel->slots);
+}
+
+static uint64_t
+expiry(void)
+{
+	return spdk_get_ticks() + EXPIRY_SECONDS * spdk_get_ticks_hz();
+}
+
+static bool
+is_part_of(const struct sode_io *io, const struct sode_slot *slot)
+{
+	return io->cmd.opcode != SODE_OP_RUN_INLINE && io->cmd.tag == slot->tag &&
+	       io->cmd.connection == slot->connection;
+}
+
+static void
+start(struct sode_slot *slot)
+{
+	switch (slot->io->cmd.opcode) {
+	case SODE_OP_LOAD_PROGRAM:
+		sode_load_program(slot);
+		break;
+	case SODE_OP_LOAD_MAP:
+		sode_load_map(slot);
+		break;
+	default:
+		sode_run_start(slot);
+		break;
+	}
+}
+
+/* Adds a piece of the message, or the command that acts on it. Returns true once all is there. */
+static bool
+join(struct sode_slot *slot, struct sode_io *io)
+{
+	const struct sode_wire_cmd *cmd = &io->cmd;
+
+	if (cmd->message_len != slot->message_len || (cmd->opcode != SODE_OP_PUT && slot->io)) {
+		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
+		return false;
+	}
+	if (cmd->opcode == SODE_OP_PUT) {
+		spdk_copy_iovs_to_buf(slot->message + cmd->offset, cmd->length, io->iovs,
+				      io->iovcnt);
+		slot->transferred += spdk_min(cmd->length, slot->message_len - slot->transferred);
+		sode_io_finish(io, SODE_STATUS_OK, 0);
+	} else {
+		slot->io = io;
+	}
+	if (slot->io == NULL || slot->transferred < slot->message_len) {
+		return false;
+	}
+	TAILQ_REMOVE(&slot->channel->joining, slot, link);
+	return true;
+}
+
+/* Parts of the same request may be waiting for a slot, and must not wait behind this one. */
+static bool
+join_waiting(struct sode_slot *slot)
+{
+	struct sode_io *io, *next;
+
+	TAILQ_FOREACH_SAFE(io, &slot->channel->waiting, link, next) {
+		if (is_part_of(io, slot)) {
+			TAILQ_REMOVE(&slot->channel->waiting, io, link);
+			if (join(slot, io)) {
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* There must be a free slot. */
+static void
+open_slot(struct sode_channel *channel, struct sode_io *io)
+{
+	struct sode_slot *slot = TAILQ_FIRST(&channel->free);
+
+	TAILQ_REMOVE(&channel->free, slot, link);
+	if (io->cmd.opcode == SODE_OP_RUN_INLINE) {
+		slot->io = io;
+		start(slot);
+		return;
+	}
+	slot->io = NULL;
+	slot->connection = io->cmd.connection;
+	slot->tag = io->cmd.tag;
+	slot->message_len = (uint32_t)io->cmd.message_len;
+	slot->transferred = 0;
+	slot->deadline = expiry();
+	/* Pieces that overlap would leave a gap, through which the last request would show. */
+	memset(slot->message, 0, slot->message_len);
+	TAILQ_INSERT_TAIL(&channel->joining, slot, link);
+	if (join(slot, io) || join_waiting(slot)) {
+		start(slot);
+	}
+}
+
+static bool
+is_well_formed(const struct sode_io *io)
+{
+	const struct sode_wire_cmd *cmd = &io->cmd;
+
+	if (cmd->message_len == 0 || cmd->message_len > SODE_MAX_MESSAGE) {
+		return false;
+	}
+	return cmd->opcode != SODE_OP_PUT ||
+	       (cmd->length <= io->nbytes && cmd->offset <= cmd->message_len &&
+		cmd->length <= cmd->message_len - cmd->offset);
+}
+
+void
+sode_slot_admit(struct sode_io *io)
+{
+	struct sode_channel *channel = io->channel;
+	struct sode_slot *slot;
+
+	if (io->cmd.opcode != SODE_OP_RUN_INLINE) {
+		if (!is_well_formed(io)) {
+			sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
+			return;
+		}
+		TAILQ_FOREACH_REVERSE(slot, &channel->joining, sode_slot_list, link) {
+			if (is_part_of(io, slot)) {
+				if (join(slot, io)) {
+					start(slot);
+				}
+				return;
+			}
+		}
+	}
+	if (TAILQ_EMPTY(&channel->free)) {
+		TAILQ_INSERT_TAIL(&channel->waiting, io, link);
+	} else {
+		open_slot(channel, io);
+	}
+}
+
+static void
+drop_request(struct sode_slot *slot)
+{
+	sode_chain_wipe(&slot->chain);
+	if (slot->program != NULL) {
+		sode_cache_put(&slot->program->entry);
+		slot->program = NULL;
+	}
+	while (slot->map_count > 0) {
+		sode_cache_put(&slot->maps[--slot->map_count]->entry);
+	}
+}
+
+static void
+release(struct sode_slot *slot)
+{
+	struct sode_channel *channel = slot->channel;
+	struct sode_io *io;
+
+	drop_request(slot);
+	/* The slot last used is the one in the CPU's cache. */
+	TAILQ_INSERT_HEAD(&channel->free, slot, link);
+
+	/* A request that fails at once comes back here, and must not recurse. */
+	if (channel->admitting) {
+		return;
+	}
+	channel->admitting = true;
+	while (!TAILQ_EMPTY(&channel->free) && (io = TAILQ_FIRST(&channel->waiting)) != NULL) {
+		TAILQ_REMOVE(&channel->waiting, io, link);
+		open_slot(channel, io);
+	}
+	channel->admitting = false;
+}
+
+void
+sode_slot_finish(struct sode_slot *slot, enum sode_status status, uint32_t dword0)
+{
+	if (slot->io != NULL) {
+		sode_io_finish(slot->io, status, dword0);
+	}
+	release(slot);
+}
+
+void
+sode_slot_reply(struct sode_slot *slot, uint32_t len)
+{
+	sode_io_reply(slot->io, slot->message, len);
+	release(slot);
+}
+
+static void
+unpark(struct sode_slot *slot)
+{
+	TAILQ_REMOVE(&slot->channel->parked, slot, link);
+	slot->channel->parked_count--;
+	release(slot);
+}
+
+void
+sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
+{
+	struct sode_channel *channel = slot->channel;
+	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
+
+	if (len <= slot->io->nbytes) {
+		sode_slot_reply(slot, len);
+		return;
+	}
+	sode_count(&channel->stats, SODE_COUNT_REPLY_OVERFLOWS);
+	/* Whoever has the ticket gets the reply, so it must not be guessable. */
+	arc4random_buf(&reply->ticket, sizeof(reply->ticket));
+	slot->tag = reply->ticket;
+	slot->message_len = len;
+	slot->transferred = (uint32_t)slot->io->nbytes;
+	slot->deadline = expiry();
+	TAILQ_INSERT_TAIL(&channel->parked, slot, link);
+	channel->parked_count++;
+	sode_io_reply(slot->io, slot->message, len);
+	drop_request(slot);
+	if (channel->parked_count > MAX_PARKED) {
+		unpark(TAILQ_FIRST(&channel->parked));
+	}
+}
+
+void
+sode_slot_fetch(struct sode_io *io)
+{
+	const struct sode_wire_cmd *cmd = &io->cmd;
+	struct sode_slot *slot;
+
+	TAILQ_FOREACH(slot, &io->channel->parked, link) {
+		if (slot->tag == cmd->ticket) {
+			break;
+		}
+	}
+	if (slot == NULL) {
+		sode_io_finish(io, SODE_STATUS_EXPIRED, 0);
+		return;
+	}
+	if (cmd->length > io->nbytes || cmd->offset > slot->message_len ||
+	    cmd->length > slot->message_len - cmd->offset) {
+		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
+		return;
+	}
+	slot->transferred += cmd->length;
+	sode_io_reply(io, slot->message + cmd->offset, cmd->length);
+	if (slot->transferred >= slot->message_len) {
+		unpark(slot);
+	}
+}
+
+int
+sode_slots_expire(void *arg)
+{
+	struct sode_channel *channel = arg;
+	uint64_t now = spdk_get_ticks();
+	struct sode_slot *slot;
+	int rc = SPDK_POLLER_IDLE;
+
+	while ((slot = TAILQ_FIRST(&channel->joining)) != NULL && slot->deadline < now) {
+		TAILQ_REMOVE(&channel->joining, slot, link);
+		sode_slot_finish(slot, SODE_STATUS_EXPIRED, 0);
+		rc = SPDK_POLLER_BUSY;
+	}
+	while ((slot = TAILQ_FIRST(&channel->parked)) != NULL && slot->deadline < now) {
+		unpark(slot);
+		rc = SPDK_POLLER_BUSY;
+	}
+	return rc;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "sode_bdev/stats.h"
+
+static const char *const g_names[SODE_COUNTERS] = {
+	[SODE_COUNT_CHAINS] = "chains",
+	[SODE_COUNT_FAILED_CHAINS] = "failed_chains",
+	[SODE_COUNT_DEVICE_HOPS] = "device_hops",
+	[SODE_COUNT_REVERSE_OFFLOADS] = "reverse_offloads",
+	[SODE_COUNT_RETURNS] = "returns",
+	[SODE_COUNT_PROGRAM_MISSES] = "program_misses",
+	[SODE_COUNT_MAP_MISSES] = "map_misses",
+	[SODE_COUNT_REPLY_OVERFLOWS] = "reply_overflows",
+	[SODE_COUNT_FLUSHES] = "flushes",
+};
+
+void
+sode_stats_init(struct sode_device_stats *stats)
+{
+	pthread_mutex_init(&stats->lock, NULL);
+	TAILQ_INIT(&stats->channels);
+}
+
+void
+sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *channel)
+{
+	pthread_mutex_lock(&stats->lock);
+	TAILQ_INSERT_TAIL(&stats->channels, channel, link);
+	pthread_mutex_unlock(&stats->lock);
+}
+
+void
+sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel)
+{
+	pthread_mutex_lock(&stats->lock);
+	TAILQ_REMOVE(&stats->channels, channel, link);
+	for (int i = 0; i < SODE_COUNTERS; i++) {
+		stats->retired[i] += channel->counts[i];
+	}
+	pthread_mutex_unlock(&stats->lock);
+}
+
+void
+sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w)
+{
+	struct sode_channel_stats *channel;
+
+	pthread_mutex_lock(&stats->lock);
+	for (int i = 0; i < SODE_COUNTERS; i++) {
+		uint64_t total = stats->retired[i];
+
+		TAILQ_FOREACH(channel, &stats->channels, link) {
+			total += channel->counts[i];
+		}
+		spdk_json_write_named_uint64(w, g_names[i], total);
+	}
+	pthread_mutex_unlock(&stats->lock);
+}

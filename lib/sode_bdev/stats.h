@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Counters that each channel keeps for itself, and that the RPC adds up. */
+
+#ifndef SODE_BDEV_STATS_H
+#define SODE_BDEV_STATS_H
+
+#include "spdk/json.h"
+#include "spdk/queue.h"
+#include "util/counter.h"
+
+enum sode_counter {
+	SODE_COUNT_CHAINS,
+	SODE_COUNT_FAILED_CHAINS,
+	SODE_COUNT_DEVICE_HOPS,
+	SODE_COUNT_REVERSE_OFFLOADS,
+	SODE_COUNT_RETURNS,
+	SODE_COUNT_PROGRAM_MISSES,
+	SODE_COUNT_MAP_MISSES,
+	SODE_COUNT_REPLY_OVERFLOWS,
+	SODE_COUNT_FLUSHES,
+	SODE_COUNTERS,
+};
+
+/* Only the channel's thread writes the counts. */
+struct sode_channel_stats {
+	_Atomic uint64_t counts[SODE_COUNTERS];
+	TAILQ_ENTRY(sode_channel_stats) link;
+};
+
+struct sode_device_stats {
+	pthread_mutex_t lock;
+	TAILQ_HEAD(, sode_channel_stats) channels;
+	/* From channels that are gone. */
+	uint64_t retired[SODE_COUNTERS];
+};
+
+static inline void
+sode_count(struct sode_channel_stats *stats, enum sode_counter counter)
+{
+	sode_counter_add(&stats->counts[counter], 1);
+}
+
+void sode_stats_init(struct sode_device_stats *stats);
+void sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
+void sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
+
+/* Writes each total as a member of the open object. */
+void sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w);
+
+#endif
