@@ -7,7 +7,7 @@
 #include <uuid/uuid.h>
 
 #include "launch/config.h"
-#include "launch/keeper.h"
+#include "launch/warden.h"
 #include "spdk/config.h"
 #include "spdk/string.h"
 #include "util/error.h"
@@ -23,7 +23,7 @@
 #define MAX_QUOTE 1000
 
 struct sode_child {
-	pid_t keeper;
+	pid_t warden;
 	pid_t pid;
 	char *dir;
 	char *rpc_socket;
@@ -88,7 +88,7 @@ reserve_port(struct sode_child *child)
 	return 0;
 }
 
-/* Only chooses the names. The keeper creates the directory, so that it is never without an owner.
+/* Only chooses the names. The warden creates the directory, so that it is never without an owner.
  */
 static int
 name_dir(struct sode_child *child)
@@ -182,7 +182,7 @@ spawn(struct sode_child *child, const struct sode_child_opts *opts, const char *
 			/* A trace is a file in /dev/shm, which a killed target would leave. */
 			"--num-trace-entries=0", opts->verbose ? NULL : "--silence-noticelog",
 			NULL};
-	struct sode_keeper_opts keeper = {
+	struct sode_warden_opts warden = {
 		.dir = child->dir,
 		.config_path = config_path,
 		.config = config,
@@ -196,7 +196,7 @@ spawn(struct sode_child *child, const struct sode_child_opts *opts, const char *
 	}
 	snprintf(config_path, sizeof(config_path), "%s/config.json", child->dir);
 	snprintf(cpumask, sizeof(cpumask), "[%d]", last_cpu());
-	rc = sode_keeper_start(&keeper, &child->keeper, &child->pid);
+	rc = sode_warden_start(&warden, &child->warden, &child->pid);
 	free(program);
 	return rc;
 }
@@ -241,7 +241,7 @@ wait_until_serving(const struct sode_child *child)
 		}
 		if (poll(&probe, 1, START_POLL_MS) > 0) {
 			rc = read(probe.fd, reply, sizeof(reply)) > 0 ? 0 : -EIO;
-		} else if (has_exited(child->keeper)) {
+		} else if (has_exited(child->warden)) {
 			rc = -EIO;
 		}
 	}
@@ -286,7 +286,7 @@ start(struct sode_child *child, const struct sode_child_opts *opts)
 
 	rc = wait_until_serving(child);
 	if (rc != 0) {
-		sode_keeper_stop(child->keeper);
+		sode_warden_stop(child->warden);
 		if (rc == -ETIMEDOUT) {
 			sode_set_error("the target did not start within %d seconds", START_SECONDS);
 		} else {
@@ -328,7 +328,7 @@ sode_child_stop(struct sode_child *child)
 	if (!child) {
 		return 0;
 	}
-	rc = sode_keeper_stop(child->keeper);
+	rc = sode_warden_stop(child->warden);
 	if (rc != 0) {
 		quote_log(child);
 	}

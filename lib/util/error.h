@@ -18,5 +18,6 @@ void sode_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)
 #define sode_fail(rc, ...) (sode_set_error(__VA_ARGS__), (rc))
 
 #define sode_fail_nomem() sode_fail(-ENOMEM, "out of memory")
+#define sode_fail_null() sode_fail(-EINVAL, "%s: an argument is NULL", __func__)
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "launch/keeper.h"
+#include "launch/warden.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -21,15 +21,15 @@
 /* How long a target may take to shut down before it is killed. */
 #define SHUTDOWN_SECONDS 5
 
-/* The keeper's exit status for a target that a signal ended is this plus the signal's number. */
+/* The warden's exit status for a target that a signal ended is this plus the signal's number. */
 #define STATUS_SIGNAL 128
 
 #define PARENT_DEATH_SIGNAL SIGUSR1
 
-/* ---- In the keeper, which has every signal blocked ---- */
+/* ---- In the warden, which has every signal blocked ---- */
 
 static int
-write_config(const struct sode_keeper_opts *opts)
+write_config(const struct sode_warden_opts *opts)
 {
 	int fd = open(opts->config_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	int rc;
@@ -43,12 +43,12 @@ write_config(const struct sode_keeper_opts *opts)
 }
 
 static _Noreturn void
-exec_target(const struct sode_keeper_opts *opts, pid_t keeper)
+exec_target(const struct sode_warden_opts *opts, pid_t warden)
 {
 	sigset_t none;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != keeper) {
+	if (getppid() != warden) {
 		_exit(1);
 	}
 	dup2(opts->log_fd, STDOUT_FILENO);
@@ -120,7 +120,7 @@ remove_config_sockets(pid_t target)
 
 /* Writes the target's pid, or a negative errno, to `report_fd`. */
 static _Noreturn void
-keep(const struct sode_keeper_opts *opts, pid_t parent, int report_fd)
+keep(const struct sode_warden_opts *opts, pid_t parent, int report_fd)
 {
 	pid_t self = getpid(), target;
 	int status = 0;
@@ -128,7 +128,7 @@ keep(const struct sode_keeper_opts *opts, pid_t parent, int report_fd)
 
 	/* Signals for the parent's process group, SIGKILL included, must not reach us. */
 	setsid();
-	prctl(PR_SET_NAME, "sode_keeper");
+	prctl(PR_SET_NAME, "sode_warden");
 	signal(SIGCHLD, SIG_DFL);
 
 	made_dir = mkdir(opts->dir, 0700) == 0;
@@ -158,7 +158,7 @@ keep(const struct sode_keeper_opts *opts, pid_t parent, int report_fd)
 /* ---- In the parent ---- */
 
 int
-sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *target)
+sode_warden_start(const struct sode_warden_opts *opts, pid_t *warden, pid_t *target)
 {
 	pid_t parent = getpid(), report = -ECHILD;
 	sigset_t all, saved;
@@ -170,11 +170,11 @@ sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *tar
 	}
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	*keeper = fork();
-	if (*keeper == 0) {
+	*warden = fork();
+	if (*warden == 0) {
 		keep(opts, parent, fds[1]);
 	}
-	if (*keeper < 0) {
+	if (*warden < 0) {
 		report = -errno;
 	}
 	close(fds[1]);
@@ -184,8 +184,8 @@ sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *tar
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 
 	if (report < 0) {
-		if (*keeper > 0) {
-			sode_keeper_stop(*keeper);
+		if (*warden > 0) {
+			sode_warden_stop(*warden);
 		}
 		return sode_fail(report, "cannot start a target in %s: %s", opts->dir,
 				 strerror(-report));
@@ -195,13 +195,13 @@ sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *tar
 }
 
 int
-sode_keeper_stop(pid_t keeper)
+sode_warden_stop(pid_t warden)
 {
 	int status;
 
-	kill(keeper, SIGTERM);
-	if (TEMP_FAILURE_RETRY(waitpid(keeper, &status, 0)) < 0 || !WIFEXITED(status)) {
-		return sode_fail(-EIO, "the target's keeper process was lost");
+	kill(warden, SIGTERM);
+	if (TEMP_FAILURE_RETRY(waitpid(warden, &status, 0)) < 0 || !WIFEXITED(status)) {
+		return sode_fail(-EIO, "the target's warden process was lost");
 	}
 	status = WEXITSTATUS(status);
 	if (status > STATUS_SIGNAL && status < STATUS_SIGNAL + NSIG) {

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The keeper is a small process between a parent and its target. It owns the target and the private
+ * The warden is a small process between a parent and its target. It owns the target and the private
  * directory, so both go away even if the parent is killed. It ends the target on SIGTERM or when
  * the parent is gone, and exits once it has cleaned up, with status 0 if the target's was.
  */
 
-#ifndef SODE_LAUNCH_KEEPER_H
-#define SODE_LAUNCH_KEEPER_H
+#ifndef SODE_LAUNCH_WARDEN_H
+#define SODE_LAUNCH_WARDEN_H
 
 #include <sys/types.h>
 
-struct sode_keeper_opts {
+struct sode_warden_opts {
 	/* The directory to create, a file to create in it, and that file's text. */
 	const char *dir;
 	const char *config_path;
@@ -22,9 +22,9 @@ struct sode_keeper_opts {
 };
 
 /* Returns once the target's process exists. */
-int sode_keeper_start(const struct sode_keeper_opts *opts, pid_t *keeper, pid_t *target);
+int sode_warden_start(const struct sode_warden_opts *opts, pid_t *warden, pid_t *target);
 
 /* Ends the target if it still runs, and waits for the clean-up. Returns 0 or -EIO. */
-int sode_keeper_stop(pid_t keeper);
+int sode_warden_stop(pid_t warden);
 
 #endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The blocking calls that run a chain: thin wrappers over a borrowed queue. */
+
+#include "client/env.h"
+#include "client/handles.h"
+#include "client/pool.h"
+#include "util/error.h"
+
+static void
+note_status(struct sode_request *request, int status, void *out)
+{
+	*(int *)out = status;
+}
+
+int
+sode_run(struct sode_request *request)
+{
+	struct sode_waiter waiter = {};
+	struct sode_queue *queue;
+	struct sode_conn *conn;
+	int rc, status = 0;
+
+	if (request == NULL || request->size < offsetof(struct sode_request, files) ||
+	    request->program == NULL || request->program->conn == NULL) {
+		return sode_fail(-EINVAL, "a request needs its size, and a program that was loaded "
+					  "on a connection");
+	}
+	conn = request->program->conn;
+	if ((rc = sode_pool_borrow(conn, &queue)) != 0) {
+		return rc;
+	}
+	while ((rc = sode_submit(queue, request, note_status, &status)) == -EAGAIN) {
+		sode_poll(queue);
+		sode_waiter_pause(&waiter);
+	}
+	sode_wait(queue);
+	sode_pool_return(conn, queue);
+	return rc != 0 ? rc : status;
+}
+
+ssize_t
+sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
+	      struct sode_program *program, void *scratch)
+{
+	struct sode_request request = {
+		.size = sizeof(request),
+		.program = program,
+		.files = &file,
+		.offset = offset,
+		.length = (uint32_t)count,
+		.input = scratch,
+		.input_len = SODE_PAGE_SIZE,
+		.result = scratch,
+		.result_len = SODE_PAGE_SIZE,
+		.data = data,
+		.data_size = (uint32_t)count,
+	};
+	int rc;
+
+	if (count == 0 || count > SODE_MAX_DATA) {
+		return sode_fail(count == 0 ? -EINVAL : -EMSGSIZE,
+				 "count is %zu, but must be from 1 to %u", count, SODE_MAX_DATA);
+	}
+	rc = sode_run(&request);
+	return rc != 0 ? rc : (ssize_t)request.data_len;
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Files, on a volume or a raw range. Reading goes through the extent map, as a chain's does. */
+
+#include "client/conn.h"
+#include "client/handles.h"
+#include "client/transfer.h"
+#include "spdk/stdinc.h"
+#include "spdk/util.h"
+#include "util/error.h"
+#include "volume/volume.h"
+
+/* One entry of a cursor holds 32 bits of length. */
+#define MAX_READ (1U << 30)
+
+struct sode_file *
+sode_file_alloc(struct sode_conn *conn, const char *name)
+{
+	struct sode_file *file = calloc(1, sizeof(*file) + strlen(name) + 1);
+
+	if (file == NULL) {
+		sode_set_error("out of memory");
+		return NULL;
+	}
+	file->conn = conn;
+	memcpy(file->name, name, strlen(name) + 1);
+	return file;
+}
+
+static struct sode_extent_map *
+raw_snapshot(struct sode_map_source *source)
+{
+	return sode_extent_map_get(SPDK_CONTAINEROF(source, struct sode_file, raw_source)->raw_map);
+}
+
+int
+sode_open_raw(struct sode_conn *conn, uint64_t offset, uint64_t length, struct sode_file **_file)
+{
+	struct sode_file *file;
+
+	if (conn == NULL || _file == NULL) {
+		return sode_fail_null();
+	}
+	if (offset > conn->capacity || length > conn->capacity - offset) {
+		return sode_fail(-ERANGE,
+				 "%s: %" PRIu64 " bytes at offset %" PRIu64
+				 " reach past the end of the namespace, at %" PRIu64,
+				 conn->name, length, offset, conn->capacity);
+	}
+	file = sode_file_alloc(conn, "the file");
+	if (file == NULL || (file->raw_map = sode_extent_map_alloc(length > 0)) == NULL) {
+		free(file);
+		return sode_fail_nomem();
+	}
+	file->scope = conn->id;
+	file->source = &file->raw_source;
+	file->source->snapshot = raw_snapshot;
+	sode_map_source_invalidate(file->source);
+	file->raw_map->version = file->source->version;
+	file->raw_map->size = length;
+	if (length > 0) {
+		file->raw_map->extents[0].address = offset;
+	}
+	*_file = file;
+	return 0;
+}
+
+void
+sode_close(struct sode_file *file)
+{
+	if (file == NULL) {
+		return;
+	}
+	if (file->inode != NULL) {
+		sode_inode_close(file->inode);
+	}
+	sode_extent_map_put(file->raw_map);
+	free(file);
+}
+
+uint64_t
+sode_file_size(struct sode_file *file)
+{
+	return file->inode != NULL ? sode_inode_size(file->inode) : file->raw_map->size;
+}
+
+/* The range lies inside the map. */
+static int
+read_mapped(struct sode_file *file, struct sode_extent_map *map, uint8_t *buf, uint64_t len,
+	    uint64_t offset)
+{
+	struct sode_transfer transfer;
+	int rc = 0;
+
+	for (uint64_t at = 0; at < len && rc == 0; at += MAX_READ) {
+		struct sode_trail_entry read = {.offset = offset + at,
+						.length = (uint32_t)spdk_min(len - at, MAX_READ)};
+		struct sode_cursor cursor = {.reads = &read, .maps = &map, .count = 1};
+
+		sode_transfer_reads(&transfer, &cursor, &file->epoch, buf + at);
+		rc = sode_pool_transfer(file->conn, &transfer);
+	}
+	return rc;
+}
+
+static int
+check_range(const struct sode_file *file, const void *buf, size_t len, uint64_t offset)
+{
+	if (file == NULL || (buf == NULL && len > 0)) {
+		return sode_fail_null();
+	}
+	if (len > SSIZE_MAX || offset + len < offset) {
+		return sode_fail(-EINVAL, "%s: %zu bytes at offset %" PRIu64 " wrap around",
+				 file->name, len, offset);
+	}
+	return 0;
+}
+
+ssize_t
+sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
+{
+	int rc = check_range(file, buf, len, offset);
+
+	if (rc != 0 || len == 0) {
+		return rc;
+	}
+	for (int attempt = 0; attempt <= SODE_MAX_RETRIES; attempt++) {
+		struct sode_extent_map *map = file->source->snapshot(file->source);
+		uint64_t count;
+		bool holds;
+
+		if (map == NULL) {
+			return sode_fail_nomem();
+		}
+		count = offset < map->size ? spdk_min(len, map->size - offset) : 0;
+		rc = read_mapped(file, map, buf, count, offset);
+		holds = sode_map_source_holds(file->source, map);
+		sode_extent_map_put(map);
+		if (rc == 0 && holds) {
+			return (ssize_t)count;
+		}
+		/* The blocks may have been another file's by the time that they were read. */
+		memset(buf, 0, count);
+		if (rc != 0) {
+			return rc;
+		}
+	}
+	return sode_fail(-ESTALE, "%s was truncated during each of %d tries to read it", file->name,
+			 SODE_MAX_RETRIES + 1);
+}
+
+static int
+check_writable(const struct sode_file *file)
+{
+	if (file == NULL) {
+		return sode_fail_null();
+	}
+	return file->inode != NULL ? 0 : sode_fail(-EROFS, "a raw range is read-only");
+}
+
+ssize_t
+sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset)
+{
+	int rc;
+
+	if ((rc = check_range(file, buf, len, 0)) != 0 || (rc = check_writable(file)) != 0 ||
+	    (rc = sode_inode_write(file->inode, buf, len, offset)) != 0) {
+		return rc;
+	}
+	return (ssize_t)len;
+}
+
+int
+sode_truncate(struct sode_file *file, uint64_t size)
+{
+	int rc = check_writable(file);
+
+	return rc != 0 ? rc : sode_inode_truncate(file->inode, size);
+}
+
+int
+sode_sync(struct sode_file *file)
+{
+	if (file == NULL) {
+		return sode_fail_null();
+	}
+	return file->inode != NULL ? sode_inode_sync(file->inode) : 0;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the public handles to files and programs hold. Any thread may use them. */
+
+#ifndef SODE_CLIENT_HANDLES_H
+#define SODE_CLIENT_HANDLES_H
+
+#include "client/link.h"
+
+/* How often a read or a chain starts again on a file that keeps being truncated. */
+#define SODE_MAX_RETRIES 8
+
+struct sode_file {
+	struct sode_conn *conn;
+	struct sode_map_source *source;
+	/* A map's id on the device is this plus its version. */
+	uint64_t scope;
+	/* The lease's, or 0 for a raw range. */
+	uint64_t epoch;
+	/* NULL for a raw range. */
+	struct sode_inode *inode;
+	/* For a raw range only. */
+	struct sode_map_source raw_source;
+	struct sode_extent_map *raw_map;
+	char name[];
+};
+
+struct sode_program {
+	/* NULL if the program was only checked. */
+	struct sode_conn *conn;
+	struct sode_object *object;
+	struct sode_code *code;
+	uint64_t id;
+	/* To predict replies: the recent size of the trail and data, and of an offloaded state. */
+	atomic_uint blocks_hint;
+	atomic_uint state_hint;
+};
+
+/* A file with only `conn` and `name` set, or NULL with the message set. */
+struct sode_file *sode_file_alloc(struct sode_conn *conn, const char *name);
+
+/* Prepares the upload of a program's bytecode, and reads the target's verdict on it. */
+void sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_link *link,
+				 const void *bytecode, size_t len,
+				 struct sode_wire_verdict *verdict);
+int sode_program_check_verdict(const struct sode_program *program,
+			       const struct sode_wire_verdict *verdict);
+
+#endif

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * An NVMe queue pair and its DMA buffers. A transfer is a series of commands that the link sends
+ * as buffers come free, copying to and from memory that need not suit DMA.
+ */
+
+#ifndef SODE_CLIENT_LINK_H
+#define SODE_CLIENT_LINK_H
+
+#include "resubmit/cursor.h"
+#include "resubmit/wire.h"
+#include "spdk/queue.h"
+#include "util/counter.h"
+
+#define SODE_LARGE_BUFFER (128U << 10)
+
+struct sode_conn;
+struct sode_link;
+struct sode_buffer;
+
+struct sode_command {
+	struct sode_wire_cmd wire;
+	/* The bytes that cross the link. Of them, `len` from `skip` on are those at `data`. */
+	uint32_t span;
+	uint32_t skip;
+	uint32_t len;
+	uint8_t *data;
+	/* Dword 0 will say how many of the bytes are in use. */
+	bool is_reply;
+};
+
+/* One of the functions in transfer.h prepares it, and its owner sets `done`. */
+struct sode_transfer {
+	/* Makes the next command, and returns whether another follows. */
+	bool (*next)(struct sode_transfer *transfer, const struct sode_conn *conn,
+		     struct sode_command *command);
+	void (*done)(struct sode_transfer *transfer);
+
+	/* 0, an enum sode_status or a negative errno: the first failure among the commands. */
+	int status;
+	/* That of the failed command, or of the reply. */
+	uint32_t dword0;
+
+	/* What `next` works from. */
+	struct sode_command last;
+	uint8_t *data;
+	uint64_t len;
+	uint64_t position;
+	struct sode_cursor cursor;
+	const uint64_t *epochs;
+
+	/* The commands in flight, and one more until the last is sent. */
+	uint32_t pending;
+	STAILQ_ENTRY(sode_transfer) link;
+};
+
+/* Belongs to one thread at a time. */
+struct sode_link {
+	struct sode_conn *conn;
+	/* NULL once the connection is lost. */
+	struct spdk_nvme_qpair *qpair;
+	/* Scopes this link's tags on the device. */
+	uint64_t id;
+	uint64_t last_tag;
+
+	STAILQ_HEAD(, sode_transfer) waiting;
+	/* The first waiting transfer's next command, if that has been made. */
+	struct sode_command command;
+	bool has_command;
+	bool has_more;
+
+	/* Free buffers: small ones, then large ones. */
+	SLIST_HEAD(, sode_buffer) free[2];
+	struct sode_buffer *buffers;
+	uint32_t buffer_count;
+	void *dma;
+
+	_Atomic uint64_t commands;
+	_Atomic uint64_t bytes_sent;
+	_Atomic uint64_t bytes_received;
+};
+
+/* Call sode_link_close() even if this fails. */
+int sode_link_open(struct sode_link *link, struct sode_conn *conn, uint32_t small_buffers,
+		   uint32_t large_buffers);
+
+/* Fails every transfer that is under way. A link that is all zeros is allowed. */
+void sode_link_close(struct sode_link *link);
+
+/* `done` runs inside a later sode_link_poll(), and may start transfers. */
+void sode_link_start(struct sode_link *link, struct sode_transfer *transfer);
+
+/* Returns how many commands completed. */
+int sode_link_poll(struct sode_link *link);
+
+/*
+ * Starts a transfer and waits for it. With a non-zero `patience_ms`, a target that takes longer is
+ * given up for lost. Returns what sode_transfer_error() does.
+ */
+int sode_link_run(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms);
+
+#endif

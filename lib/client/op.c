@@ -1,0 +1,363 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "client/op.h"
+
+#include "client/conn.h"
+#include "client/env.h"
+#include "client/queue.h"
+#include "client/transfer.h"
+#include "spdk/util.h"
+
+static void place_hop(struct sode_op *op);
+
+/* Gives up everything that an attempt holds. */
+static void
+drop_attempt(struct sode_op *op)
+{
+	sode_chain_wipe(&op->chain);
+	while (op->map_count > 0) {
+		sode_extent_map_put(op->chain.maps[--op->map_count]);
+	}
+}
+
+/* The trail is the one thing that reaches the user's memory before it is known to be good. */
+static void
+discard_trail(struct sode_op *op)
+{
+	if (op->request.trail_len > 0) {
+		memset(op->request.trail, 0, op->request.trail_len);
+		op->request.trail_len = 0;
+	}
+}
+
+/* A failure's message is the thread's. */
+static void
+report(struct sode_op *op, int status)
+{
+	op->status = status;
+	if (status != 0) {
+		snprintf(op->error, sizeof(op->error), "%s", sode_last_error());
+		discard_trail(op);
+	}
+	op->request.hops = op->hops;
+	sode_queue_complete(op->queue, op);
+}
+
+static void
+complete(struct sode_op *op, int status)
+{
+	drop_attempt(op);
+	report(op, status);
+}
+
+void
+sode_op_abandon(struct sode_op *op)
+{
+	op->abandoned = true;
+	report(op, sode_op_describe(op, &(struct sode_failure){.cause = SODE_CAUSE_DEADLINE}));
+}
+
+void
+sode_op_start(struct sode_op *op)
+{
+	op->hops = 0;
+	op->request.device_hops = 0;
+	for (; op->map_count < op->chain.spec.file_count; op->map_count++) {
+		const struct sode_file *file = op->request.files[op->map_count];
+
+		op->epochs[op->map_count] = file->epoch;
+		op->chain.maps[op->map_count] = sode_queue_snapshot(op->queue, file->source);
+		if (op->chain.maps[op->map_count] == NULL) {
+			complete(op, sode_fail_nomem());
+			return;
+		}
+	}
+	place_hop(op);
+}
+
+static void
+restart(struct sode_op *op)
+{
+	op->request.retries++;
+	discard_trail(op);
+	drop_attempt(op);
+	sode_op_start(op);
+}
+
+/* If a file has given up blocks since its map was taken, what was read may be anyone's. */
+static bool
+restart_if_stale(struct sode_op *op)
+{
+	for (uint32_t i = 0; i < op->map_count; i++) {
+		const struct sode_file *file = op->request.files[i];
+
+		if (sode_map_source_holds(file->source, op->chain.maps[i])) {
+			continue;
+		}
+		if (op->request.retries < SODE_MAX_RETRIES) {
+			restart(op);
+		} else {
+			complete(op, sode_fail(-ESTALE, "%s was truncated during each of %d tries",
+					       file->name, SODE_MAX_RETRIES + 1));
+		}
+		return true;
+	}
+	return false;
+}
+
+static void
+succeed(struct sode_op *op, const uint8_t *result, const uint8_t *data, uint32_t data_len)
+{
+	if (!restart_if_stale(op)) {
+		sode_wire_append(op->request.result, result, op->request.result_len);
+		sode_wire_append(op->request.data, data, data_len);
+		op->request.data_len = data_len;
+		complete(op, 0);
+	}
+}
+
+/* An overwrite in place may have led the chain to bytes that were appended after it started. */
+static bool
+has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
+{
+	return failure->cause == SODE_CAUSE_OUTSIDE_FILE && failure->file < op->map_count &&
+	       op->request.files[failure->file]->source->version !=
+		       op->chain.maps[failure->file]->version;
+}
+
+static void
+fail(struct sode_op *op, const struct sode_failure *failure)
+{
+	if (restart_if_stale(op)) {
+		return;
+	}
+	if (has_outgrown_map(op, failure) && op->request.retries < SODE_MAX_RETRIES) {
+		restart(op);
+		return;
+	}
+	if (failure->cause == SODE_CAUSE_RETURNED) {
+		op->request.program_status = (int64_t)failure->value;
+	}
+	complete(op, sode_op_describe(op, failure));
+}
+
+static void
+fail_protocol(struct sode_op *op)
+{
+	complete(op, sode_fail(-EPROTO, "%s: the target sent a malformed reply",
+			       op->queue->conn->name));
+}
+
+/* The hop's data is in the arena. */
+static void
+run_hop(struct sode_op *op)
+{
+	struct sode_chain *chain = &op->chain;
+	enum sode_step step;
+
+	if (chain->spec.trail_size > 0) {
+		chain->trail = (uint8_t *)op->request.trail + chain->trail_len;
+	}
+	step = sode_chain_step(chain);
+	op->request.trail_len = chain->trail_len;
+	sode_counter_add(&op->queue->host_hops, chain->hop - op->hops);
+	op->hops = chain->hop;
+
+	if (step == SODE_STEP_DONE) {
+		succeed(op, sode_chain_scratch(chain), sode_chain_data(chain),
+			sode_chain_data_out(chain));
+	} else if (step == SODE_STEP_FAILED) {
+		fail(op, &chain->failure);
+	} else if (!restart_if_stale(op)) {
+		place_hop(op);
+	}
+}
+
+static void
+read_for_hop(struct sode_op *op)
+{
+	const struct sode_request *request = &op->request;
+	struct sode_chain *chain = &op->chain;
+	struct sode_cursor cursor = {.reads = chain->reads, .maps = chain->maps};
+
+	if (!sode_op_has_begun(op)) {
+		sode_chain_begin(chain);
+		sode_wire_append(sode_chain_scratch(chain), request->input, request->input_len);
+		chain->reads[0] = (struct sode_trail_entry){.offset = request->offset,
+							    .length = request->length};
+		if (sode_chain_plan(chain, 1) == SODE_STEP_FAILED) {
+			fail(op, &chain->failure);
+			return;
+		}
+	}
+	cursor.count = chain->read_count;
+	sode_transfer_reads(&op->transfer, &cursor, op->epochs, sode_chain_data(chain));
+	sode_op_transfer(op, SODE_OP_STATE_READING);
+}
+
+static void
+place_hop(struct sode_op *op)
+{
+	const struct sode_conn *conn = op->queue->conn;
+	struct sode_hop_view view = {
+		.size = sizeof(view),
+		.side = SODE_SIDE_HOST,
+		.hop = op->hops,
+		.round_trip_ns = (uint64_t)conn->round_trip * SODE_ROUND_TRIP_UNIT_NS,
+	};
+
+	if (conn->policies[op->policy](&view) == SODE_SIDE_HOST) {
+		read_for_hop(op);
+		return;
+	}
+	sode_counter_add(&op->queue->returns, op->hops > 0);
+	sode_remote_run(op);
+}
+
+static void
+take_offload(struct sode_op *op, const struct sode_wire_reader *state)
+{
+	struct sode_chain *chain = &op->chain;
+	enum sode_step step;
+
+	sode_counter_add(&op->queue->reverse_offloads, 1);
+	sode_chain_wipe(chain);
+	sode_chain_begin(chain);
+	if (sode_wire_decode_state(chain, state->next, state->left, &step) &&
+	    step == SODE_STEP_READ && chain->hop == op->hops &&
+	    chain->trail_len == op->request.trail_len) {
+		run_hop(op);
+	} else {
+		fail_protocol(op);
+	}
+}
+
+static void
+take_reply(struct sode_op *op)
+{
+	struct sode_request *request = &op->request;
+	struct sode_failure failure;
+	struct sode_reply reply;
+
+	if (!sode_remote_parse(op, &reply)) {
+		fail_protocol(op);
+		return;
+	}
+	op->hops += reply.header.hops;
+	request->device_hops += reply.header.hops;
+	sode_counter_add(&op->queue->device_hops, reply.header.hops);
+	if (reply.header.trail_len > 0) {
+		memcpy((uint8_t *)request->trail + request->trail_len, reply.trail,
+		       reply.header.trail_len);
+		request->trail_len += reply.header.trail_len;
+	}
+
+	if (reply.header.kind == SODE_REPLY_DONE) {
+		succeed(op, reply.body.next, reply.body.next + request->result_len,
+			reply.header.data_len);
+	} else if (reply.header.kind == SODE_REPLY_OFFLOAD) {
+		take_offload(op, &reply.body);
+	} else {
+		sode_wire_take(&reply.body, &failure, sizeof(failure));
+		fail(op, &failure);
+	}
+}
+
+static void
+take_first_part(struct sode_op *op)
+{
+	uint32_t len = op->transfer.dword0;
+
+	if (len > SODE_MAX_MESSAGE) {
+		fail_protocol(op);
+	} else if (len > op->reply_len) {
+		sode_remote_fetch(op);
+	} else {
+		op->reply_len = len;
+		take_reply(op);
+	}
+}
+
+/* Sends the next map that the device lacks, or with none left, the chain again. */
+static void
+resend(struct sode_op *op)
+{
+	int rc;
+
+	if (op->missing_maps == 0) {
+		sode_remote_run(op);
+	} else if ((rc = sode_remote_load_map(op)) != 0) {
+		complete(op, rc);
+	}
+}
+
+/* The device holds only caches, so these failures heal. The deadline bounds how often. */
+static bool
+heal(struct sode_op *op)
+{
+	switch (op->transfer.status) {
+	case SODE_STATUS_NO_PROGRAM:
+		sode_remote_load_program(op);
+		return true;
+	case SODE_STATUS_NO_MAP:
+		op->missing_maps = op->transfer.dword0 & (UINT32_MAX >> (32 - op->map_count));
+		resend(op);
+		return true;
+	case SODE_STATUS_EXPIRED:
+		sode_remote_run(op);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The one place that advances an op. */
+static void
+transfer_done(struct sode_transfer *transfer)
+{
+	struct sode_op *op = SPDK_CONTAINEROF(transfer, struct sode_op, transfer);
+	int rc;
+
+	if (op->abandoned) {
+		drop_attempt(op);
+		op->abandoned = false;
+		return;
+	}
+	if (transfer->status != 0) {
+		if (!heal(op)) {
+			complete(op, sode_transfer_error(transfer, op->queue->conn));
+		}
+		return;
+	}
+	switch (op->state) {
+	case SODE_OP_STATE_READING:
+		run_hop(op);
+		break;
+	case SODE_OP_STATE_RUNNING:
+		take_first_part(op);
+		break;
+	case SODE_OP_STATE_FETCHING:
+		take_reply(op);
+		break;
+	case SODE_OP_STATE_LOADING_PROGRAM:
+		rc = sode_program_check_verdict(op->request.program, (const void *)op->message);
+		if (rc == 0) {
+			sode_remote_run(op);
+		} else {
+			complete(op, rc);
+		}
+		break;
+	case SODE_OP_STATE_LOADING_MAP:
+		resend(op);
+		break;
+	}
+}
+
+void
+sode_op_transfer(struct sode_op *op, enum sode_op_state state)
+{
+	op->state = state;
+	op->request.round_trips++;
+	op->transfer.done = transfer_done;
+	sode_link_start(&op->queue->link, &op->transfer);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A request on the host, from submission to callback:
+ *
+ *   request.c  takes it from the user, and gives it back
+ *   op.c       decides what happens next, and runs the host's hops
+ *   remote.c   sends the chain to the device, and reads the reply
+ *   failure.c  puts a failure into words
+ */
+
+#ifndef SODE_CLIENT_OP_H
+#define SODE_CLIENT_OP_H
+
+#include "client/handles.h"
+#include "util/error.h"
+
+/* What the op's transfer is for. */
+enum sode_op_state {
+	SODE_OP_STATE_READING,
+	SODE_OP_STATE_RUNNING,
+	SODE_OP_STATE_FETCHING,
+	SODE_OP_STATE_LOADING_PROGRAM,
+	SODE_OP_STATE_LOADING_MAP,
+};
+
+/* Belongs to the queue's poller from sode_op_start() until it completes, else to its user. */
+struct sode_op {
+	TAILQ_ENTRY(sode_op) link;
+	struct sode_queue *queue;
+	struct sode_request *user_request;
+	sode_done_fn done;
+	void *done_arg;
+	int status;
+	/* It has completed, but its transfer has not, so it cannot be reused yet. */
+	atomic_bool abandoned;
+
+	/* The user's, with defaults filled in and trailing zeros cut from the input. */
+	struct sode_request request;
+	/* An index into the target's policies. */
+	uint32_t policy;
+	uint64_t deadline;
+
+	enum sode_op_state state;
+	/* What goes to the device, and then what comes back. */
+	uint8_t *message;
+	uint32_t reply_len;
+	/* A bit for each file whose map the device lacks. */
+	uint32_t missing_maps;
+	/* How many of the chain's maps are held. */
+	uint32_t map_count;
+	/* The hops of this attempt so far. */
+	uint32_t hops;
+	struct sode_transfer transfer;
+
+	/* It has not begun until the host first needs its arena. */
+	struct sode_chain chain;
+	uint64_t epochs[SODE_MAX_FILES];
+	char error[SODE_ERROR_MAX];
+};
+
+/* On the user's end. */
+int sode_op_prepare(struct sode_op *op, struct sode_request *request);
+void sode_op_report(struct sode_op *op);
+
+/* On the poller's end. */
+void sode_op_start(struct sode_op *op);
+void sode_op_abandon(struct sode_op *op);
+
+/* Starts the transfer that has been prepared in `op->transfer`. */
+void sode_op_transfer(struct sode_op *op, enum sode_op_state state);
+
+static inline bool
+sode_op_has_begun(const struct sode_op *op)
+{
+	return op->chain.data_at != 0;
+}
+
+/* Sends the chain to the device, as it stands. */
+void sode_remote_run(struct sode_op *op);
+
+/* Sends the rest of a reply's fetch, the program, or the first missing map. */
+void sode_remote_fetch(struct sode_op *op);
+void sode_remote_load_program(struct sode_op *op);
+int sode_remote_load_map(struct sode_op *op);
+
+/* A whole reply, checked. Its pointers are into `op->message`. */
+struct sode_reply {
+	struct sode_wire_reply header;
+	const uint8_t *trail;
+	struct sode_wire_reader body;
+};
+
+/* Returns false if the reply is malformed. It also learns how long replies are. */
+bool sode_remote_parse(struct sode_op *op, struct sode_reply *reply);
+
+/* Returns the failure's errno, with the message set. */
+int sode_op_describe(const struct sode_op *op, const struct sode_failure *failure);
+
+#endif

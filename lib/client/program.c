@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "client/conn.h"
+#include "client/handles.h"
+#include "client/queue.h"
+#include "client/sized.h"
+#include "client/transfer.h"
+#include "spdk/stdinc.h"
+#include "spdk/string.h"
+#include "util/error.h"
+
+/* Until a program's replies have been seen, ask for what fits in a link's small buffer. */
+#define FIRST_BLOCKS_HINT (7U << 10)
+
+static int
+fail_at(const struct sode_program *program, int rc, uint32_t insn, const char *text,
+	const char *where)
+{
+	char place[SODE_ERROR_MAX / 2];
+
+	sode_object_locate(program->object, insn, place, sizeof(place));
+	return sode_fail(rc, "%s %.500s%s", place, text, where);
+}
+
+void
+sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_link *link,
+			    const void *bytecode, size_t len, struct sode_wire_verdict *verdict)
+{
+	sode_transfer_command(transfer, &(struct sode_wire_cmd){.opcode = SODE_OP_LOAD_PROGRAM},
+			      verdict, sizeof(*verdict));
+	sode_transfer_add_message(transfer, link, bytecode, (uint32_t)len);
+}
+
+int
+sode_program_check_verdict(const struct sode_program *program,
+			   const struct sode_wire_verdict *verdict)
+{
+	if (verdict->error == 0) {
+		return 0;
+	}
+	return fail_at(program, verdict->error < 4096 ? -(int)verdict->error : -EPROTO,
+		       verdict->insn, verdict->text, " (on the target)");
+}
+
+static int
+upload(struct sode_program *program, const void *bytecode, size_t len)
+{
+	struct sode_wire_verdict verdict = {};
+	struct sode_transfer transfer;
+	struct sode_queue *queue;
+	int rc = sode_pool_borrow(program->conn, &queue);
+
+	if (rc != 0) {
+		return rc;
+	}
+	sode_program_prepare_upload(&transfer, &queue->link, bytecode, len, &verdict);
+	rc = sode_link_run(&queue->link, &transfer, 0);
+	sode_pool_return(program->conn, queue);
+	return rc != 0 ? rc : sode_program_check_verdict(program, &verdict);
+}
+
+static int
+compile(struct sode_program *program)
+{
+	uint8_t digest[SODE_DIGEST_SIZE];
+	uint32_t insn = SODE_NO_INSN;
+	size_t len;
+	const void *bytecode = sode_object_bytecode(program->object, &len);
+	int rc = sode_code_compile(bytecode, len, &program->code, &insn);
+
+	if (rc != 0) {
+		return fail_at(program, rc, insn, sode_last_error(), "");
+	}
+	program->id = sode_wire_program_id(bytecode, len, digest);
+	program->blocks_hint = FIRST_BLOCKS_HINT;
+	return program->conn != NULL ? upload(program, bytecode, len) : 0;
+}
+
+static int
+load(struct sode_conn *conn, const void *object, size_t len,
+     const struct sode_program_opts *user_opts, const char *name, struct sode_program **_program)
+{
+	struct sode_program_opts opts;
+	struct sode_program *program;
+	int rc;
+
+	if (object == NULL || _program == NULL) {
+		return sode_fail_null();
+	}
+	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
+		return rc;
+	}
+	program = calloc(1, sizeof(*program));
+	if (program == NULL) {
+		return sode_fail_nomem();
+	}
+	program->conn = conn;
+	rc = sode_object_parse(opts.name != NULL ? opts.name : name, object, len, opts.entry,
+			       &program->object);
+	if (rc != 0 || (rc = compile(program)) != 0) {
+		sode_program_free(program);
+		return rc;
+	}
+	*_program = program;
+	return 0;
+}
+
+int
+sode_program_load(struct sode_conn *conn, const void *object, size_t len,
+		  const struct sode_program_opts *opts, struct sode_program **program)
+{
+	return load(conn, object, len, opts, "program", program);
+}
+
+int
+sode_program_load_file(struct sode_conn *conn, const char *path,
+		       const struct sode_program_opts *opts, struct sode_program **program)
+{
+	void *object = NULL;
+	FILE *file = NULL;
+	size_t len = 0;
+	int rc;
+
+	if (path == NULL) {
+		return sode_fail_null();
+	}
+	/* One byte over the limit is enough to refuse. Only the pages that are read are touched. */
+	if ((file = fopen(path, "rbe")) != NULL && (object = malloc(SODE_MAX_OBJECT + 1)) != NULL) {
+		len = fread(object, 1, SODE_MAX_OBJECT + 1, file);
+	}
+	if (object == NULL || ferror(file)) {
+		rc = -errno;
+		sode_set_error("%s: %s", path, spdk_strerror(-rc));
+	} else {
+		rc = load(conn, object, len, opts, path, program);
+	}
+	free(object);
+	if (file != NULL) {
+		fclose(file);
+	}
+	return rc;
+}
+
+void
+sode_program_free(struct sode_program *program)
+{
+	if (program == NULL) {
+		return;
+	}
+	if (program->code != NULL) {
+		sode_code_free(program->code);
+	}
+	if (program->object != NULL) {
+		sode_object_free(program->object);
+	}
+	free(program);
+}

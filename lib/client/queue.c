@@ -1,0 +1,357 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "client/queue.h"
+
+#include "client/conn.h"
+#include "client/env.h"
+#include "client/sized.h"
+#include "spdk/util.h"
+#include "util/error.h"
+
+#define DEFAULT_DEPTH 64
+#define MAX_DEPTH 1024
+/* A blocking call needs one op. The others stand in for ops that were abandoned at a deadline. */
+#define BLOCKING_DEPTH 4
+
+#define MAX_SMALL_BUFFERS 256
+#define LARGE_BUFFERS 4
+#define DEADLINE_CHECK_MS 5
+
+struct sode_extent_map *
+sode_queue_snapshot(struct sode_queue *queue, struct sode_map_source *source)
+{
+	uint64_t version = source->version;
+	struct sode_extent_map **map = &queue->maps[version % SODE_QUEUE_MAPS];
+
+	if (*map == NULL || (*map)->version != version) {
+		sode_extent_map_put(*map);
+		*map = source->snapshot(source);
+	}
+	return *map != NULL ? sode_extent_map_get(*map) : NULL;
+}
+
+static void
+begin(struct sode_queue *queue, struct sode_op *op)
+{
+	TAILQ_INSERT_TAIL(&queue->running, op, link);
+	sode_op_start(op);
+}
+
+void
+sode_queue_complete(struct sode_queue *queue, struct sode_op *op)
+{
+	TAILQ_REMOVE(&queue->running, op, link);
+	sode_counter_add(&queue->chains, 1);
+	if (queue->completed != NULL) {
+		spdk_ring_enqueue(queue->completed, (void **)&op, 1, NULL);
+	} else {
+		TAILQ_INSERT_TAIL(&queue->finished, op, link);
+	}
+}
+
+static void
+check_deadlines(struct sode_queue *queue)
+{
+	uint64_t now = spdk_get_ticks();
+	struct sode_op *op, *next;
+
+	if (now < queue->next_deadline_check) {
+		return;
+	}
+	queue->next_deadline_check = now + sode_ticks_from_ms(DEADLINE_CHECK_MS);
+	TAILQ_FOREACH_SAFE(op, &queue->running, link, next) {
+		if (now > op->deadline) {
+			sode_op_abandon(op);
+		}
+	}
+}
+
+/* The host poller. */
+static int
+run_chains(void *arg)
+{
+	struct sode_queue *queue = arg;
+	struct sode_op *op;
+	int work = 0;
+
+	for (; queue->submitted != NULL && spdk_ring_dequeue(queue->submitted, (void **)&op, 1);
+	     work++) {
+		begin(queue, op);
+	}
+	work += sode_link_poll(&queue->link);
+	if (!TAILQ_EMPTY(&queue->running)) {
+		check_deadlines(queue);
+	}
+	return work > 0 ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
+}
+
+int
+sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn done, void *arg)
+{
+	struct sode_op *op;
+	int rc;
+
+	if (queue == NULL || request == NULL || done == NULL) {
+		return sode_fail_null();
+	}
+	TAILQ_FOREACH(op, &queue->free, link) {
+		if (!atomic_load_explicit(&op->abandoned, memory_order_acquire)) {
+			break;
+		}
+	}
+	if (op == NULL) {
+		return sode_fail(-EAGAIN, "the queue is full: call sode_poll() and try again");
+	}
+	rc = sode_op_prepare(op, request);
+	if (rc != 0) {
+		return rc;
+	}
+	op->done = done;
+	op->done_arg = arg;
+	TAILQ_REMOVE(&queue->free, op, link);
+	queue->in_flight++;
+	if (queue->submitted != NULL) {
+		spdk_ring_enqueue(queue->submitted, (void **)&op, 1, NULL);
+	} else {
+		begin(queue, op);
+	}
+	return 0;
+}
+
+static struct sode_op *
+take_completed(struct sode_queue *queue)
+{
+	struct sode_op *op = NULL;
+
+	if (queue->completed != NULL) {
+		spdk_ring_dequeue(queue->completed, (void **)&op, 1);
+	} else if ((op = TAILQ_FIRST(&queue->finished)) != NULL) {
+		TAILQ_REMOVE(&queue->finished, op, link);
+	}
+	return op;
+}
+
+int
+sode_poll(struct sode_queue *queue)
+{
+	struct sode_op *op;
+	uint32_t count = 0;
+
+	if (queue == NULL) {
+		return sode_fail_null();
+	}
+	if (queue->host.thread != NULL) {
+		sode_host_thread_drive(&queue->host);
+	} else {
+		run_chains(queue);
+	}
+	/* Bounded, since a callback may submit a chain that fails at once. */
+	for (uint32_t most = queue->in_flight; count < most && (op = take_completed(queue));
+	     count++) {
+		sode_op_report(op);
+		TAILQ_INSERT_HEAD(&queue->free, op, link);
+		queue->in_flight--;
+		op->done(op->user_request, op->status, op->done_arg);
+	}
+	return (int)count;
+}
+
+int
+sode_wait(struct sode_queue *queue)
+{
+	struct sode_waiter waiter = {};
+	uint64_t commands = 0;
+	int count;
+
+	while ((count = sode_poll(queue)) == 0 && queue->in_flight > 0) {
+		/* A chain that is hopping on this thread is not a reason to sleep. */
+		if (queue->submitted == NULL && queue->link.commands != commands) {
+			commands = queue->link.commands;
+			waiter.since = 0;
+		}
+		sode_waiter_pause(&waiter);
+	}
+	return count;
+}
+
+static int
+poll_for_user(void *queue)
+{
+	return sode_poll(queue) > 0 ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
+}
+
+static void
+register_poller(void *arg)
+{
+	struct sode_queue *queue = arg;
+
+	queue->poller = SPDK_POLLER_REGISTER(run_chains, queue, 0);
+}
+
+static void
+unregister_poller(void *arg)
+{
+	struct sode_queue *queue = arg;
+
+	spdk_poller_unregister(&queue->poller);
+}
+
+static int
+start_poller(struct sode_queue *queue, const struct sode_queue_opts *opts)
+{
+	bool own_core = opts->flags & SODE_QUEUE_OWN_CORE;
+	int rc;
+
+	if (own_core) {
+		size_t size = spdk_align32pow2(opts->depth + 1);
+
+		queue->submitted =
+			spdk_ring_create(SPDK_RING_TYPE_SP_SC, size, SPDK_ENV_NUMA_ID_ANY);
+		queue->completed =
+			spdk_ring_create(SPDK_RING_TYPE_SP_SC, size, SPDK_ENV_NUMA_ID_ANY);
+		if (queue->submitted == NULL || queue->completed == NULL) {
+			return sode_env_fail_heap("another queue");
+		}
+	}
+	if (own_core || !sode_env_is_lent()) {
+		rc = sode_host_thread_start(&queue->host, "sode_host",
+					    own_core ? opts->core : SODE_CALLERS_CORE);
+		if (rc != 0) {
+			return rc;
+		}
+		sode_host_thread_call(&queue->host, register_poller, queue);
+		if (queue->poller == NULL) {
+			return sode_fail_nomem();
+		}
+	}
+	if (sode_env_is_lent() && spdk_get_thread() != NULL &&
+	    (queue->user_poller = SPDK_POLLER_REGISTER(poll_for_user, queue, 0)) == NULL) {
+		return sode_fail_nomem();
+	}
+	return 0;
+}
+
+static int
+init_ops(struct sode_queue *queue, uint32_t depth)
+{
+	queue->ops = calloc(depth, sizeof(*queue->ops));
+	if (queue->ops == NULL ||
+	    sode_slab_init(&queue->slab, depth, SODE_MAX_MESSAGE + SODE_CHAIN_ARENA_SIZE) != 0) {
+		return sode_fail_nomem();
+	}
+	for (uint32_t i = 0; i < depth; i++) {
+		struct sode_op *op = &queue->ops[i];
+
+		op->queue = queue;
+		op->message = sode_slab_area(&queue->slab, i);
+		op->chain.arena = op->message + SODE_MAX_MESSAGE;
+		TAILQ_INSERT_TAIL(&queue->free, op, link);
+	}
+	return 0;
+}
+
+/* With NULL options, it has no poller. */
+static int
+create(struct sode_conn *conn, uint32_t depth, const struct sode_queue_opts *opts,
+       struct sode_queue **_queue)
+{
+	struct sode_queue *queue = calloc(1, sizeof(*queue));
+	uint32_t small_buffers = spdk_min(2 * depth + SODE_MAX_READS, MAX_SMALL_BUFFERS);
+	int rc;
+
+	if (queue == NULL) {
+		return sode_fail_nomem();
+	}
+	queue->conn = conn;
+	TAILQ_INIT(&queue->free);
+	TAILQ_INIT(&queue->running);
+	TAILQ_INIT(&queue->finished);
+	if ((rc = init_ops(queue, depth)) != 0 ||
+	    (rc = sode_link_open(&queue->link, conn, small_buffers,
+				 LARGE_BUFFERS + small_buffers / 32)) != 0 ||
+	    (opts != NULL && (rc = start_poller(queue, opts)) != 0)) {
+		sode_queue_destroy(queue);
+		return rc;
+	}
+	*_queue = queue;
+	return 0;
+}
+
+int
+sode_queue_create_blocking(struct sode_conn *conn, struct sode_queue **queue)
+{
+	return create(conn, BLOCKING_DEPTH, NULL, queue);
+}
+
+int
+sode_queue_create(struct sode_conn *conn, const struct sode_queue_opts *user_opts,
+		  struct sode_queue **queue)
+{
+	struct sode_queue_opts opts;
+	int rc;
+
+	if (conn == NULL || queue == NULL) {
+		return sode_fail_null();
+	}
+	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
+	    (rc = sode_check_flags(opts.flags, SODE_QUEUE_OWN_CORE)) != 0) {
+		return rc;
+	}
+	if (opts.depth > MAX_DEPTH) {
+		return sode_fail(-E2BIG, "depth is %u, but the limit is %u", opts.depth, MAX_DEPTH);
+	}
+	if (opts.core >= CPU_SETSIZE) {
+		return sode_fail(-EINVAL, "there is no core %" PRIu64, opts.core);
+	}
+	if (opts.depth == 0) {
+		opts.depth = DEFAULT_DEPTH;
+	}
+	return create(conn, opts.depth, &opts, queue);
+}
+
+void
+sode_queue_destroy(struct sode_queue *queue)
+{
+	if (queue == NULL) {
+		return;
+	}
+	while (queue->in_flight > 0) {
+		sode_wait(queue);
+	}
+	spdk_poller_unregister(&queue->user_poller);
+	if (queue->poller != NULL) {
+		sode_host_thread_call(&queue->host, unregister_poller, queue);
+	}
+	sode_host_thread_stop(&queue->host);
+	sode_link_close(&queue->link);
+	for (size_t i = 0; i < SODE_QUEUE_MAPS; i++) {
+		sode_extent_map_put(queue->maps[i]);
+	}
+	spdk_ring_free(queue->submitted);
+	spdk_ring_free(queue->completed);
+	sode_slab_fini(&queue->slab);
+	free(queue->ops);
+	free(queue);
+}
+
+int
+sode_queue_get_stats(struct sode_queue *queue, struct sode_queue_stats *user_stats)
+{
+	struct sode_queue_stats stats;
+
+	if (queue == NULL) {
+		return sode_fail_null();
+	}
+	stats = (struct sode_queue_stats){
+		.chains = queue->chains,
+		.device_hops = queue->device_hops,
+		.host_hops = queue->host_hops,
+		.reverse_offloads = queue->reverse_offloads,
+		.returns = queue->returns,
+		.commands = queue->link.commands,
+		.bytes_sent = queue->link.bytes_sent,
+		.bytes_received = queue->link.bytes_received,
+		.busy_ns = sode_host_thread_busy_ns(&queue->host),
+	};
+	return sode_sized_out(user_stats, &stats, sizeof(stats));
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A queue has two ends. The user's end takes requests and runs callbacks. The poller's end runs
+ * the chains. They are the same thread unless the poller has a core of its own.
+ */
+
+#ifndef SODE_CLIENT_QUEUE_H
+#define SODE_CLIENT_QUEUE_H
+
+#include "client/host_thread.h"
+#include "client/op.h"
+#include "util/slab.h"
+
+#define SODE_QUEUE_MAPS 64
+
+struct sode_queue {
+	struct sode_conn *conn;
+	struct sode_op *ops;
+	struct sode_slab slab;
+	struct sode_host_thread host;
+	/* Between the two ends, if they are different threads. Otherwise NULL. */
+	struct spdk_ring *submitted;
+	struct spdk_ring *completed;
+
+	/* The user's end. */
+	TAILQ_HEAD(, sode_op) free;
+	uint32_t in_flight;
+	/* Calls sode_poll() on an SPDK application's thread. */
+	struct spdk_poller *user_poller;
+	SLIST_ENTRY(sode_queue) pool_link;
+
+	/* The poller's end. */
+	struct spdk_poller *poller;
+	struct sode_link link;
+	TAILQ_HEAD(, sode_op) running;
+	/* Stands for `completed` when there is one thread. */
+	TAILQ_HEAD(, sode_op) finished;
+	uint64_t next_deadline_check;
+	/* Recent snapshots by version, so that a file that has not changed costs no lock. */
+	struct sode_extent_map *maps[SODE_QUEUE_MAPS];
+
+	_Atomic uint64_t chains;
+	_Atomic uint64_t device_hops;
+	_Atomic uint64_t host_hops;
+	_Atomic uint64_t reverse_offloads;
+	_Atomic uint64_t returns;
+};
+
+/* A small queue for the pool. Its borrower polls it directly. */
+int sode_queue_create_blocking(struct sode_conn *conn, struct sode_queue **queue);
+
+/* On the poller's end: hands an op that has a status back to the user's end. */
+void sode_queue_complete(struct sode_queue *queue, struct sode_op *op);
+
+/* On the poller's end: a new reference to the source's present map, or NULL. */
+struct sode_extent_map *sode_queue_snapshot(struct sode_queue *queue,
+					    struct sode_map_source *source);
+
+#endif

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "client/conn.h"
+#include "client/env.h"
+#include "client/queue.h"
+#include "client/sized.h"
+#include "spdk/util.h"
+
+#define DEFAULT_LENGTH 512
+#define FIRST_OUTPUT offsetof(struct sode_request, data_len)
+
+static uint32_t
+or_default(uint32_t value, uint32_t fallback)
+{
+	return value != 0 ? value : fallback;
+}
+
+static int
+check_handles(const struct sode_conn *conn, const struct sode_request *request, uint32_t file_count)
+{
+	if (request->program == NULL || request->program->conn != conn) {
+		return sode_fail(-EINVAL, "the request needs a program loaded on this connection");
+	}
+	for (uint32_t i = 0; i < file_count; i++) {
+		if (request->files == NULL || request->files[i] == NULL ||
+		    request->files[i]->conn != conn) {
+			return sode_fail(-EINVAL,
+					 "the request's file %u is not open on the "
+					 "program's connection",
+					 i);
+		}
+	}
+	return 0;
+}
+
+static int
+check_buffers(const struct sode_request *request, uint32_t scratch_size)
+{
+	if ((request->input == NULL && request->input_len > 0) ||
+	    (request->result == NULL && request->result_len > 0) ||
+	    (request->data == NULL && request->data_size > 0) ||
+	    (request->trail == NULL && request->trail_size > 0)) {
+		return sode_fail(-EINVAL, "the request gives a length for a buffer that is NULL");
+	}
+	if (request->input_len > scratch_size) {
+		return sode_fail(-EINVAL, "input_len is %u, but the scratch has %u bytes",
+				 request->input_len, scratch_size);
+	}
+	return 0;
+}
+
+/* The scratch starts as zeros, so those at the end of the input need not travel. */
+static uint32_t
+without_trailing_zeros(const uint8_t *input, uint32_t len)
+{
+	static const uint8_t zeros[64];
+
+	while (len >= sizeof(zeros) && !memcmp(input + len - sizeof(zeros), zeros, sizeof(zeros))) {
+		len -= sizeof(zeros);
+	}
+	while (len > sizeof(uint64_t) && input[len - 1] == 0) {
+		len--;
+	}
+	return len;
+}
+
+int
+sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
+{
+	const struct sode_conn *conn = op->queue->conn;
+	struct sode_request *request = &op->request;
+	struct sode_chain_spec *spec = &op->chain.spec;
+	int rc = sode_sized_in(request, sizeof(*request), user_request);
+
+	if (rc != 0) {
+		return rc;
+	}
+	*spec = (struct sode_chain_spec){
+		.file_count = or_default(request->file_count, 1),
+		.scratch_size = spdk_max(SODE_PAGE_SIZE, or_default(request->scratch_size,
+								    spdk_max(request->input_len,
+									     request->result_len))),
+		.result_len = request->result_len,
+		.data_size = spdk_min(request->data_size, SODE_MAX_DATA),
+		.trail_size = request->trail_size,
+		.fuel = or_default(request->fuel, SODE_DEFAULT_FUEL),
+		.max_hops = or_default(request->max_hops, SODE_DEFAULT_HOPS),
+		.timeout_ms = or_default(request->timeout_ms, SODE_DEFAULT_TIMEOUT_MS),
+	};
+	if ((rc = sode_chain_spec_check(spec)) != 0 ||
+	    (rc = check_handles(conn, request, spec->file_count)) != 0 ||
+	    (rc = check_buffers(request, spec->scratch_size)) != 0) {
+		return rc;
+	}
+	rc = request->placement != NULL ? sode_conn_find_policy(conn, request->placement)
+					: (int)conn->default_policy;
+	if (rc < 0) {
+		return rc;
+	}
+	op->policy = (uint32_t)rc;
+	op->user_request = user_request;
+	op->chain.code = request->program->code;
+	op->deadline = spdk_get_ticks() + sode_ticks_from_ms(spec->timeout_ms);
+	request->length = or_default(request->length, DEFAULT_LENGTH);
+	request->input_len = without_trailing_zeros(request->input, request->input_len);
+	memset((uint8_t *)request + FIRST_OUTPUT, 0, sizeof(*request) - FIRST_OUTPUT);
+	return 0;
+}
+
+void
+sode_op_report(struct sode_op *op)
+{
+	size_t size = spdk_min(op->user_request->size, sizeof(op->request));
+
+	if (size > FIRST_OUTPUT) {
+		memcpy((uint8_t *)op->user_request + FIRST_OUTPUT,
+		       (uint8_t *)&op->request + FIRST_OUTPUT, size - FIRST_OUTPUT);
+	}
+	if (op->status != 0) {
+		sode_set_error("%s", op->error);
+	}
+}
