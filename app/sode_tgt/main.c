@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* SPDK's NVMe-oF target with the SODE bdev, and defaults that need no privileges. */
+
+#include "app/sode_tgt/config.h"
+#include "spdk/event.h"
+#include "spdk/log.h"
+#include "spdk/stdinc.h"
+#include "util/error.h"
+
+/* The heap beyond the config's RAM disks. What is not used costs no memory. */
+#define BASE_HEAP_MIB 1024
+
+#define EXIT_USAGE 2
+
+enum {
+	/* Clear of the numbers of SPDK's own options. */
+	OPTION_HUGEPAGES = 0x1000,
+};
+
+static bool g_hugepages;
+
+static int
+parse_option(int option, char *value)
+{
+	g_hugepages |= option == OPTION_HUGEPAGES;
+	return option == OPTION_HUGEPAGES ? 0 : -EINVAL;
+}
+
+static void
+usage(void)
+{
+	printf("     --hugepages           use SPDK's own defaults: hugepages, PCI devices and "
+	       "core "
+	       "locks\n");
+}
+
+static void
+started(void *unused)
+{
+	SPDK_NOTICELOG("sode_tgt is ready\n");
+}
+
+static int
+choose_memory(struct spdk_app_opts *opts, const struct sode_config *config)
+{
+	uint64_t ram_mib = config != NULL ? sode_config_ram_mib(config) : 0;
+	uint64_t machine_mib = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
+
+	if (ram_mib > machine_mib) {
+		return sode_fail(-ENOMEM,
+				 "the config's RAM disks take %" PRIu64
+				 " MiB, but the machine has %" PRIu64,
+				 ram_mib, machine_mib);
+	}
+	if (g_hugepages) {
+		return 0;
+	}
+	opts->no_huge = true;
+	opts->no_pci = true;
+	opts->disable_cpumask_locks = true;
+	if (opts->mem_size <= 0) {
+		opts->mem_size = (int)((BASE_HEAP_MIB + ram_mib) & ~UINT64_C(1));
+	}
+	return 0;
+}
+
+static int
+run(struct spdk_app_opts *opts, struct sode_config **config)
+{
+	const char *path = opts->json_config_file;
+	int rc;
+
+	if (path != NULL) {
+		if ((rc = sode_config_load(path, config)) != 0 ||
+		    (rc = sode_config_prepare_endpoints(*config)) != 0) {
+			return rc;
+		}
+		opts->json_config_file = NULL;
+		opts->json_data = (void *)sode_config_text(*config);
+		opts->json_data_size = strlen(opts->json_data);
+	}
+	if ((rc = choose_memory(opts, *config)) != 0) {
+		return rc;
+	}
+	rc = spdk_app_start(opts, started, NULL);
+	spdk_app_fini();
+	return rc != 0 ? sode_fail(rc, "stopped after the error above") : 0;
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"hugepages", no_argument, NULL, OPTION_HUGEPAGES},
+		{},
+	};
+	struct sode_config *config = NULL;
+	struct spdk_app_opts opts;
+	int rc;
+
+	spdk_app_opts_init(&opts, sizeof(opts));
+	opts.name = "sode_tgt";
+	rc = spdk_app_parse_args(argc, argv, &opts, "", options, parse_option, usage);
+	if (rc != SPDK_APP_PARSE_ARGS_SUCCESS) {
+		return rc == SPDK_APP_PARSE_ARGS_HELP ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+	rc = run(&opts, &config);
+	if (rc != 0) {
+		fprintf(stderr, "sode_tgt: %s\n", sode_last_error());
+	}
+	sode_config_free(config);
+	return rc != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

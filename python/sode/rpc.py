@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A plug-in for SPDK's rpc.py: `rpc.py --plugin sode.rpc bdev_sode_get_stats`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+PLACEMENT_HELP = "auto, device, host, idle or a registered policy"
+
+
+class Command:
+    """An rpc.py subcommand whose arguments are the parameters of the RPC of the same name."""
+
+    def __init__(
+        self, subparsers: argparse._SubParsersAction[Any], method: str, summary: str
+    ) -> None:
+        self.method = method
+        self.params: list[str] = []
+        self.parser = subparsers.add_parser(method, help=summary, description=summary)
+        self.parser.set_defaults(func=self.call)
+
+    def add(self, *flags: str, **options: Any) -> None:
+        self.params.append(self.parser.add_argument(*flags, **options).dest)
+
+    def call(self, args: argparse.Namespace) -> None:
+        values = {name: getattr(args, name) for name in self.params}
+        result = args.client.call(
+            self.method, {name: value for name, value in values.items() if value is not None}
+        )
+        if isinstance(result, str):
+            print(result)
+        elif result is not True:
+            print(json.dumps(result, indent=2))
+
+
+def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> None:
+    command = Command(subparsers, "bdev_sode_create", "Add a computational bdev over a base bdev")
+    command.add("-b", "--base-bdev-name", required=True, help="the bdev that holds the data")
+    command.add("-n", "--name", required=True, help="the new bdev's name")
+    command.add("-u", "--uuid", help="its UUID (default: derived from the base's)")
+    command.add("-m", "--cpumask", help="the reactors that run tasks (default: each its own)")
+    command.add("-p", "--placement", help=f"{PLACEMENT_HELP} (default: auto)")
+    command.add("--lease-ms", type=int, help="how long a lease lasts (default: 5000)")
+    command.add("--max-programs", type=int, help="programs to cache (default: 64)")
+    command.add("--max-maps", type=int, help="extent maps to cache (default: 4096)")
+
+    command = Command(subparsers, "bdev_sode_delete", "Delete a computational bdev")
+    command.add("name", help="the bdev")
+
+    command = Command(subparsers, "bdev_sode_set_placement", "Set where hops run by default")
+    command.add("name", help="the bdev")
+    command.add("placement", help=PLACEMENT_HELP)
+
+    command = Command(subparsers, "bdev_sode_get_stats", "Show computational bdevs' counters")
+    command.add("-b", "--name", help="one bdev (default: all)")
+
+    command = Command(subparsers, "bdev_sode_file_create", "Add a read-only bdev over a file")
+    command.add("filename", help="a file of any length")
+    command.add("name", help="the new bdev's name")
+
+    command = Command(subparsers, "bdev_sode_file_delete", "Delete a read-only file bdev")
+    command.add("name", help="the bdev")
