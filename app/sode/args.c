@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "args.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bpf/kv_tree.h"
+#include "process.h"
+#include "sode/sode.h"
+
+#define COMMON_OPTIONS (OPT(TARGET) | OPT(VERBOSE) | OPT(HELP))
+
+/* getopt_long() returns this plus an enum cli_option, which keeps clear of its own codes. */
+#define OPTION_CODE 256
+#define OPERAND_CODE 1
+
+static const struct {
+	const char *name;
+	/* NULL for a flag. */
+	const char *value;
+	const char *help;
+	/* The value is a number if `max` is set. */
+	uint64_t min, max;
+} g_options[OPT_END] = {
+	[OPT_TARGET] = {"target", "T", "a vfio-user directory, or tcp://HOST:PORT[/NQN]", 0, 0},
+	[OPT_DEPTH] = {"depth", "N", "levels in the tree, which has 31^N keys", 1,
+		       SODE_KV_MAX_DEPTH},
+	[OPT_ROOT_CHILDREN] = {"root-children", "N", "keep only the root's first N subtrees", 1,
+			       SODE_KV_FANOUT},
+	[OPT_ENTRY] = {"entry", "NAME", "the function to use, if the object has several", 0, 0},
+	[OPT_OFFSET] = {"offset", "N", "where the first read starts (default 0)", 0, UINT64_MAX},
+	[OPT_LENGTH] = {"length", "N", "its length (default 512)", 1, SODE_MAX_DATA},
+	[OPT_SCRATCH] = {"scratch", "IN", "a local file with the start of the 4 KiB scratch", 0, 0},
+	[OPT_OUT] = {"out", "OUT", "a local file for the final scratch (default: show it)", 0, 0},
+	[OPT_SUM] = {"sum", NULL, "print only the sum of the values", 0, 0},
+	[OPT_COUNT] = {"count", "N", "how many keys to look up (default 2000)", 1, 1000000},
+	[OPT_PLACEMENT] = {"placement", "P", "auto, device, host or idle (default: the target's)",
+			   0, 0},
+	[OPT_FUEL] = {"fuel", "N", "instructions that one hop may run (default 1048576)", 1,
+		      1 << 28},
+	[OPT_MAX_HOPS] = {"max-hops", "N", "the hop limit (default 65536)", 1, 1 << 24},
+	[OPT_TIMEOUT] = {"timeout", "MS", "the deadline in milliseconds (default 10000)", 1, 60000},
+	[OPT_CLUSTER_SIZE] = {"cluster-size", "N",
+			      "the unit of allocation, a power of two (default 1048576)", 4096,
+			      64 << 20},
+	[OPT_FORCE] = {"force", NULL, "replace what is there", 0, 0},
+	[OPT_VERBOSE] = {"verbose", NULL, "show SPDK's messages", 0, 0},
+	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
+};
+
+int
+cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number)
+{
+	bool hex = strncasecmp(text, "0x", 2) == 0;
+	const char *digits = hex ? text + 2 : text;
+	/* strtoull() alone would also take spaces and a sign. */
+	size_t len = strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789");
+
+	errno = 0;
+	*number = strtoull(digits, NULL, hex ? 16 : 10);
+	if (len == 0 || digits[len] != '\0' || errno != 0 || *number < min || *number > max) {
+		return cli_misuse("%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				  what, min, max, text);
+	}
+	return 0;
+}
+
+static void
+print_options(FILE *stream, uint32_t options)
+{
+	fprintf(stream, "\nOptions:\n");
+	for (int i = 0; i < OPT_END; i++) {
+		if (options & (1U << i)) {
+			fprintf(stream, "  --%s %-*s %s\n", g_options[i].name,
+				16 - (int)strlen(g_options[i].name),
+				g_options[i].value ? g_options[i].value : "", g_options[i].help);
+		}
+	}
+}
+
+static void
+print_overview(FILE *stream, const struct cli_command *commands)
+{
+	fprintf(stream, "Usage: sode [OPTION]... COMMAND [ARGUMENT]...\n\nCommands:\n");
+	for (const struct cli_command *command = commands; command->name; command++) {
+		fprintf(stream, "  %s %-*s %s\n", command->name, 22 - (int)strlen(command->name),
+			command->operands, command->summary);
+	}
+	print_options(stream, COMMON_OPTIONS);
+	fprintf(stream, "\nWith --target, FILE is a name in that target's volume. Without it, FILE "
+			"is a local\n"
+			"path, served by a private target. 'sode COMMAND --help' lists a command's "
+			"options.\n");
+}
+
+static void
+print_help(const struct cli_command *command)
+{
+	printf("Usage: sode %s", command->name);
+	for (int i = 0; i < OPT_END; i++) {
+		if (command->required & (1U << i)) {
+			printf(" --%s %s", g_options[i].name, g_options[i].value);
+		}
+	}
+	printf(" [OPTION]... %s\n%s.\n", command->operands, command->summary);
+	print_options(stdout, command->options | command->required | COMMON_OPTIONS);
+}
+
+/* Gathers the operands, the subcommand's name included, at the start of `argv + 1`. */
+static int
+read_options(int argc, char **argv, struct cli_args *args)
+{
+	struct option known[OPT_END + 1] = {};
+	int code;
+
+	for (int i = 0; i < OPT_END; i++) {
+		known[i].name = g_options[i].name;
+		known[i].has_arg = g_options[i].value ? required_argument : no_argument;
+		known[i].val = OPTION_CODE + i;
+	}
+	/* getopt_long() starts its own messages with this. */
+	argv[0] = "sode";
+	args->operands = argv + 1;
+	while ((code = getopt_long(argc, argv, "-h", known, NULL)) != -1) {
+		if (code == OPERAND_CODE) {
+			args->operands[args->operand_count++] = optarg;
+		} else if (code == 'h') {
+			args->text[OPT_HELP] = "";
+		} else if (code >= OPTION_CODE) {
+			args->text[code - OPTION_CODE] = optarg ? optarg : "";
+		} else {
+			return cli_misuse("see 'sode --help'");
+		}
+	}
+	while (optind < argc) {
+		args->operands[args->operand_count++] = argv[optind++];
+	}
+	return 0;
+}
+
+/* Takes the command's name off the operands, if they start with it. */
+static bool
+take_name(const char *name, struct cli_args *args)
+{
+	int words = 0;
+
+	while (*name) {
+		size_t len = strcspn(name, " ");
+
+		if (words == args->operand_count || strlen(args->operands[words]) != len ||
+		    strncmp(args->operands[words], name, len) != 0) {
+			return false;
+		}
+		name += len + (name[len] == ' ');
+		words++;
+	}
+	args->operands += words;
+	args->operand_count -= words;
+	return true;
+}
+
+static int
+check_option(const struct cli_command *command, int i, struct cli_args *args)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "--%s", g_options[i].name);
+	if (!args->text[i]) {
+		return command->required & (1U << i)
+			       ? cli_misuse("%s needs %s", command->name, name)
+			       : 0;
+	}
+	if (!((command->options | command->required | COMMON_OPTIONS) & (1U << i))) {
+		return cli_misuse("%s does not take %s", command->name, name);
+	}
+	if (g_options[i].max != 0) {
+		return cli_number(name, args->text[i], g_options[i].min, g_options[i].max,
+				  &args->number[i]);
+	}
+	if (g_options[i].value && args->text[i][0] == '\0') {
+		return cli_misuse("%s cannot be empty", name);
+	}
+	return 0;
+}
+
+int
+cli_parse(int argc, char **argv, const struct cli_command *commands,
+	  const struct cli_command **chosen, struct cli_args *args)
+{
+	const struct cli_command *command = commands;
+	int status = read_options(argc, argv, args);
+
+	*chosen = NULL;
+	if (status != 0) {
+		return status;
+	}
+	while (command->name && !take_name(command->name, args)) {
+		command++;
+	}
+	if (args->text[OPT_HELP]) {
+		command->name ? print_help(command) : print_overview(stdout, commands);
+		return 0;
+	}
+	if (!command->name) {
+		if (args->operand_count > 0) {
+			cli_say("unknown or incomplete command '%s'", args->operands[0]);
+		}
+		print_overview(stderr, commands);
+		return CLI_MISUSE;
+	}
+
+	if (args->operand_count < command->min_operands ||
+	    args->operand_count > command->max_operands) {
+		return cli_misuse("%s takes %s", command->name,
+				  command->max_operands > 0 ? command->operands : "no arguments");
+	}
+	for (int i = 0; i < OPT_END && status == 0; i++) {
+		status = check_option(command, i, args);
+	}
+	*chosen = status == 0 ? command : NULL;
+	return status;
+}

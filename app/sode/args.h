@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The command line, and the subcommands that it chooses among. */
+
+#ifndef SODE_APP_ARGS_H
+#define SODE_APP_ARGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum cli_option {
+	OPT_TARGET,
+	OPT_DEPTH,
+	OPT_ROOT_CHILDREN,
+	OPT_ENTRY,
+	OPT_OFFSET,
+	OPT_LENGTH,
+	OPT_SCRATCH,
+	OPT_OUT,
+	OPT_SUM,
+	OPT_COUNT,
+	OPT_PLACEMENT,
+	OPT_FUEL,
+	OPT_MAX_HOPS,
+	OPT_TIMEOUT,
+	OPT_CLUSTER_SIZE,
+	OPT_FORCE,
+	OPT_VERBOSE,
+	OPT_HELP,
+	OPT_END,
+};
+
+#define OPT(name) (1U << OPT_##name)
+
+struct cli_args {
+	/* NULL for an option that was not given, and "" for a flag that was. */
+	const char *text[OPT_END];
+	/* A numeric option's value, within its limits, or 0 if it was not given. */
+	uint64_t number[OPT_END];
+	/* What follows the subcommand's name. */
+	char **operands;
+	int operand_count;
+};
+
+struct cli_command {
+	/* One word or two. */
+	const char *name;
+	const char *operands;
+	const char *summary;
+	/* Returns the exit status. */
+	int (*run)(const struct cli_args *args);
+	int min_operands;
+	int max_operands;
+	/* The options that it takes beside the common ones, and those that it must have. */
+	uint32_t options;
+	uint32_t required;
+};
+
+/*
+ * Parses the command line, reordering `argv`. `commands` ends with a NULL name. Returns the exit
+ * status so far. `*command` is NULL if there is nothing to run, as after --help.
+ */
+int cli_parse(int argc, char **argv, const struct cli_command *commands,
+	      const struct cli_command **command, struct cli_args *args);
+
+/* Parses decimal, or hexadecimal after 0x. Returns the exit status, having reported any error. */
+int cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number);
+
+int cli_verify(const struct cli_args *args);
+int cli_chain(const struct cli_args *args);
+int cli_kv_create(const struct cli_args *args);
+int cli_kv_get(const struct cli_args *args);
+int cli_kv_range(const struct cli_args *args);
+int cli_kv_compare(const struct cli_args *args);
+int cli_format(const struct cli_args *args);
+int cli_ls(const struct cli_args *args);
+int cli_put(const struct cli_args *args);
+int cli_get(const struct cli_args *args);
+int cli_rm(const struct cli_args *args);
+
+#endif

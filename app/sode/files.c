@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* format, ls, put, get and rm. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "copy.h"
+#include "process.h"
+#include "session.h"
+
+struct local_file {
+	const char *path;
+	int fd;
+};
+
+int
+cli_format(const struct cli_args *args)
+{
+	struct sode_format_opts opts = {
+		.size = sizeof(opts),
+		.cluster_size = args->number[OPT_CLUSTER_SIZE],
+		.flags = args->text[OPT_FORCE] ? SODE_FORMAT_FORCE : 0,
+	};
+	struct cli_session session = {};
+	int status = cli_connect(&session, args);
+
+	if (status == 0 && !cli_interrupted()) {
+		int rc = sode_format(session.conn, &opts);
+
+		status = rc == -EEXIST ? cli_fail("%s holds data; --force erases it",
+						  args->text[OPT_TARGET])
+				       : cli_check(rc);
+	}
+	return cli_close(&session, status);
+}
+
+static int
+print_entry(const char *name, uint64_t size, void *arg)
+{
+	printf("%" PRIu64 "\t%s\n", size, name);
+	return cli_interrupted();
+}
+
+int
+cli_ls(const struct cli_args *args)
+{
+	struct cli_session session = {};
+	int status = cli_mount(&session, args, SODE_MOUNT_READ_ONLY);
+
+	if (status == 0) {
+		status = cli_check(sode_list(session.volume, print_entry, NULL));
+	}
+	return cli_close(&session, status);
+}
+
+/* A copy's second operand, which defaults to the last component of its first. */
+static const char *
+destination(const struct cli_args *args)
+{
+	return args->operand_count > 1 ? args->operands[1] : basename(args->operands[0]);
+}
+
+static ssize_t
+read_local(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
+{
+	const struct local_file *local = source->arg;
+	ssize_t got = read(local->fd, buf, len);
+
+	return got < 0 ? -cli_fail_errno(local->path) : got;
+}
+
+int
+cli_put(const struct cli_args *args)
+{
+	struct local_file local = {.path = args->operands[0]};
+	struct cli_source source = {.read = read_local, .arg = &local};
+	bool from_stdin = strcmp(local.path, "-") == 0;
+	struct cli_session session = {};
+	struct stat st;
+	int status;
+
+	if (from_stdin && args->operand_count == 1) {
+		return cli_misuse("put needs a FILE to copy standard input to");
+	}
+	local.fd = from_stdin ? dup(STDIN_FILENO) : open(local.path, O_RDONLY | O_CLOEXEC);
+	if (local.fd < 0) {
+		return cli_fail_errno(local.path);
+	}
+	if (fstat(local.fd, &st) != 0) {
+		status = cli_fail_errno(local.path);
+	} else if (S_ISDIR(st.st_mode)) {
+		status = cli_fail("%s: %s", local.path, strerror(EISDIR));
+	} else if ((status = cli_mount(&session, args, 0)) == 0) {
+		source.size = S_ISREG(st.st_mode) ? st.st_size : 0;
+		status = cli_copy_to_volume(&source, session.volume, destination(args), true);
+	}
+	close(local.fd);
+	return cli_close(&session, status);
+}
+
+static ssize_t
+read_volume(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
+{
+	ssize_t got = sode_pread(source->arg, buf, len, offset);
+
+	return cli_check(got) ? -1 : got;
+}
+
+int
+cli_get(const struct cli_args *args)
+{
+	struct cli_session session = {};
+	int status = cli_open(&session, args, args->operands[0]);
+
+	if (status == 0) {
+		struct cli_source source = {
+			.read = read_volume,
+			.arg = session.file,
+			.size = sode_file_size(session.file),
+		};
+
+		status = cli_copy_to_local(&source, destination(args), true);
+	}
+	return cli_close(&session, status);
+}
+
+int
+cli_rm(const struct cli_args *args)
+{
+	struct cli_session session = {};
+	int status = cli_mount(&session, args, 0);
+
+	for (int i = 0; session.volume && i < args->operand_count && !cli_interrupted(); i++) {
+		if (cli_check(sode_delete(session.volume, args->operands[i])) != 0) {
+			status = CLI_FAILURE;
+		}
+	}
+	return cli_close(&session, status);
+}

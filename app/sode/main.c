@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "args.h"
+#include "process.h"
+
+#define CHAIN_OPTIONS                                                                              \
+	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | OPT(PLACEMENT) |       \
+	 OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT))
+
+static const struct cli_command g_commands[] = {
+	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1, OPT(ENTRY), 0},
+	{"chain", "PROG.o FILE", "Run a chain of reads", cli_chain, 2, 2, CHAIN_OPTIONS, 0},
+	{"kv create", "FILE", "Write a BPF-KV tree", cli_kv_create, 1, 1,
+	 OPT(ROOT_CHILDREN) | OPT(FORCE), OPT(DEPTH)},
+	{"kv get", "FILE KEY...", "Look up keys", cli_kv_get, 2, INT_MAX, OPT(PLACEMENT), 0},
+	{"kv range", "FILE FROM TO", "List the pairs from FROM to TO, both included", cli_kv_range,
+	 3, 3, OPT(SUM) | OPT(PLACEMENT), 0},
+	{"kv compare", "FILE", "Time checked lookups as plain reads and as chains", cli_kv_compare,
+	 1, 1, OPT(COUNT) | OPT(PLACEMENT), 0},
+	{"format", "", "Make an empty volume", cli_format, 0, 0, OPT(CLUSTER_SIZE) | OPT(FORCE),
+	 OPT(TARGET)},
+	{"ls", "", "List the volume's files", cli_ls, 0, 0, 0, OPT(TARGET)},
+	{"put", "LOCAL [FILE]", "Copy a local file into the volume", cli_put, 1, 2, 0, OPT(TARGET)},
+	{"get", "FILE [LOCAL]", "Copy a file out of the volume", cli_get, 1, 2, 0, OPT(TARGET)},
+	{"rm", "FILE...", "Delete files from the volume", cli_rm, 1, INT_MAX, 0, OPT(TARGET)},
+	{},
+};
+
+int
+main(int argc, char **argv)
+{
+	const struct cli_command *command;
+	struct cli_args args = {};
+	int status = cli_parse(argc, argv, g_commands, &command, &args);
+
+	if (command) {
+		cli_catch_signals();
+		status = command->run(&args);
+	}
+	return cli_finish(status);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a subcommand holds of a target. Start it as zeros, and close it whatever has failed. */
+
+#ifndef SODE_APP_SESSION_H
+#define SODE_APP_SESSION_H
+
+#include "args.h"
+#include "sode/sode.h"
+
+struct cli_session {
+	/* The embedded target, if there is no --target. */
+	struct sode_child *child;
+	struct sode_conn *conn;
+	struct sode_volume *volume;
+	struct sode_file *file;
+	struct sode_program *program;
+};
+
+/* Connects to --target. */
+int cli_connect(struct cli_session *session, const struct cli_args *args);
+
+/* Connects to --target and mounts its volume. `flags` is SODE_MOUNT_*. */
+int cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t flags);
+
+/* Opens a file for reading: in the volume of --target, or else through an embedded target. */
+int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);
+
+/* Runs a request with the session's program and file, and --placement. Returns as sode_run(). */
+int cli_run(struct cli_session *session, const struct cli_args *args, struct sode_request *request);
+
+/* Releases everything. Returns `status`, or if that is 0, the status of doing so. */
+int cli_close(struct cli_session *session, int status);
+
+#endif
