@@ -2,7 +2,6 @@
 
 #include "volume/bs_dev.h"
 
-#include "spdk/string.h"
 #include "spdk/thread.h"
 #include "spdk/util.h"
 
@@ -97,7 +96,7 @@ perform_read(struct sode_bs_dev *dev, const struct sode_bs_op *op)
 		return rc;
 	}
 	/* Blobstore would skip a bad page, and its file would vanish. A free page is zeros. */
-	if (sode_page_is_intact(op->buf) || (is_md && spdk_mem_all_zero(op->buf, op->len))) {
+	if ((is_md && sode_is_blank(op->buf, op->len)) || sode_page_is_intact(op->buf)) {
 		return 0;
 	}
 	return sode_fail_damaged("the metadata page at byte %" PRIu64 " fails its checksum",
@@ -218,12 +217,16 @@ dev_read(struct spdk_bs_dev *base, struct spdk_io_channel *channel, void *buf, u
 	 uint32_t count, struct spdk_bs_dev_cb_args *cb)
 {
 	struct sode_bs_dev *dev = to_dev(base);
+	uint64_t offset = lba * SODE_PAGE_SIZE, len = (uint64_t)count * SODE_PAGE_SIZE;
 
-	if (dev->located == NULL) {
+	if (dev->located != NULL) {
+		*dev->located = dev->layout->store_address + offset;
+	} else if (dev->bitmaps != NULL && offset > 0 && offset + len <= dev->layout->md_offset) {
+		memcpy(buf, dev->bitmaps + (offset - SODE_PAGE_SIZE), len);
+	} else {
 		enqueue(dev, OP_READ, buf, lba, count, cb);
 		return;
 	}
-	*dev->located = dev->layout->store_address + lba * SODE_PAGE_SIZE;
 	cb->cb_fn(cb->channel, cb->cb_arg, 0);
 }
 

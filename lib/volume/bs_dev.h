@@ -27,6 +27,11 @@ struct sode_bs_dev {
 
 	/* Blobstore's thread: when set, a read only stores its disk address here. */
 	uint64_t *located;
+	/*
+	 * Blobstore's thread: while it loads, a copy of the pages between the super block and the
+	 * metadata. After a failed read of its last bitmap, it would neither load nor free itself.
+	 */
+	const uint8_t *bitmaps;
 
 	/* The waiting caller. Writes are dropped until `writable` is set. */
 	bool writable;

@@ -2,7 +2,6 @@
 
 /* Making a volume, and judging whether that would destroy anything. */
 
-#include "spdk/string.h"
 #include "spdk/util.h"
 
 #include "util/error.h"
@@ -39,7 +38,7 @@ check_blank(struct sode_disk *disk)
 		if (i == 0) {
 			memset(sample + SODE_LEASE_ADDRESS, 0, SODE_PAGE_SIZE);
 		}
-		if (rc == 0 && !spdk_mem_all_zero(sample, len)) {
+		if (rc == 0 && !sode_is_blank(sample, len)) {
 			rc = sode_fail(-EEXIST,
 				       "the namespace holds %s: formatting over it needs --force "
 				       "(SODE_FORMAT_FORCE)",

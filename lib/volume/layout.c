@@ -19,6 +19,9 @@
 #define MAX_CLUSTER_SIZE (64U << 20)
 /* Blobstore's bitmaps live in SPDK's heap, and take about a byte for each cluster. */
 #define MAX_CLUSTERS (1U << 25)
+/* The super block and the three bitmaps come first. Those of the largest volume take 20 MiB. */
+#define MIN_MD_START 4
+#define MAX_MD_START 8192
 
 SPDK_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
@@ -74,6 +77,14 @@ sode_page_is_intact(const void *page)
 	uint32_t crc = page_crc(page);
 
 	return memcmp((const uint8_t *)page + CRC_OFFSET, &crc, sizeof(crc)) == 0;
+}
+
+bool
+sode_is_blank(const void *bytes, size_t len)
+{
+	const uint8_t *first = bytes;
+
+	return *first == 0 && memcmp(first, first + 1, len - 1) == 0;
 }
 
 static int
@@ -189,6 +200,7 @@ read_super(struct sode_disk *disk, struct sode_layout *layout)
 		return sode_fail_damaged("blobstore's super block fails its checksum");
 	}
 	if (super->cluster_size != layout->cluster_size || super->md_pages != layout->md_pages ||
+	    super->md_start < MIN_MD_START || super->md_start > MAX_MD_START ||
 	    (uint64_t)super->md_start + super->md_pages > layout->store_size / SODE_PAGE_SIZE) {
 		return sode_fail_damaged("blobstore's super block disagrees with its header");
 	}
@@ -241,21 +253,25 @@ sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout)
 	return write_page(disk, &page, 0);
 }
 
+/* On success the caller frees `*bitmaps`. */
 static int
-sum_bitmaps(struct sode_disk *disk, const struct sode_layout *layout, uint32_t *crc)
+read_bitmaps(struct sode_disk *disk, const struct sode_layout *layout, uint8_t **bitmaps,
+	     uint32_t *crc)
 {
-	union page page;
-	uint32_t sum = ~0U;
+	uint64_t len = layout->md_offset - SODE_PAGE_SIZE;
+	uint8_t *bytes = malloc(len);
+	int rc;
 
-	for (uint64_t offset = sizeof(page); offset < layout->md_offset; offset += sizeof(page)) {
-		int rc = disk->read(disk, &page, sizeof(page), layout->store_address + offset);
-
-		if (rc != 0) {
-			return rc;
-		}
-		sum = spdk_crc32c_update(&page, sizeof(page), sum);
+	if (bytes == NULL) {
+		return sode_fail_nomem();
 	}
-	*crc = ~sum;
+	rc = disk->read(disk, bytes, len, layout->store_address + SODE_PAGE_SIZE);
+	if (rc != 0) {
+		free(bytes);
+		return rc;
+	}
+	*crc = ~spdk_crc32c_update(bytes, len, ~0U);
+	*bitmaps = bytes;
 	return 0;
 }
 
@@ -263,29 +279,35 @@ int
 sode_layout_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t blobs)
 {
 	union page page = {.bytes = {0}};
-	int rc = sum_bitmaps(disk, layout, &page.seal.bitmaps_crc);
+	uint8_t *bitmaps = NULL;
+	int rc = read_bitmaps(disk, layout, &bitmaps, &page.seal.bitmaps_crc);
 
+	free(bitmaps);
 	page.seal.blobs = blobs;
 	return rc != 0 ? rc : write_page(disk, &page, SEAL_ADDRESS);
 }
 
 int
-sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t *blobs)
+sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout, uint8_t **bitmaps,
+		       uint64_t *blobs)
 {
 	union page page;
 	uint32_t crc = 0;
 	int rc;
 
+	*bitmaps = NULL;
 	if (!layout->clean) {
 		return 0;
 	}
 	rc = disk->read(disk, &page, sizeof(page), SEAL_ADDRESS);
-	if (rc == 0) {
-		rc = sum_bitmaps(disk, layout, &crc);
-	}
-	if (rc != 0) {
+	if (rc != 0 || !sode_page_is_intact(&page)) {
 		return rc;
 	}
+	rc = read_bitmaps(disk, layout, bitmaps, &crc);
+	if (rc == 0 && crc != page.seal.bitmaps_crc) {
+		free(*bitmaps);
+		*bitmaps = NULL;
+	}
 	*blobs = page.seal.blobs;
-	return sode_page_is_intact(&page) && page.seal.bitmaps_crc == crc;
+	return rc;
 }

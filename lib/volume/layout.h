@@ -32,6 +32,9 @@ struct sode_layout {
 /* Whether a page ends in its own checksum, as ours and blobstore's both do. */
 bool sode_page_is_intact(const void *page);
 
+/* Whether all bytes, of at least one, are zero. SPDK's own call compares them one at a time. */
+bool sode_is_blank(const void *bytes, size_t len);
+
 /* Lays out a new volume. A `cluster_size` of 0 selects the default. */
 int sode_layout_plan(const struct sode_disk *disk, uint32_t cluster_size,
 		     struct sode_layout *layout);
@@ -48,8 +51,11 @@ int sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout);
  */
 int sode_layout_seal(struct sode_disk *disk, const struct sode_layout *layout, uint64_t blobs);
 
-/* Returns 1 and sets `*blobs` if the bitmaps can be trusted, or 0 if they must be rebuilt. */
+/*
+ * If the bitmaps can be trusted, this sets `*blobs`, and `*bitmaps` to a copy of their pages for
+ * the caller to free. If they must be rebuilt, or on failure, `*bitmaps` is NULL.
+ */
 int sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout,
-			   uint64_t *blobs);
+			   uint8_t **bitmaps, uint64_t *blobs);
 
 #endif

@@ -178,13 +178,16 @@ sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bool r
 	struct load load = {.visit = visit, .arg = arg};
 	struct sode_store *store;
 	uint64_t sealed_blobs = 0;
-	int rc, sealed = sode_layout_check_seal(disk, layout, &sealed_blobs);
+	uint8_t *bitmaps;
+	int rc = sode_layout_check_seal(disk, layout, &bitmaps, &sealed_blobs);
+	bool sealed = bitmaps != NULL;
 
-	if (sealed < 0) {
-		return sealed;
+	if (rc != 0) {
+		return rc;
 	}
 	store = load.call.store = alloc_store(disk, layout);
 	if (store == NULL) {
+		free(bitmaps);
 		return sode_fail_nomem();
 	}
 	init_opts(&load.opts, layout);
@@ -192,9 +195,12 @@ sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bool r
 	load.opts.iter_cb_fn = visit_blob;
 	load.opts.iter_cb_arg = &load;
 
+	store->dev.bitmaps = bitmaps;
 	sode_bs_dev_read_ahead(&store->dev, true);
 	rc = sode_call_run(&load.call, start_load, "loading");
 	sode_bs_dev_read_ahead(&store->dev, false);
+	store->dev.bitmaps = NULL;
+	free(bitmaps);
 	if (rc == 0) {
 		rc = sode_store_check(store);
 	}

@@ -123,8 +123,7 @@ write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t o
 		pthread_mutex_lock(&fs->lock);
 		rc = sode_inode_reserve(inode, end);
 		if (rc != 0) {
-			/* At once: a commit takes the blob to have just the clusters that are
-			 * known. */
+			/* Before unlocking: a commit assumes that the map has every cluster. */
 			sode_inode_cut(inode, size);
 		}
 		pthread_mutex_unlock(&fs->lock);
