@@ -125,9 +125,13 @@ static bool
 is_function(const struct sode_elf_file *file, const Elf64_Sym *symbol)
 {
 	int type = ELF64_ST_TYPE(symbol->st_info);
+	const Elf64_Shdr *header = NULL;
 
-	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= file->section_count ||
-	    !(file->sections[symbol->st_shndx].header->sh_flags & SHF_EXECINSTR)) {
+	if (symbol->st_shndx < file->section_count) {
+		header = file->sections[symbol->st_shndx].header;
+	}
+	/* Section 0, where undefined symbols are, has no header. */
+	if (header == NULL || !(header->sh_flags & SHF_EXECINSTR)) {
 		return false;
 	}
 	/* Assembly often gives its entry neither a type nor a size. */

@@ -219,8 +219,7 @@ address_of(const struct linker *linker, const Elf64_Sym *symbol)
 	return SODE_DATA_ORIGIN + linker->placements[symbol->st_shndx].offset + symbol->st_value;
 }
 
-/* Visits the pointers in a data section: to find what they use, or, once it is placed, to set them.
- */
+/* Visits a data section's pointers: to find what they use or, once it is placed, to set them. */
 static int
 link_pointers(struct linker *linker, uint32_t index, bool placed)
 {

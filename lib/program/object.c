@@ -94,8 +94,7 @@ sode_object_locate(const struct sode_object *object, uint32_t insn, char *buf, s
 		snprintf(buf, size, "%s: instruction %u (%s:%u)", object->name, origin->number,
 			 basename(origin->line->path), origin->line->number);
 	} else if (origin->function != object->origins[0].function) {
-		/* Each section numbers its instructions from 0, so the number alone is not enough.
-		 */
+		/* Each section counts from 0, so the number alone is not enough. */
 		snprintf(buf, size, "%s: instruction %u (in %s)", object->name, origin->number,
 			 origin->function->name);
 	} else {

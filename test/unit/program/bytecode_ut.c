@@ -54,7 +54,7 @@ a_bad_instruction_is_refused_by_number(void **state)
 		{sode_insn(SODE_OP_CALL, 0, 0, 0, 4096), "calls unknown helper 4096"},
 		{sode_insn(SODE_OP_CALL | BPF_X, 1, 0, 0, 0), "function pointer"},
 		{sode_insn(SODE_OP_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, 1), "opcode 0x85"},
-		{sode_insn(BPF_LD | BPF_ABS | BPF_W, 0, 0, 0, 0), "opcode 0x20"},
+		{sode_insn(BPF_LD | BPF_ABS | BPF_H, 0, 0, 0, 0), "opcode 0x28"},
 		{sode_insn(SODE_OP_WIDE, 0, BPF_PSEUDO_MAP_FD, 0, 0), "opcode 0x18"},
 		{sode_insn(0xff, 0, 0, 0, 0), "opcode 0xff"},
 		{sode_insn(0, 0, 0, 0, 0), "opcode 0x00"},
