@@ -40,7 +40,7 @@ cli_verify(const struct cli_args *args)
 static int
 read_scratch(const char *path, void *scratch, uint32_t *len)
 {
-	FILE *stream = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+	FILE *stream = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
 	int status = 0;
 
 	if (!stream) {

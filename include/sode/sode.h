@@ -9,7 +9,8 @@
  * volume, -ENOLCK once another mount has taken the lease.
  *
  * Structs. Each begins with `size`, which the caller sets to its sizeof. Zero in any other input
- * field selects the default, and a NULL options pointer selects all of them.
+ * field selects the default, and a NULL options pointer selects all of them. A struct that sets a
+ * field from a later release is refused with -E2BIG.
  *
  * Threads. Any thread may use a connection, volume, file or program, at the same time as others.
  * A queue belongs to one thread at a time. Release objects in the reverse of the order that they
@@ -300,7 +301,7 @@ struct sode_request {
 	void *result;
 	uint32_t input_len;
 	uint32_t result_len;
-	/** The default is the largest of 4 KiB, `input_len` and `result_len`. */
+	/** The default is the larger of `input_len` and `result_len`. It is raised to 4 KiB. */
 	uint32_t scratch_size;
 
 	/** About how many instructions one hop may run. Default 2^20, at most 2^28. */
@@ -381,7 +382,7 @@ struct sode_queue_opts {
  * thread that calls sode_poll() drives the poller. In an SPDK application, a queue created on an
  * SPDK thread stays on it, and its callbacks run there without sode_poll().
  *
- * \return 0, or -EMFILE if the target has no more queue pairs.
+ * \return 0; -E2BIG if it is too deep; or -EMFILE if the target has no more queue pairs.
  */
 int sode_queue_create(struct sode_conn *conn, const struct sode_queue_opts *opts,
 		      struct sode_queue **queue);

@@ -4,6 +4,7 @@
 
 #include "client/address.h"
 #include "client/env.h"
+#include "client/probe.h"
 #include "client/sized.h"
 #include "spdk/util.h"
 #include "spdk/uuid.h"
@@ -141,6 +142,10 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	}
 	if (trid.trtype == SPDK_NVME_TRANSPORT_VFIOUSER &&
 	    (rc = sode_endpoint_reserve(&conn->endpoint, trid.traddr, opts->timeout_ms)) != 0) {
+		return rc;
+	}
+	if (trid.trtype == SPDK_NVME_TRANSPORT_TCP &&
+	    (rc = sode_probe_tcp(conn->name, &trid, opts->timeout_ms)) != 0) {
 		return rc;
 	}
 	if ((rc = attach(conn, &trid, opts)) != 0) {

@@ -104,14 +104,14 @@ read_mapped(struct sode_file *file, struct sode_extent_map *map, uint8_t *buf, u
 }
 
 static int
-check_range(const struct sode_file *file, const void *buf, size_t len, uint64_t offset)
+check_buffer(const struct sode_file *file, const void *buf, size_t len)
 {
 	if (file == NULL || (buf == NULL && len > 0)) {
 		return sode_fail_null();
 	}
-	if (len > SSIZE_MAX || offset + len < offset) {
-		return sode_fail(-EINVAL, "%s: %zu bytes at offset %" PRIu64 " wrap around",
-				 file->name, len, offset);
+	if (len > SSIZE_MAX) {
+		return sode_fail(-EINVAL, "%s: a length of %zu bytes wraps around", file->name,
+				 len);
 	}
 	return 0;
 }
@@ -119,7 +119,7 @@ check_range(const struct sode_file *file, const void *buf, size_t len, uint64_t 
 ssize_t
 sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 {
-	int rc = check_range(file, buf, len, offset);
+	int rc = check_buffer(file, buf, len);
 
 	if (rc != 0 || len == 0) {
 		return rc;
@@ -158,16 +158,25 @@ check_writable(const struct sode_file *file)
 	return file->inode != NULL ? 0 : sode_fail(-EROFS, "a raw range is read-only");
 }
 
+/* An inode does not know which name it was opened by. */
+static int
+name_failure(const struct sode_file *file, int rc)
+{
+	return rc == -EFBIG || rc == -ENOSPC
+		       ? sode_fail(rc, "%s: %s", file->name, sode_last_error())
+		       : rc;
+}
+
 ssize_t
 sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset)
 {
 	int rc;
 
-	if ((rc = check_range(file, buf, len, 0)) != 0 || (rc = check_writable(file)) != 0 ||
-	    (rc = sode_inode_write(file->inode, buf, len, offset)) != 0) {
+	if ((rc = check_buffer(file, buf, len)) != 0 || (rc = check_writable(file)) != 0) {
 		return rc;
 	}
-	return (ssize_t)len;
+	rc = name_failure(file, sode_inode_write(file->inode, buf, len, offset));
+	return rc != 0 ? rc : (ssize_t)len;
 }
 
 int
@@ -175,7 +184,7 @@ sode_truncate(struct sode_file *file, uint64_t size)
 {
 	int rc = check_writable(file);
 
-	return rc != 0 ? rc : sode_inode_truncate(file->inode, size);
+	return rc != 0 ? rc : name_failure(file, sode_inode_truncate(file->inode, size));
 }
 
 int

@@ -78,18 +78,26 @@ drop_pending(struct sode_transfer *transfer)
 	}
 }
 
+static uint32_t
+bytes_in_use(const struct sode_buffer *buffer)
+{
+	const struct sode_wire_reply *reply = (const struct sode_wire_reply *)buffer->dma;
+
+	return buffer->is_reply ? spdk_min(buffer->len, spdk_max(reply->len, sizeof(*reply)))
+				: buffer->len;
+}
+
 static void
 finish_command(struct sode_buffer *buffer, int status, uint32_t dword0)
 {
 	struct sode_transfer *transfer = buffer->transfer;
 
-	if (transfer->status == 0 && (status != 0 || buffer->is_reply)) {
+	if (transfer->status == 0 && status != 0) {
 		transfer->status = status;
 		transfer->dword0 = dword0;
 	}
 	if (status == 0 && buffer->data != NULL) {
-		memcpy(buffer->data, buffer->dma + buffer->skip,
-		       buffer->is_reply ? spdk_min(buffer->len, dword0) : buffer->len);
+		memcpy(buffer->data, buffer->dma + buffer->skip, bytes_in_use(buffer));
 	}
 	buffer->transfer = NULL;
 	SLIST_INSERT_HEAD(&buffer->link->free[buffer->large], buffer, free);
@@ -112,6 +120,8 @@ status_of(const struct spdk_nvme_status *status)
 		return -EPROTO;
 	case SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT:
 		return SODE_STATUS_REMOVED;
+	/* libsode aborts nothing, so these come from a queue pair that is being torn down. */
+	case SPDK_NVME_SC_ABORTED_BY_REQUEST:
 	case SPDK_NVME_SC_ABORTED_SQ_DELETION:
 		return -ENOTCONN;
 	default:

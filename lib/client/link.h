@@ -26,7 +26,7 @@ struct sode_command {
 	uint32_t skip;
 	uint32_t len;
 	uint8_t *data;
-	/* Dword 0 will say how many of the bytes are in use. */
+	/* The bytes will start with struct sode_wire_reply, which says how many are in use. */
 	bool is_reply;
 };
 
@@ -39,7 +39,7 @@ struct sode_transfer {
 
 	/* 0, an enum sode_status or a negative errno: the first failure among the commands. */
 	int status;
-	/* That of the failed command, or of the reply. */
+	/* That of the failed command. */
 	uint32_t dword0;
 
 	/* What `next` works from. */

@@ -266,7 +266,7 @@ take_reply(struct sode_op *op)
 static void
 take_first_part(struct sode_op *op)
 {
-	uint32_t len = op->transfer.dword0;
+	uint32_t len = ((const struct sode_wire_reply *)op->message)->len;
 
 	if (len > SODE_MAX_MESSAGE) {
 		fail_protocol(op);

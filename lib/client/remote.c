@@ -107,13 +107,14 @@ sode_remote_run(struct sode_op *op)
 void
 sode_remote_fetch(struct sode_op *op)
 {
+	const struct sode_wire_reply *reply = (const struct sode_wire_reply *)op->message;
 	struct sode_wire_cmd wire = {
 		.opcode = SODE_OP_FETCH,
-		.ticket = ((const struct sode_wire_reply *)op->message)->ticket,
+		.ticket = reply->ticket,
 		.offset = op->reply_len,
 	};
 
-	op->reply_len = op->transfer.dword0;
+	op->reply_len = reply->len;
 	sode_transfer_range(&op->transfer, &wire, op->message + wire.offset,
 			    op->reply_len - wire.offset);
 	sode_op_transfer(op, SODE_OP_STATE_FETCHING);

@@ -8,6 +8,7 @@
 
 #define DEFAULT_LENGTH 512
 #define FIRST_OUTPUT offsetof(struct sode_request, data_len)
+#define FIRST_RELEASE_SIZE (offsetof(struct sode_request, program_status) + sizeof(int64_t))
 
 static uint32_t
 or_default(uint32_t value, uint32_t fallback)
@@ -36,12 +37,15 @@ check_handles(const struct sode_conn *conn, const struct sode_request *request, 
 static int
 check_buffers(const struct sode_request *request, uint32_t scratch_size)
 {
-	if ((request->input == NULL && request->input_len > 0) ||
-	    (request->result == NULL && request->result_len > 0) ||
-	    (request->data == NULL && request->data_size > 0) ||
-	    (request->trail == NULL && request->trail_size > 0)) {
-		return sode_fail(-EINVAL, "the request gives a length for a buffer that is NULL");
+#define CHECK_BUFFER(buffer, len)                                                                  \
+	if (request->buffer == NULL && request->len > 0) {                                         \
+		return sode_fail(-EINVAL, #buffer " is NULL, but " #len " is %u", request->len);   \
 	}
+	CHECK_BUFFER(input, input_len)
+	CHECK_BUFFER(result, result_len)
+	CHECK_BUFFER(data, data_size)
+	CHECK_BUFFER(trail, trail_size)
+#undef CHECK_BUFFER
 	if (request->input_len > scratch_size) {
 		return sode_fail(-EINVAL, "input_len is %u, but the scratch has %u bytes",
 				 request->input_len, scratch_size);
@@ -71,15 +75,20 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 	struct sode_request *request = &op->request;
 	struct sode_chain_spec *spec = &op->chain.spec;
 	int rc = sode_sized_in(request, sizeof(*request), user_request);
+	uint32_t scratch_size;
 
 	if (rc != 0) {
 		return rc;
 	}
+	if (user_request->size < FIRST_RELEASE_SIZE) {
+		return sode_fail(-EINVAL, "the request's size field is %zu: set it to its sizeof",
+				 user_request->size);
+	}
+	scratch_size = or_default(request->scratch_size,
+				  spdk_max(request->input_len, request->result_len));
 	*spec = (struct sode_chain_spec){
 		.file_count = or_default(request->file_count, 1),
-		.scratch_size = spdk_max(SODE_PAGE_SIZE, or_default(request->scratch_size,
-								    spdk_max(request->input_len,
-									     request->result_len))),
+		.scratch_size = spdk_max(SODE_PAGE_SIZE, scratch_size),
 		.result_len = request->result_len,
 		.data_size = spdk_min(request->data_size, SODE_MAX_DATA),
 		.trail_size = request->trail_size,
@@ -112,10 +121,8 @@ sode_op_report(struct sode_op *op)
 {
 	size_t size = spdk_min(op->user_request->size, sizeof(op->request));
 
-	if (size > FIRST_OUTPUT) {
-		memcpy((uint8_t *)op->user_request + FIRST_OUTPUT,
-		       (uint8_t *)&op->request + FIRST_OUTPUT, size - FIRST_OUTPUT);
-	}
+	memcpy((uint8_t *)op->user_request + FIRST_OUTPUT, (uint8_t *)&op->request + FIRST_OUTPUT,
+	       size - FIRST_OUTPUT);
 	if (op->status != 0) {
 		sode_set_error("%s", op->error);
 	}

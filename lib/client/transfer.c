@@ -40,11 +40,13 @@ sode_transfer_command(struct sode_transfer *transfer, const struct sode_wire_cmd
 		      uint32_t reply_len)
 {
 	transfer->next = next_of_command;
-	transfer->last = (struct sode_command){.wire = *wire,
-					       .span = reply_len,
-					       .len = reply_len,
-					       .data = reply,
-					       .is_reply = true};
+	transfer->last = (struct sode_command){
+		.wire = *wire,
+		.span = reply_len,
+		.len = reply_len,
+		.data = reply,
+		.is_reply = wire->opcode == SODE_OP_RUN || wire->opcode == SODE_OP_RUN_INLINE,
+	};
 	transfer->len = 0;
 	transfer->position = 0;
 }

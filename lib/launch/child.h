@@ -25,7 +25,8 @@ struct sode_child_opts {
 	uint32_t endpoints;
 	/* Also listen on a free loopback port. */
 	bool tcp;
-	/* The reactors, as for sode_tgt -m. The default is the last CPU that this thread may use. */
+	/* The reactors, as for sode_tgt -m. The default is the last CPU that this thread may use.
+	 */
 	const char *cpumask;
 	/* Let the target log to standard error. */
 	bool verbose;

@@ -162,11 +162,14 @@ enum sode_reply_kind {
 
 /* The reply to a run. The device's part of the trail follows, and then what the kind says. */
 struct sode_wire_reply {
+	/* Of the whole reply. In dword 0 it would cost TCP a response capsule of its own. */
+	uint32_t len;
 	uint32_t kind;
 	/* How many hops the device ran. */
 	uint32_t hops;
 	uint32_t trail_len;
 	uint32_t data_len;
+	uint32_t reserved;
 	/* If the reply overflowed, this fetches the rest. */
 	uint64_t ticket;
 };

@@ -102,7 +102,7 @@ void sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
 /* Completes a pass-through command that sends nothing back. */
 void sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0);
 
-/* Completes one with as much of a reply as fits, then zeros. Dword 0 is the whole length. */
+/* Completes one with as much of a reply as fits, then zeros. */
 void sode_io_reply(struct sode_io *io, const void *reply, uint32_t len);
 
 /* Points `io->op` at the base, for its owner to fill in the rest and submit. */

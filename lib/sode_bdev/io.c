@@ -29,7 +29,7 @@ sode_io_reply(struct sode_io *io, const void *reply, uint32_t len)
 		memset((uint8_t *)io->iovs[i].iov_base + part, 0, io->iovs[i].iov_len - part);
 		copied += part;
 	}
-	sode_io_finish(io, SODE_STATUS_OK, len);
+	sode_io_finish(io, SODE_STATUS_OK, 0);
 }
 
 struct sode_base_op *

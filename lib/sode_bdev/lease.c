@@ -236,6 +236,7 @@ begin_grant(struct sode_io *io, uint32_t *wait_ms)
 	drop_holders(lease, 0, now);
 	if (!LIST_EMPTY(&lease->holders) && (write || lease->writer != 0)) {
 		LIST_FOREACH(holder, &lease->holders, link) {
+			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads LIST_REMOVE. */
 			*wait_ms = spdk_max(*wait_ms, (uint32_t)(holder->expires - now));
 		}
 		return lease->writer != 0 ? SODE_STATUS_HELD_BY_WRITER

@@ -246,6 +246,7 @@ sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
 	struct sode_channel *channel = slot->channel;
 	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
 
+	reply->len = len;
 	if (len <= slot->io->nbytes) {
 		sode_slot_reply(slot, len);
 		return;
