@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, ROOT
 
 # Seconds, for a whole program on a loaded machine.
-TIMEOUT = 300
+TIMEOUT = 120
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "rig.h"
+
+struct rig g_rig;
+const char *const g_placements[] = {"device", "host", "idle", "auto", NULL};
+const char *const g_sides[] = {"device", "host"};
+
+void
+rig_check(int64_t rc, int error, const char *text, const char *call, const char *file, int line)
+{
+	if (rc == error && (text == NULL || strstr(sode_last_error(), text) != NULL)) {
+		return;
+	}
+	print_error("%s gave %" PRId64 " \"%s\", not %d \"%s\"\n", call, rc,
+		    rc < 0 ? sode_last_error() : "", error, text ?: "");
+	_fail(file, line);
+}
+
+int
+rig_run_group(const char *name, const struct CMUnitTest *tests, size_t count,
+	      CMFixtureFunction setup, CMFixtureFunction teardown)
+{
+	int failed = 0;
+
+	for (int tcp = 0; tcp <= 1; tcp++) {
+		g_rig.tcp = tcp;
+		print_message("%s, over %s\n", name, tcp ? "TCP" : "vfio-user");
+		failed += _cmocka_run_group_tests(name, tests, count, setup, teardown);
+	}
+	return failed;
+}
+
+/* The calls that make the bdev "Base". */
+static char *
+base_config(const struct rig_opts *opts)
+{
+	uint32_t block_size = opts->block_size ?: 512, size = (opts->mib ?: 32) << 20;
+	char *config;
+
+	if (opts->base == RIG_URING) {
+		/* It has no name, so a test that crashes leaves nothing behind. */
+		g_rig.image = open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+		assert_return_code(ftruncate(g_rig.image, size), errno);
+		return spdk_sprintf_alloc(
+			"{\"method\": \"bdev_uring_create\", \"params\": {\"name\": \"Base\", "
+			"\"filename\": \"/proc/%d/fd/%d\", \"block_size\": %u}}",
+			getpid(), g_rig.image, block_size);
+	}
+	config = spdk_sprintf_alloc(
+		"{\"method\": \"bdev_malloc_create\", \"params\": {\"name\": \"%s\", "
+		"\"num_blocks\": %u, \"block_size\": %u}}",
+		opts->base == RIG_DELAY ? "Ram" : "Base", size / block_size, block_size);
+	if (opts->base == RIG_DELAY) {
+		config = spdk_sprintf_append_realloc(
+			config,
+			", {\"method\": \"bdev_delay_create\", \"params\": {\"name\": \"Base\", "
+			"\"base_bdev_name\": \"Ram\", \"avg_read_latency\": %u, "
+			"\"p99_read_latency\": %u, \"avg_write_latency\": 0, "
+			"\"p99_write_latency\": 0}}",
+			opts->read_delay_us, opts->read_delay_us);
+	}
+	return config;
+}
+
+static char *
+bdevs_config(const struct rig_opts *opts)
+{
+	char *base = base_config(opts), *config = spdk_sprintf_alloc("[%s", base);
+
+	free(base);
+	if (opts->base == RIG_PLAIN) {
+		return spdk_sprintf_append_realloc(config, "]");
+	}
+	config = spdk_sprintf_append_realloc(config,
+					     ", {\"method\": \"bdev_sode_create\", \"params\": "
+					     "{\"name\": \"Sode0\", \"base_bdev_name\": \"Base\"");
+	if (opts->params != NULL) {
+		config = spdk_sprintf_append_realloc(config, ", %s", opts->params);
+	}
+	if (opts->processors) {
+		config = spdk_sprintf_append_realloc(config, ", \"cpumask\": \"[%d]\"",
+						     rig_last_cpu());
+	}
+	return spdk_sprintf_append_realloc(config, "}}]");
+}
+
+void
+rig_start(const struct rig_opts *opts)
+{
+	char *bdevs = bdevs_config(opts), cpumask[16];
+	const char *exports[] = {opts->base == RIG_PLAIN ? "Base" : "Sode0", NULL};
+	struct sode_child_opts child_opts = {
+		.program = beside_executable("../../bin/sode_tgt"),
+		.bdevs = bdevs,
+		.exports = exports,
+		.endpoints = g_rig.tcp ? 0 : RIG_ENDPOINTS,
+		.tcp = g_rig.tcp,
+		.cpumask = cpumask,
+	};
+
+	snprintf(cpumask, sizeof(cpumask), "[%d]", rig_last_cpu());
+	assert_ok(sode_child_start(&child_opts, &g_rig.child));
+	free(bdevs);
+	if (opts->base == RIG_PLAIN) {
+		return;
+	}
+	assert_ok(sode_connect(rig_target(0), NULL, &g_rig.conn));
+	if (!opts->blank) {
+		rig_format();
+	}
+}
+
+int
+rig_setup(void **state)
+{
+	rig_start(&(struct rig_opts){0});
+	return 0;
+}
+
+int
+rig_teardown(void **state)
+{
+	/* After a test that failed with files open, only the target can be released. */
+	int unmounted = g_rig.volume ? sode_unmount(g_rig.volume) : 0, stopped = 0;
+
+	if (unmounted != -EBUSY) {
+		sode_disconnect(g_rig.conn);
+	}
+	if (g_rig.child != NULL) {
+		stopped = sode_child_stop(g_rig.child);
+	}
+	if (g_rig.image > 0) {
+		close(g_rig.image);
+	}
+	g_rig = (struct rig){.tcp = g_rig.tcp};
+	assert_ok(stopped);
+	assert_ok(unmounted);
+	return 0;
+}
+
+const char *
+rig_target(uint32_t endpoint)
+{
+	return g_rig.tcp ? sode_child_tcp(g_rig.child, 0)
+			 : sode_child_vfio(g_rig.child, 0, endpoint);
+}
+
+void
+rig_unmount(void)
+{
+	int rc = g_rig.volume ? sode_unmount(g_rig.volume) : 0;
+
+	if (rc != -EBUSY) {
+		g_rig.volume = NULL;
+	}
+	assert_ok(rc);
+}
+
+void
+rig_format(void)
+{
+	struct sode_format_opts opts = {sizeof(opts), RIG_CLUSTER, SODE_FORMAT_FORCE};
+
+	rig_unmount();
+	assert_ok(sode_format(g_rig.conn, &opts));
+	assert_ok(sode_mount(g_rig.conn, NULL, &g_rig.volume));
+}
+
+struct sode_program *
+rig_load(const char *name, const char *entry)
+{
+	struct sode_program_opts opts = {.size = sizeof(opts), .entry = entry};
+	struct sode_program *program = NULL;
+	char path[64];
+
+	snprintf(path, sizeof(path), "programs/%s.o", name);
+	assert_ok(sode_program_load_file(g_rig.conn, beside_executable(path), &opts, &program));
+	return program;
+}
+
+void
+rig_write(struct sode_file *file, const void *bytes, size_t len, uint64_t offset)
+{
+	ssize_t written = sode_pwrite(file, bytes, len, offset);
+
+	assert_ok(spdk_min(written, 0));
+	assert_int_equal(written, len);
+}
+
+struct sode_file *
+rig_create(const char *name, const void *bytes, size_t len)
+{
+	struct sode_file *file = NULL;
+
+	assert_ok(sode_open(g_rig.volume, name, SODE_OPEN_CREATE | SODE_OPEN_TRUNCATE, &file));
+	rig_write(file, bytes, len, 0);
+	return file;
+}
+
+void
+assert_file_holds(struct sode_file *file, const void *bytes, size_t len)
+{
+	uint8_t *got = must_alloc(len + 1);
+	ssize_t got_len = sode_pread(file, got, len + 1, 0);
+
+	assert_ok(spdk_min(got_len, 0));
+	assert_int_equal(got_len, len);
+	assert_int_equal(sode_file_size(file), len);
+	assert_true(memcmp(got, bytes, len) == 0);
+	free(got);
+}
+
+struct json_object *
+rig_rpc(const char *socket_path, const char *method)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	struct json_object *reply, *result;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path);
+	assert(fd >= 0);
+	assert_return_code(connect(fd, (struct sockaddr *)&address, sizeof(address)), errno);
+	dprintf(fd, "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"%s\"}", method);
+	/* The server answers, sees the end of the requests, and closes. */
+	shutdown(fd, SHUT_WR);
+	reply = json_object_from_fd(fd);
+	close(fd);
+	result = json_object_get(json_object_object_get(reply, "result"));
+	json_object_put(reply);
+	assert_non_null(result);
+	return result;
+}
+
+uint64_t
+rig_stat(const char *name)
+{
+	struct json_object *bdevs, *counter;
+	uint64_t value;
+
+	bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_sode_get_stats");
+	assert_true(json_object_object_get_ex(json_object_array_get_idx(bdevs, 0), name, &counter));
+	value = json_object_get_uint64(counter);
+	json_object_put(bdevs);
+	return value;
+}
+
+static cpu_set_t g_cpus;
+
+/* Before an SPDK application pins its thread. */
+__attribute__((constructor)) static void
+note_cpus(void)
+{
+	assert_return_code(sched_getaffinity(0, sizeof(g_cpus), &g_cpus), errno);
+}
+
+static int
+find_cpu(int cpu, int step)
+{
+	while (!CPU_ISSET(cpu, &g_cpus)) {
+		cpu += step;
+	}
+	return cpu;
+}
+
+int
+rig_first_cpu(void)
+{
+	return find_cpu(0, 1);
+}
+
+int
+rig_last_cpu(void)
+{
+	return find_cpu(CPU_SETSIZE - 1, -1);
+}
+
+void
+assert_patience(time_t start)
+{
+	assert_true(time(NULL) - start < RIG_PATIENCE);
+}
