@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The command line."""
+
+import pytest
+
+COMMANDS = [
+    "verify",
+    "chain",
+    "kv create",
+    "kv get",
+    "kv range",
+    "kv compare",
+    "format",
+    "ls",
+    "put",
+    "get",
+    "rm",
+]
+
+
+def test_every_command_is_listed_and_has_help(sode):
+    overview = sode.ok("--help")
+    assert sode.ok("kv", "-h") == overview
+    for command in COMMANDS:
+        assert f"\n  {command} " in overview
+        assert sode.ok(*command.split(), "--help").startswith(f"Usage: sode {command} ")
+
+
+def test_no_command_is_wrong_usage(sode):
+    assert sode.run() == (2, "", sode.ok("--help"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("frobnicate", "command 'frobnicate'"),
+        ("kv", "command 'kv'"),
+        ("verify --frobnicate p.o", "--frobnicate"),
+        ("verify", "verify takes PROG.o"),
+        ("verify a.o b.o", "verify takes PROG.o"),
+        ("verify p.o --force", "verify does not take --force"),
+        ("chain p.o f --offset", "--offset"),
+        ("chain p.o f --out=", "--out cannot be empty"),
+        ("chain p.o f --length 0", "--length must be a number from 1 to 262144"),
+        ("chain p.o f --length 4294967808", "--length must be"),
+        ("chain p.o f --offset=-1", "--offset must be"),
+        ("chain p.o f --timeout 60001", "--timeout must be"),
+        ("kv create f", "kv create needs --depth"),
+        ("kv create f --depth 0", "--depth must be"),
+        ("kv create f --depth 12", "--depth must be"),
+        ("kv get f", "kv get takes FILE KEY..."),
+        ("kv range f 5 4", "TO must be a number from 5"),
+        ("format", "format needs --target"),
+        ("ls", "ls needs --target"),
+        ("put f", "put needs --target"),
+        ("get f", "get needs --target"),
+        ("rm f", "rm needs --target"),
+    ],
+)
+def test_wrong_usage_exits_2_and_names_the_fault(sode, line, message):
+    assert message in sode.fails(*line.split(), status=2)
+
+
+@pytest.mark.parametrize("key", ["", " 1", "+1", "-1", "1k", "1.0", "0x", "0x0x1", str(2**64)])
+def test_a_malformed_number_is_refused(sode, key):
+    assert f"not '{key}'" in sode.fails("kv", "get", "f", "--", key, status=2)
+
+
+def test_options_may_stand_anywhere(sode):
+    sode.ok("--depth", 1, "kv", "create", "a")
+    sode.ok("kv", "--depth=1", "create", "--", "--b")
+    assert (sode.cwd / "a").read_bytes() == (sode.cwd / "--b").read_bytes()

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Starting sode_tgt from a config."""
+
+import json
+import signal
+
+import pytest
+from harness import PATIENCE, calls_of, example_config, params_of, ram_config
+
+
+def fails_to_start(target):
+    target.spawn()
+    assert target.process.wait(PATIENCE) == 1
+    return target.log()
+
+
+def test_the_file_example_keeps_its_data_across_a_restart(start_target, start_peer, tmp_path):
+    image = tmp_path / "sode.img"
+    with image.open("wb") as file:
+        file.truncate(64 << 20)
+    config = example_config("file")
+    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
+    target = start_target(config)
+    writer = start_peer().populate(target.vfio, seed=5)
+    assert target.stats()["flushes"] > 0
+    # Neither side gets to tidy up, and the endpoint's socket stays behind.
+    writer.kill()
+    target.stop(signal.SIGKILL)
+
+    target.start()
+    start_peer().verify(target.vfio, seed=5)
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n") + "\r\n\r\n"],
+    ids=["byte-order-mark", "crlf"],
+)
+def test_a_config_may_be_saved_by_any_editor(make_target, resave):
+    target = make_target(ram_config())
+    text = json.dumps(json.loads(target.config_path.read_text()), indent=2)
+    target.config_path.write_bytes(resave(text).encode())
+    target.start()
+    assert target.stats()["name"] == "Sode0"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "config.json:1: not valid JSON"),
+        ('{\n"subsystems": [\n}', "config.json:3: not valid JSON"),
+        ('{"subsystems": []} {}', "text after the end"),
+        ("[" * 100000, "nesting too deep"),
+        ('{"subsystem": []}', 'a "subsystems" array'),
+    ],
+    ids=["empty", "syntax", "two", "deep", "shape"],
+)
+def test_a_file_that_is_no_config_is_refused(make_target, text, cause):
+    assert cause in fails_to_start(make_target(text))
+
+
+def test_a_missing_config_is_named(make_target):
+    target = make_target("")
+    target.config_path.unlink()
+    assert "config.json: No such file" in fails_to_start(target)
+
+
+def test_a_bad_parameter_is_named(make_target):
+    assert "unknown parameter 'lease'" in fails_to_start(make_target(ram_config(lease=5)))
+
+
+def test_an_unknown_method_is_named(make_target):
+    config = ram_config()
+    calls_of(config, "bdev")[1]["method"] = "bdev_sode_craete"
+    assert "bdev_sode_craete" in fails_to_start(make_target(config))
+
+
+def test_a_ram_disk_larger_than_the_machine_is_refused(make_target):
+    assert "the machine has" in fails_to_start(make_target(ram_config(mib=1 << 30)))
+
+
+def test_a_second_target_leaves_the_first_one_s_endpoint_alone(target, make_target, start_peer):
+    second = make_target(target.config_path.read_text())
+    assert "another target is serving" in fails_to_start(second)
+    start_peer().populate(target.vfio).do("chain")
