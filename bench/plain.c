@@ -13,7 +13,7 @@
 #define ZERO_BLOCKS 65536
 
 /* The most completions to take before new commands go out. 0 is all that are ready. */
-static const uint32_t g_batches[] = {0, 1, 2, 4, 8, 16};
+static const uint32_t g_batches[] = {0, 1, 4, 8, 12, 16, 24};
 
 static bool
 is_tcp(const struct bench_plain *plain)
