@@ -36,16 +36,17 @@ struct sode_hop_view {
 };
 
 /** A policy is a pure function. It runs on the I/O path, on any thread. */
-typedef enum sode_side (*sode_policy_fn)(const struct sode_hop_view *view);
+typedef enum sode_side (*sode_policy_fn)(const struct sode_hop_view *view, void *arg);
 
 /**
  * Add a policy to this process. The target must have it. A client that does not sends each hop to
  * the device, to be placed there.
  *
  * \param name 1 to 31 bytes. It is copied.
+ * \param arg Passed to each call of `place`.
  * \return 0, -EINVAL, -EEXIST, or -ENOSPC past 15 policies.
  */
-int sode_policy_register(const char *name, sode_policy_fn place);
+int sode_policy_register(const char *name, sode_policy_fn place, void *arg);
 
 #ifdef __cplusplus
 }

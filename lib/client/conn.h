@@ -23,7 +23,7 @@ struct sode_conn {
 	atomic_uint default_policy;
 	atomic_uint round_trip;
 	/* The target's policies, each as this process knows it. */
-	sode_policy_fn policies[SODE_MAX_POLICIES];
+	const struct sode_policy *policies[SODE_MAX_POLICIES];
 	struct sode_wire_hello hello;
 
 	/* Scopes the ids of raw ranges' maps. */

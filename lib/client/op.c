@@ -206,7 +206,7 @@ place_hop(struct sode_op *op)
 		.round_trip_ns = (uint64_t)conn->round_trip * SODE_ROUND_TRIP_UNIT_NS,
 	};
 
-	if (conn->policies[op->policy](&view) == SODE_SIDE_HOST) {
+	if (sode_policy_place(conn->policies[op->policy], &view) == SODE_SIDE_HOST) {
 		read_for_hop(op);
 		return;
 	}

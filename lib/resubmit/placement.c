@@ -10,26 +10,26 @@
 #include "util/error.h"
 
 static enum sode_side
-place_device(const struct sode_hop_view *view)
+place_device(const struct sode_hop_view *view, void *arg)
 {
 	return SODE_SIDE_DEVICE;
 }
 
 static enum sode_side
-place_host(const struct sode_hop_view *view)
+place_host(const struct sode_hop_view *view, void *arg)
 {
 	return SODE_SIDE_HOST;
 }
 
 /* The host sees no backlog, so under this and `auto` a chain always goes back to the device. */
 static enum sode_side
-place_idle(const struct sode_hop_view *view)
+place_idle(const struct sode_hop_view *view, void *arg)
 {
 	return view->backlog_tasks == 0 ? SODE_SIDE_DEVICE : SODE_SIDE_HOST;
 }
 
 static enum sode_side
-place_auto(const struct sode_hop_view *view)
+place_auto(const struct sode_hop_view *view, void *arg)
 {
 	/* Handing over a task that is cheaper than the hand-over only lengthens the backlog. */
 	bool worth_moving = view->task_ns > view->round_trip_ns / 2;
@@ -39,12 +39,12 @@ place_auto(const struct sode_hop_view *view)
 }
 
 static struct sode_policy g_policies[SODE_MAX_POLICIES] = {
-	{"auto", place_auto},
-	{"device", place_device},
-	{"host", place_host},
-	{"idle", place_idle},
+	[SODE_POLICY_AUTO] = {"auto", place_auto, NULL},
+	[SODE_POLICY_DEVICE] = {"device", place_device, NULL},
+	[SODE_POLICY_HOST] = {"host", place_host, NULL},
+	[SODE_POLICY_IDLE] = {"idle", place_idle, NULL},
 };
-static atomic_uint g_count = 4;
+static atomic_uint g_count = SODE_BUILT_IN_POLICIES;
 static pthread_mutex_t g_register_lock = PTHREAD_MUTEX_INITIALIZER;
 
 uint32_t
@@ -85,7 +85,7 @@ sode_policy_fail_unknown(const char *name, uint32_t count,
 }
 
 int
-sode_policy_register(const char *name, sode_policy_fn place)
+sode_policy_register(const char *name, sode_policy_fn place, void *arg)
 {
 	int rc = 0;
 
@@ -102,6 +102,7 @@ sode_policy_register(const char *name, sode_policy_fn place)
 	} else {
 		memcpy(g_policies[g_count].name, name, strlen(name) + 1);
 		g_policies[g_count].place = place;
+		g_policies[g_count].arg = arg;
 		g_count++;
 	}
 	pthread_mutex_unlock(&g_register_lock);

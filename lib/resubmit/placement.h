@@ -10,10 +10,26 @@
 #define SODE_MAX_POLICIES 15
 #define SODE_POLICY_NAME_SIZE 32
 
+/* The first indexes of the table. */
+enum {
+	SODE_POLICY_AUTO,
+	SODE_POLICY_DEVICE,
+	SODE_POLICY_HOST,
+	SODE_POLICY_IDLE,
+	SODE_BUILT_IN_POLICIES,
+};
+
 struct sode_policy {
 	char name[SODE_POLICY_NAME_SIZE];
 	sode_policy_fn place;
+	void *arg;
 };
+
+static inline enum sode_side
+sode_policy_place(const struct sode_policy *policy, const struct sode_hop_view *view)
+{
+	return policy->place(view, policy->arg);
+}
 
 uint32_t sode_policy_count(void);
 const struct sode_policy *sode_policy_at(uint32_t index);

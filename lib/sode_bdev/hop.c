@@ -88,7 +88,7 @@ place_hop(struct sode_channel *channel, struct sode_slot *slot)
 		.backlog_tasks = processor->backlog_tasks,
 	};
 
-	if (slot->place(&view) == SODE_SIDE_HOST) {
+	if (sode_policy_place(slot->policy, &view) == SODE_SIDE_HOST) {
 		sode_run_reply(slot, SODE_REPLY_OFFLOAD);
 		return;
 	}

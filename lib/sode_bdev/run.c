@@ -103,9 +103,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	chain->trail = slot->message + sizeof(struct sode_wire_reply);
 
 	slot->first_hop = chain->hop;
-	slot->place =
-		sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U : channel->device->default_policy)
-			->place;
+	slot->policy =
+		sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U : channel->device->default_policy);
 	slot->deadline = spdk_thread_get_last_tsc(channel->thread) +
 			 chain->spec.timeout_ms * (spdk_get_ticks_hz() / 1000);
 	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);

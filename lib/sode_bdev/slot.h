@@ -60,7 +60,7 @@ struct sode_slot {
 	uint32_t map_count;
 	/* The oldest of the maps' epochs, or 0 if they are all raw ranges. */
 	uint64_t epoch;
-	sode_policy_fn place;
+	const struct sode_policy *policy;
 	uint32_t first_hop;
 
 	/* The task in hand. */
