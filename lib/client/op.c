@@ -214,21 +214,24 @@ place_hop(struct sode_op *op)
 	sode_remote_run(op);
 }
 
+/* The device has handed the chain back unfinished. */
 static void
-take_offload(struct sode_op *op, const struct sode_wire_reader *state)
+take_state(struct sode_op *op, const struct sode_reply *reply)
 {
 	struct sode_chain *chain = &op->chain;
 	enum sode_step step;
 
-	sode_counter_add(&op->queue->reverse_offloads, 1);
 	sode_chain_wipe(chain);
 	sode_chain_begin(chain);
-	if (sode_wire_decode_state(chain, state->next, state->left, &step) &&
-	    step == SODE_STEP_READ && chain->hop == op->hops &&
-	    chain->trail_len == op->request.trail_len) {
-		run_hop(op);
-	} else {
+	if (!sode_wire_decode_state(chain, reply->body.next, reply->body.left, &step) ||
+	    step != SODE_STEP_READ || chain->hop != op->hops ||
+	    chain->trail_len != op->request.trail_len) {
 		fail_protocol(op);
+	} else if (reply->header.kind == SODE_REPLY_OFFLOAD) {
+		sode_counter_add(&op->queue->reverse_offloads, 1);
+		run_hop(op);
+	} else if (!restart_if_stale(op)) {
+		place_hop(op);
 	}
 }
 
@@ -255,11 +258,11 @@ take_reply(struct sode_op *op)
 	if (reply.header.kind == SODE_REPLY_DONE) {
 		succeed(op, reply.body.next, reply.body.next + request->result_len,
 			reply.header.data_len);
-	} else if (reply.header.kind == SODE_REPLY_OFFLOAD) {
-		take_offload(op, &reply.body);
-	} else {
+	} else if (reply.header.kind == SODE_REPLY_FAILED) {
 		sode_wire_take(&reply.body, &failure, sizeof(failure));
 		fail(op, &failure);
+	} else {
+		take_state(op, &reply);
 	}
 }
 

@@ -10,8 +10,7 @@
 
 #define DEFAULT_DEPTH 64
 #define MAX_DEPTH 1024
-/* A blocking call needs one op. The others stand in for ops that were abandoned at a deadline. */
-#define BLOCKING_DEPTH 4
+#define BLOCKING_DEPTH 1
 
 #define MAX_SMALL_BUFFERS 256
 #define LARGE_BUFFERS 4
@@ -99,7 +98,7 @@ sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn
 			break;
 		}
 	}
-	if (op == NULL) {
+	if (op == NULL || queue->in_flight == queue->depth) {
 		return sode_fail(-EAGAIN, "the queue is full: call sode_poll() and try again");
 	}
 	rc = sode_op_prepare(op, request);
@@ -234,12 +233,16 @@ start_poller(struct sode_queue *queue, const struct sode_queue_opts *opts)
 static int
 init_ops(struct sode_queue *queue, uint32_t depth)
 {
-	queue->ops = calloc(depth, sizeof(*queue->ops));
+	/* The spares stand in for ops that were abandoned at a deadline. */
+	uint32_t count = 2 * depth + 2;
+
+	queue->depth = depth;
+	queue->ops = calloc(count, sizeof(*queue->ops));
 	if (queue->ops == NULL ||
-	    sode_slab_init(&queue->slab, depth, SODE_MAX_MESSAGE + SODE_CHAIN_ARENA_SIZE) != 0) {
+	    sode_slab_init(&queue->slab, count, SODE_MAX_MESSAGE + SODE_CHAIN_ARENA_SIZE) != 0) {
 		return sode_fail_nomem();
 	}
-	for (uint32_t i = 0; i < depth; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		struct sode_op *op = &queue->ops[i];
 
 		op->queue = queue;

@@ -26,6 +26,7 @@ struct sode_queue {
 	/* The user's end. */
 	TAILQ_HEAD(, sode_op) free;
 	uint32_t in_flight;
+	uint32_t depth;
 	/* Calls sode_poll() on an SPDK application's thread. */
 	struct spdk_poller *user_poller;
 	SLIST_ENTRY(sode_queue) pool_link;

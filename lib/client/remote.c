@@ -187,6 +187,6 @@ sode_remote_parse(struct sode_op *op, struct sode_reply *reply)
 	case SODE_REPLY_FAILED:
 		return reply->body.left == sizeof(struct sode_failure);
 	default:
-		return header->kind == SODE_REPLY_OFFLOAD;
+		return header->kind == SODE_REPLY_OFFLOAD || header->kind == SODE_REPLY_YIELD;
 	}
 }

@@ -158,6 +158,7 @@ enum sode_reply_kind {
 	SODE_REPLY_DONE = 1, /* then the result and the data */
 	SODE_REPLY_OFFLOAD,  /* then a state, with this hop's data in it */
 	SODE_REPLY_FAILED,   /* then a struct sode_failure */
+	SODE_REPLY_YIELD,    /* then a state, before its reads */
 };
 
 /* The reply to a run. The device's part of the trail follows, and then what the kind says. */

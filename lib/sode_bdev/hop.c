@@ -16,8 +16,9 @@ void
 sode_hop_advance(struct sode_slot *slot, enum sode_step step)
 {
 	struct sode_channel *channel = slot->channel;
+	uint64_t now = spdk_thread_get_last_tsc(channel->thread);
 
-	if (step == SODE_STEP_READ && spdk_thread_get_last_tsc(channel->thread) > slot->deadline) {
+	if (step == SODE_STEP_READ && now > slot->deadline) {
 		slot->chain.failure = (struct sode_failure){.cause = SODE_CAUSE_DEADLINE};
 		step = SODE_STEP_FAILED;
 	}
@@ -25,6 +26,8 @@ sode_hop_advance(struct sode_slot *slot, enum sode_step step)
 		sode_run_reply(slot, step == SODE_STEP_DONE ? SODE_REPLY_DONE : SODE_REPLY_FAILED);
 	} else if (channel->device->removing) {
 		sode_run_abort(slot, SODE_STATUS_REMOVED);
+	} else if (now > slot->yield_at) {
+		sode_run_reply(slot, SODE_REPLY_YIELD);
 	} else {
 		sode_reader_start(slot);
 	}

@@ -6,6 +6,9 @@
 #include "spdk/env.h"
 #include "spdk/util.h"
 
+/* SPDK cannot pause a subsystem, or shut down, while a command is outstanding. */
+#define MAX_STAY_MS 500
+
 /* A run as either command states it. */
 struct run {
 	struct sode_wire_run header;
@@ -88,6 +91,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	struct sode_channel *channel = slot->channel;
 	const struct sode_wire_cmd *cmd = &slot->io->cmd;
 	struct sode_chain *chain = &slot->chain;
+	uint64_t now = spdk_thread_get_last_tsc(channel->thread);
+	uint64_t ticks_per_ms = spdk_get_ticks_hz() / 1000;
 	enum sode_step step;
 
 	chain->code = slot->program->code;
@@ -105,8 +110,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	slot->first_hop = chain->hop;
 	slot->policy =
 		sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U : channel->device->default_policy);
-	slot->deadline = spdk_thread_get_last_tsc(channel->thread) +
-			 chain->spec.timeout_ms * (spdk_get_ticks_hz() / 1000);
+	slot->deadline = now + chain->spec.timeout_ms * ticks_per_ms;
+	slot->yield_at = now + MAX_STAY_MS * ticks_per_ms;
 	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);
 	sode_hop_advance(slot, step);
 }
@@ -177,6 +182,10 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 	case SODE_REPLY_OFFLOAD:
 		sode_count(stats, SODE_COUNT_REVERSE_OFFLOADS);
 		end = sode_wire_encode_state(end, chain, true);
+		break;
+	case SODE_REPLY_YIELD:
+		sode_count(stats, SODE_COUNT_YIELDS);
+		end = sode_wire_encode_state(end, chain, false);
 		break;
 	case SODE_REPLY_FAILED:
 		sode_count(stats, SODE_COUNT_FAILED_CHAINS);

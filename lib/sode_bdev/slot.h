@@ -62,6 +62,8 @@ struct sode_slot {
 	uint64_t epoch;
 	const struct sode_policy *policy;
 	uint32_t first_hop;
+	/* When the chain must go back to the client, in ticks. */
+	uint64_t yield_at;
 
 	/* The task in hand. */
 	struct sode_processor *processor;

@@ -7,6 +7,7 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_FAILED_CHAINS] = "failed_chains",
 	[SODE_COUNT_DEVICE_HOPS] = "device_hops",
 	[SODE_COUNT_REVERSE_OFFLOADS] = "reverse_offloads",
+	[SODE_COUNT_YIELDS] = "yields",
 	[SODE_COUNT_RETURNS] = "returns",
 	[SODE_COUNT_PROGRAM_MISSES] = "program_misses",
 	[SODE_COUNT_MAP_MISSES] = "map_misses",

@@ -126,6 +126,46 @@ a_long_chain_does_not_hold_up_its_neighbours(void **state)
 	assert_true(outcome.status == -ETIMEDOUT || outcome.status == -ELOOP);
 }
 
+static void
+a_long_chain_yields_and_carries_on(void **state)
+{
+	struct script script = {.steps = {READ_FOR_EVER}};
+	struct sode_request request = script_request(&script, g_world.files, "device");
+	uint64_t yields = rig_stat("yields"), hops = rig_stat("device_hops");
+	uint64_t chains = rig_stat("chains");
+
+	/* Each hop reads a quarter of a MiB, so that the deadline comes before the hop limit. */
+	script.steps[0].size = SODE_MAX_DATA;
+	request.max_hops = 1U << 24;
+	request.timeout_ms = 1400;
+	assert_fails(sode_run(&request), -ETIMEDOUT, "deadline");
+	assert_true(rig_stat("yields") > yields);
+	assert_int_equal(rig_stat("chains"), chains + 1);
+	assert_in_range(request.device_hops, 1, rig_stat("device_hops") - hops);
+}
+
+static void
+a_chain_that_times_out_frees_its_place_in_the_queue(void **state)
+{
+	struct sode_queue *queue = queue_create(1);
+	struct script script = {0};
+	struct sode_request request = script_request(&script, g_world.files, "device");
+	struct outcome outcomes[2] = {0};
+
+	request.timeout_ms = 20;
+	assert_int_equal(kill(sode_child_pid(g_rig.child), SIGSTOP), 0);
+	usleep(100000);
+	assert_ok(sode_submit(queue, &request, record_outcome, &outcomes[0]));
+	queue_wait_for(queue, &outcomes[0]);
+	request.timeout_ms = 0;
+	outcomes[1].status = sode_submit(queue, &request, record_outcome, &outcomes[1]);
+	assert_int_equal(kill(sode_child_pid(g_rig.child), SIGCONT), 0);
+	sode_queue_destroy(queue);
+	assert_int_equal(outcomes[0].status, -ETIMEDOUT);
+	assert_int_equal(outcomes[1].status, 0);
+	assert_int_equal(outcomes[1].calls, 1);
+}
+
 /* Sets one field of a good request, and expects both ways of starting it to refuse. */
 #define assert_refused(field, value, error, text)                                                  \
 	do {                                                                                       \
@@ -256,6 +296,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_endless_chain_stops_at_the_default_hop_limit),
 		cmocka_unit_test(a_long_chain_does_not_hold_up_its_neighbours),
+		cmocka_unit_test(a_long_chain_yields_and_carries_on),
+		cmocka_unit_test(a_chain_that_times_out_frees_its_place_in_the_queue),
 		cmocka_unit_test(a_bad_request_is_refused_with_the_field_s_name),
 		cmocka_unit_test(a_request_cannot_mix_connections),
 		cmocka_unit_test(a_bad_object_is_refused_and_the_target_serves_on),
