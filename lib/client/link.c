@@ -205,13 +205,35 @@ send_waiting(struct sode_link *link)
 	}
 }
 
+static bool
+is_fetch(const struct sode_transfer *transfer)
+{
+	return transfer != NULL && transfer->last.wire.opcode == SODE_OP_FETCH;
+}
+
+/* The device keeps few replies, and briefly, so a fetch waits only for what is being sent. */
+static void
+enqueue(struct sode_link *link, struct sode_transfer *transfer)
+{
+	struct sode_transfer *before = STAILQ_FIRST(&link->waiting);
+
+	if (before == NULL || !is_fetch(transfer)) {
+		STAILQ_INSERT_TAIL(&link->waiting, transfer, link);
+		return;
+	}
+	while (is_fetch(STAILQ_NEXT(before, link))) {
+		before = STAILQ_NEXT(before, link);
+	}
+	STAILQ_INSERT_AFTER(&link->waiting, before, transfer, link);
+}
+
 void
 sode_link_start(struct sode_link *link, struct sode_transfer *transfer)
 {
 	transfer->status = 0;
 	transfer->dword0 = 0;
 	transfer->pending = 1;
-	STAILQ_INSERT_TAIL(&link->waiting, transfer, link);
+	enqueue(link, transfer);
 	send_waiting(link);
 }
 

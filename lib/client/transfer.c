@@ -129,6 +129,7 @@ sode_transfer_reads(struct sode_transfer *transfer, const struct sode_cursor *cu
 		    const uint64_t *epochs, void *data)
 {
 	transfer->next = next_of_reads;
+	transfer->last.wire.opcode = SODE_OP_READ;
 	transfer->cursor = *cursor;
 	transfer->epochs = epochs;
 	transfer->data = data;

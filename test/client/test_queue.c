@@ -46,6 +46,36 @@ the_deepest_queue_completes_every_chain(void **state)
 	sode_queue_destroy(queue);
 }
 
+static void
+long_replies_are_fetched_before_the_device_drops_them(void **state)
+{
+	enum { COUNT = 300 };
+	struct sode_queue *queue = queue_create(COUNT);
+	static struct sode_request requests[COUNT];
+	static struct outcome outcomes[COUNT];
+	static uint8_t data[SODE_MAX_DATA];
+	struct script script = {0};
+	uint64_t chains;
+
+	for (int i = 0; i < COUNT; i++) {
+		requests[i] = script_request(&script, g_world.files, "device");
+		requests[i].data = data;
+		requests[i].length = requests[i].data_size = sizeof(data);
+		outcomes[i] = (struct outcome){0};
+	}
+	assert_ok(sode_run(&requests[0]));
+	chains = rig_stat("chains");
+	for (int i = 0; i < COUNT; i++) {
+		assert_ok(sode_submit(queue, &requests[i], record_outcome, &outcomes[i]));
+	}
+	sode_queue_destroy(queue);
+	FOR_EACH(outcome, outcomes) {
+		assert_string_equal(outcome->message, "");
+	}
+	assert_memory_equal(data, g_world.bytes[0], sizeof(data));
+	assert_int_equal(rig_stat("chains") - chains, COUNT);
+}
+
 struct relay {
 	struct sode_queue *queue;
 	struct walk *walk;
@@ -242,6 +272,7 @@ main(void)
 		cmocka_unit_test(the_deepest_queue_completes_every_chain),
 		cmocka_unit_test(a_callback_can_submit_to_the_slot_that_it_frees),
 		cmocka_unit_test(statistics_count_hops_commands_and_bytes),
+		cmocka_unit_test(long_replies_are_fetched_before_the_device_drops_them),
 		cmocka_unit_test(a_poller_with_its_own_core_works_while_the_caller_sleeps),
 		cmocka_unit_test(queues_run_out_with_a_clear_error_and_come_back),
 		cmocka_unit_test(threads_share_a_connection_a_volume_and_a_program),
