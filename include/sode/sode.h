@@ -348,7 +348,7 @@ struct sode_request {
  * - -ELOOP: the chain passed its hop limit.
  * - -ETIMEDOUT: it passed its deadline.
  * - -ESTALE: a file was truncated during each of several tries.
- * - -E2BIG: the request passes a limit, or a file has too many extents.
+ * - -E2BIG: the request passes a limit, or a file has too many extents for "device".
  */
 int sode_run(struct sode_request *request);
 

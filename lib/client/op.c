@@ -57,20 +57,34 @@ sode_op_abandon(struct sode_op *op)
 	report(op, sode_op_describe(op, &(struct sode_failure){.cause = SODE_CAUSE_DEADLINE}));
 }
 
+/* A first try makes do with any map that covers its first read. */
+static uint64_t
+least_size(const struct sode_op *op, uint32_t file)
+{
+	if (op->request.retries > 0) {
+		return UINT64_MAX;
+	}
+	return file == 0 ? op->request.offset + op->request.length : 0;
+}
+
 void
 sode_op_start(struct sode_op *op)
 {
 	op->hops = 0;
 	op->request.device_hops = 0;
+	op->needs_host = false;
 	for (; op->map_count < op->chain.spec.file_count; op->map_count++) {
 		const struct sode_file *file = op->request.files[op->map_count];
+		struct sode_extent_map *map =
+			sode_queue_snapshot(op->queue, file->source, least_size(op, op->map_count));
 
-		op->epochs[op->map_count] = file->epoch;
-		op->chain.maps[op->map_count] = sode_queue_snapshot(op->queue, file->source);
-		if (op->chain.maps[op->map_count] == NULL) {
+		if (map == NULL) {
 			complete(op, sode_fail_nomem());
 			return;
 		}
+		op->epochs[op->map_count] = file->epoch;
+		op->chain.maps[op->map_count] = map;
+		op->needs_host |= map->count > SODE_MAX_EXTENTS;
 	}
 	place_hop(op);
 }
@@ -116,7 +130,7 @@ succeed(struct sode_op *op, const uint8_t *result, const uint8_t *data, uint32_t
 	}
 }
 
-/* An overwrite in place may have led the chain to bytes that were appended after it started. */
+/* The chain may have been led to bytes that were appended after its map was taken. */
 static bool
 has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
 {
@@ -199,6 +213,7 @@ static void
 place_hop(struct sode_op *op)
 {
 	const struct sode_conn *conn = op->queue->conn;
+	const struct sode_policy *policy = conn->policies[op->policy];
 	struct sode_hop_view view = {
 		.size = sizeof(view),
 		.side = SODE_SIDE_HOST,
@@ -206,7 +221,8 @@ place_hop(struct sode_op *op)
 		.round_trip_ns = (uint64_t)conn->round_trip * SODE_ROUND_TRIP_UNIT_NS,
 	};
 
-	if (sode_policy_place(conn->policies[op->policy], &view) == SODE_SIDE_HOST) {
+	if ((op->needs_host && policy != sode_policy_at(SODE_POLICY_DEVICE)) ||
+	    sode_policy_place(policy, &view) == SODE_SIDE_HOST) {
 		read_for_hop(op);
 		return;
 	}

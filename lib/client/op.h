@@ -49,6 +49,8 @@ struct sode_op {
 	uint32_t missing_maps;
 	/* How many of the chain's maps are held. */
 	uint32_t map_count;
+	/* One of them is too large for the device. */
+	bool needs_host;
 	/* The hops of this attempt so far. */
 	uint32_t hops;
 	struct sode_transfer transfer;

@@ -17,16 +17,17 @@
 #define DEADLINE_CHECK_MS 5
 
 struct sode_extent_map *
-sode_queue_snapshot(struct sode_queue *queue, struct sode_map_source *source)
+sode_queue_snapshot(struct sode_queue *queue, struct sode_map_source *source, uint64_t least_size)
 {
-	uint64_t version = source->version;
-	struct sode_extent_map **map = &queue->maps[version % SODE_QUEUE_MAPS];
+	uint64_t valid_from = source->valid_from;
+	struct sode_snapshot *cached = &queue->snapshots[valid_from % SODE_QUEUE_MAPS];
 
-	if (*map == NULL || (*map)->version != version) {
-		sode_extent_map_put(*map);
-		*map = source->snapshot(source);
+	if (cached->map == NULL || cached->valid_from != valid_from ||
+	    (cached->map->size < least_size && cached->map->version != source->version)) {
+		sode_extent_map_put(cached->map);
+		*cached = (struct sode_snapshot){valid_from, source->snapshot(source)};
 	}
-	return *map != NULL ? sode_extent_map_get(*map) : NULL;
+	return cached->map != NULL ? sode_extent_map_get(cached->map) : NULL;
 }
 
 static void
@@ -328,7 +329,7 @@ sode_queue_destroy(struct sode_queue *queue)
 	sode_host_thread_stop(&queue->host);
 	sode_link_close(&queue->link);
 	for (size_t i = 0; i < SODE_QUEUE_MAPS; i++) {
-		sode_extent_map_put(queue->maps[i]);
+		sode_extent_map_put(queue->snapshots[i].map);
 	}
 	spdk_ring_free(queue->submitted);
 	spdk_ring_free(queue->completed);

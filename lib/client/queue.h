@@ -14,6 +14,12 @@
 
 #define SODE_QUEUE_MAPS 64
 
+struct sode_snapshot {
+	/* The source's, which no other source shares. */
+	uint64_t valid_from;
+	struct sode_extent_map *map;
+};
+
 struct sode_queue {
 	struct sode_conn *conn;
 	struct sode_op *ops;
@@ -38,8 +44,8 @@ struct sode_queue {
 	/* Stands for `completed` when there is one thread. */
 	TAILQ_HEAD(, sode_op) finished;
 	uint64_t next_deadline_check;
-	/* Recent snapshots by version, so that a file that has not changed costs no lock. */
-	struct sode_extent_map *maps[SODE_QUEUE_MAPS];
+	/* So that a file that has at most grown costs no lock, and no upload. */
+	struct sode_snapshot snapshots[SODE_QUEUE_MAPS];
 
 	_Atomic uint64_t chains;
 	_Atomic uint64_t device_hops;
@@ -54,8 +60,11 @@ int sode_queue_create_blocking(struct sode_conn *conn, struct sode_queue **queue
 /* On the poller's end: hands an op that has a status back to the user's end. */
 void sode_queue_complete(struct sode_queue *queue, struct sode_op *op);
 
-/* On the poller's end: a new reference to the source's present map, or NULL. */
+/*
+ * On the poller's end: a new reference to a map of the source that still holds, or NULL. It covers
+ * `least_size` bytes if the file does.
+ */
 struct sode_extent_map *sode_queue_snapshot(struct sode_queue *queue,
-					    struct sode_map_source *source);
+					    struct sode_map_source *source, uint64_t least_size);
 
 #endif

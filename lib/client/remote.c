@@ -144,7 +144,7 @@ sode_remote_load_map(struct sode_op *op)
 		return sode_fail(
 			-E2BIG,
 			"%s has %u extents, but the device takes %u: copy the file, or use "
-			"the placement 'host'",
+			"the placement 'auto'",
 			op->request.files[file]->name, map->count, SODE_MAX_EXTENTS);
 	}
 	op->missing_maps &= op->missing_maps - 1;

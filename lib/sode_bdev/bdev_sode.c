@@ -209,7 +209,7 @@ check_opts(const struct sode_bdev_opts *opts)
 	    (rc = check_range("max_programs", opts->max_programs, 1, 1024)) != 0) {
 		return rc;
 	}
-	return check_range("max_maps", opts->max_maps, 1, 1U << 18);
+	return check_range("max_maps", opts->max_maps, SODE_MAX_FILES, 1U << 18);
 }
 
 static void

@@ -5,9 +5,9 @@
 #include "support/chains.h"
 
 #define PROGRAMS 5
-#define FILES 8
+#define FILES 40
 #define MAX_PROGRAMS 2
-#define MAX_MAPS 4
+#define MAX_MAPS 32
 
 static struct sode_program *g_programs[PROGRAMS];
 /* File i holds the word 1000 * i. */
@@ -92,7 +92,7 @@ what_fits_is_not_sent_again(void **state)
 static void
 chains_in_flight_finish_though_they_evict_each_other(void **state)
 {
-	struct sode_queue *queue = queue_create(0);
+	struct sode_queue *queue = queue_create(PROGRAMS * FILES);
 	static struct sum sums[PROGRAMS * FILES];
 
 	for (uint32_t i = 0; i < SPDK_COUNTOF(sums); i++) {
@@ -105,6 +105,46 @@ chains_in_flight_finish_though_they_evict_each_other(void **state)
 		assert_int_equal(sums[i].result, 1000 * (i % FILES) + i % PROGRAMS);
 	}
 	assert_bounded();
+}
+
+static void
+a_request_may_name_as_many_files_as_the_cache_holds(void **state)
+{
+	struct sum sum;
+
+	prepare_sum(&sum, 1, 2);
+	sum.request.file_count = SODE_MAX_FILES;
+	assert_ok(sode_run(&sum.request));
+	assert_int_equal(sum.result, 2001);
+}
+
+static void
+appending_sends_no_map_until_a_chain_needs_the_new_bytes(void **state)
+{
+	struct sode_file *log = rig_create("log", &(uint64_t){7}, 8);
+	struct script script = {.steps = {{SCRIPT_READ, .value = 0}}};
+	struct sode_request request;
+	uint64_t misses, word;
+
+	g_script = rig_load("script", NULL);
+	request = script_request(&script, &log, "device");
+	request.length = 8;
+	request.result_len = 0;
+	assert_ok(sode_run(&request));
+	misses = rig_stat("map_misses");
+	for (uint64_t i = 1; i <= 10; i++) {
+		rig_write(log, &i, 8, 8 * i);
+		assert_ok(sode_run(&request));
+	}
+	assert_int_equal(rig_stat("map_misses"), misses);
+
+	script.steps[0].value = 80;
+	request.data = &word;
+	request.data_size = 8;
+	assert_ok(sode_run(&request));
+	assert_int_equal(word, 10);
+	sode_program_free(g_script);
+	sode_close(log);
 }
 
 static int
@@ -145,6 +185,8 @@ main(void)
 		cmocka_unit_test(an_evicted_map_is_sent_again),
 		cmocka_unit_test(what_fits_is_not_sent_again),
 		cmocka_unit_test(chains_in_flight_finish_though_they_evict_each_other),
+		cmocka_unit_test(a_request_may_name_as_many_files_as_the_cache_holds),
+		cmocka_unit_test(appending_sends_no_map_until_a_chain_needs_the_new_bytes),
 	};
 
 	return rig_run("tiny caches", tests, setup, teardown) != 0;

@@ -38,7 +38,7 @@ def test_statistics_count_what_ran(target, start_peer):
 
 
 def test_save_config_reproduces_the_target(start_target, start_peer):
-    first = start_target(ram_config(lease_ms=700, max_programs=5, max_maps=9))
+    first = start_target(ram_config(lease_ms=700, max_programs=5, max_maps=90))
     first.rpc("bdev_sode_set_placement", "Sode0", "idle")
     saved = first.rpc("save_config")
     assert first.stop() == 0
@@ -46,7 +46,7 @@ def test_save_config_reproduces_the_target(start_target, start_peer):
     second = start_target(saved)
     (params,) = params_of(second.rpc("save_config"), "bdev_sode_create")
     assert [params] == params_of(saved, "bdev_sode_create")
-    assert params.items() >= {"placement": "idle", "lease_ms": 700, "max_maps": 9}.items()
+    assert params.items() >= {"placement": "idle", "lease_ms": 700, "max_maps": 90}.items()
     start_peer().populate(second.vfio).do("load", 100)
 
 
