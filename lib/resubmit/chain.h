@@ -36,6 +36,8 @@ struct sode_chain_spec {
 	uint32_t fuel;
 	uint32_t max_hops;
 	uint32_t timeout_ms;
+	/* Zero. A target refuses what it does not know. */
+	uint32_t reserved[2];
 };
 
 /* Why a chain failed, and what a sode_failure then holds. Part of the wire format. */

@@ -4,6 +4,7 @@
 
 #include "sode_bdev/hop.h"
 #include "spdk/env.h"
+#include "spdk/string.h"
 #include "spdk/util.h"
 
 /* SPDK cannot pause a subsystem, or shut down, while a command is outstanding. */
@@ -37,6 +38,7 @@ decode(const struct sode_slot *slot, struct run *run)
 	run->state = (struct sode_wire_reader){slot->message, slot->message_len};
 	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
 	       sode_chain_spec_check(spec) == 0 &&
+	       spdk_mem_all_zero(spec->reserved, sizeof(spec->reserved)) &&
 	       sode_wire_take(&run->state, run->maps, spec->file_count * sizeof(run->maps[0]));
 }
 
