@@ -126,10 +126,10 @@ sode_format(struct sode_conn *conn, const struct sode_format_opts *user_opts)
 		return rc;
 	}
 	init_volume(&volume, conn);
-	/* Taking the lease writes, so check before that. Only the check under it is final. */
+	/* Taking the lease writes, so check before that. Another client may format in between. */
 	if ((rc = sode_fs_check_format(&volume.disk, &opts)) == 0 &&
 	    (rc = take_volume(&volume, true)) == 0 &&
-	    (rc = sode_fs_check_format(&volume.disk, &opts)) == 0) {
+	    (rc = sode_fs_recheck_format(&volume.disk, &opts)) == 0) {
 		rc = sode_fs_format(&volume.disk, &opts);
 	}
 	give_up_volume(&volume);

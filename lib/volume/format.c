@@ -7,45 +7,57 @@
 #include "util/error.h"
 #include "volume/store.h"
 
-/* The search for data reads this many samples at each end, and at least this many between. */
-#define SAMPLE_SIZE (64U << 10)
-#define END_SAMPLES 64
-#define SPREAD_SAMPLES 512
+/* The search for data reads all of a disk up to this size, */
+#define WHOLE_SIZE (UINT64_C(1) << 30)
+/* and of a larger one this much at each end, and at most this many pieces between. */
+#define END_SIZE (UINT64_C(128) << 20)
+#define MAX_SAMPLES 4096
+/* It reaches the super block of a file system that starts where the piece does. */
+#define PIECE_SIZE (UINT64_C(128) << 10)
+/* Partitions start at multiples of this. */
+#define MIN_STRIDE (UINT64_C(1) << 20)
 
 static uint64_t
-next_sample(uint64_t index, uint64_t count)
+next_piece(uint64_t address, uint64_t capacity)
 {
-	if (index < END_SAMPLES || index + END_SAMPLES >= count) {
-		return index + 1;
+	uint64_t next = address + PIECE_SIZE, stride;
+
+	if (capacity <= WHOLE_SIZE || next < END_SIZE || next >= capacity - END_SIZE) {
+		return next;
 	}
-	return spdk_min(index + spdk_max(count / SPREAD_SAMPLES, 1U), count - END_SAMPLES);
+	/* A power of two, so that the samples fall on round addresses. */
+	stride = spdk_align64pow2(spdk_divide_round_up(capacity, MAX_SAMPLES));
+	stride = spdk_max(stride, MIN_STRIDE);
+	return spdk_min(SPDK_ALIGN_CEIL(next, stride),
+			SPDK_ALIGN_FLOOR(capacity - END_SIZE, PIECE_SIZE));
 }
 
+/* Searches the pieces that start below `end`. */
 static int
-check_blank(struct sode_disk *disk)
+check_blank(struct sode_disk *disk, uint64_t end)
 {
-	uint64_t count = spdk_divide_round_up(disk->capacity, SAMPLE_SIZE);
-	uint8_t *sample = malloc(SAMPLE_SIZE);
+	uint8_t *piece = malloc(PIECE_SIZE);
 	int rc = 0;
 
-	if (sample == NULL) {
+	if (piece == NULL) {
 		return sode_fail_nomem();
 	}
-	for (uint64_t i = 0; i < count && rc == 0; i = next_sample(i, count)) {
-		uint64_t len = spdk_min(SAMPLE_SIZE, disk->capacity - i * SAMPLE_SIZE);
+	for (uint64_t at = 0; at < end && rc == 0; at = next_piece(at, disk->capacity)) {
+		uint64_t len = spdk_min(PIECE_SIZE, disk->capacity - at);
 
-		rc = disk->read(disk, sample, len, i * SAMPLE_SIZE);
-		if (i == 0) {
-			memset(sample + SODE_LEASE_ADDRESS, 0, SODE_PAGE_SIZE);
+		rc = disk->read(disk, piece, len, at);
+		/* Taking the lease in order to format leaves a record. */
+		if (rc == 0 && at == 0 && sode_page_is_lease_record(piece + SODE_LEASE_ADDRESS)) {
+			memset(piece + SODE_LEASE_ADDRESS, 0, SODE_PAGE_SIZE);
 		}
-		if (rc == 0 && !sode_is_blank(sample, len)) {
+		if (rc == 0 && !sode_is_blank(piece, len)) {
 			rc = sode_fail(-EEXIST,
 				       "the namespace holds %s: formatting over it needs --force "
 				       "(SODE_FORMAT_FORCE)",
 				       sode_fs_probe(disk) == 0 ? "a volume" : "data");
 		}
 	}
-	free(sample);
+	free(piece);
 	return rc;
 }
 
@@ -64,7 +76,16 @@ sode_fs_check_format(struct sode_disk *disk, const struct sode_format_opts *opts
 	struct sode_layout layout;
 	int rc = plan(disk, opts, &layout);
 
-	return rc != 0 || (opts->flags & SODE_FORMAT_FORCE) != 0 ? rc : check_blank(disk);
+	if (rc != 0 || (opts->flags & SODE_FORMAT_FORCE) != 0) {
+		return rc;
+	}
+	return check_blank(disk, disk->capacity);
+}
+
+int
+sode_fs_recheck_format(struct sode_disk *disk, const struct sode_format_opts *opts)
+{
+	return (opts->flags & SODE_FORMAT_FORCE) != 0 ? 0 : check_blank(disk, SODE_PAGE_SIZE);
 }
 
 int

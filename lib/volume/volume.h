@@ -45,6 +45,9 @@ int sode_fs_probe(struct sode_disk *disk);
 /* Whether sode_fs_format() would accept these. It only reads, and does not use `thread`. */
 int sode_fs_check_format(struct sode_disk *disk, const struct sode_format_opts *opts);
 
+/* After that check, whether a volume has been made since. It reads only the disk's start. */
+int sode_fs_recheck_format(struct sode_disk *disk, const struct sode_format_opts *opts);
+
 /* Formats, whatever the disk holds. */
 int sode_fs_format(struct sode_disk *disk, const struct sode_format_opts *opts);
 

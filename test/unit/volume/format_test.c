@@ -60,10 +60,10 @@ formatting_over_data_needs_force(void **state)
 
 	for (uint64_t capacity = 8 * MIB + 512; capacity < 2048 * MIB; capacity *= 129) {
 		struct ram_disk *ram = ram_disk_create(capacity, 512, 0);
-		uint64_t places[] = {0,	      PAGE - 1,		  2 * PAGE,
-				     3 * MIB, capacity - 3 * MIB, capacity - 1};
+		uint64_t places[] = {
+			0,	 PAGE - 1,	     PAGE,	  2 * PAGE - 1, 2 * PAGE,
+			3 * MIB, capacity - 3 * MIB, capacity - 1};
 
-		memset(ram->bytes + PAGE, 1, PAGE);
 		assert_ok(sode_fs_check_format(&ram->disk, &g_small));
 		for (size_t i = 0; i < SPDK_COUNTOF(places); i++) {
 			ram->bytes[places[i]] = 1;
@@ -78,8 +78,60 @@ formatting_over_data_needs_force(void **state)
 
 		assert_ok(sode_fs_format(&ram->disk, &forced));
 		assert_fails(sode_fs_check_format(&ram->disk, &g_small), -EEXIST, "holds a volume");
+		assert_fails(sode_fs_recheck_format(&ram->disk, &g_small), -EEXIST,
+			     "holds a volume");
+		assert_ok(sode_fs_recheck_format(&ram->disk, &forced));
 		ram_disk_free(ram);
 	}
+}
+
+static void
+assert_byte_is_seen(struct ram_disk *ram, uint64_t address)
+{
+	ram->bytes[address] ^= 1;
+	assert_fails(sode_fs_check_format(&ram->disk, &g_small), -EEXIST, "holds data");
+	ram->bytes[address] ^= 1;
+}
+
+static void
+only_a_whole_lease_record_is_not_data(void **state)
+{
+	struct ram_disk *ram = ram_disk_create(MIB, 512, 0);
+	uint8_t *record = ram->bytes + PAGE;
+
+	memcpy(record, "SODELEAS", sizeof("SODELEAS"));
+	to_le64(record + 8, 7);
+	to_le32(record + 16, ~spdk_crc32c_update(record, 16, ~0U));
+	assert_ok(sode_fs_check_format(&ram->disk, &g_small));
+	for (uint64_t i = 0; i < PAGE; i++) {
+		assert_byte_is_seen(ram, PAGE + i);
+	}
+	ram_disk_free(ram);
+}
+
+static void
+one_byte_anywhere_on_a_small_disk_is_data(void **state)
+{
+	struct ram_disk *ram = ram_disk_create(1024 * MIB, 512, 0);
+
+	for (uint64_t address = 300 * MIB + 200 * KIB; address < 1024 * MIB; address += 300 * MIB) {
+		assert_byte_is_seen(ram, address);
+	}
+	ram_disk_free(ram);
+}
+
+static void
+a_large_disk_is_searched_at_its_ends_and_where_partitions_start(void **state)
+{
+	uint64_t capacity = 1500 * MIB + 512;
+	struct ram_disk *ram = ram_disk_create(capacity, 512, 0);
+
+	assert_byte_is_seen(ram, 128 * MIB - 1);
+	assert_byte_is_seen(ram, capacity - 128 * MIB);
+	/* Where ext4 and Btrfs have their super blocks. */
+	assert_byte_is_seen(ram, 301 * MIB + KIB);
+	assert_byte_is_seen(ram, 513 * MIB + 64 * KIB);
+	ram_disk_free(ram);
 }
 
 static void
@@ -338,6 +390,9 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(formatting_over_data_needs_force),
+		cmocka_unit_test(only_a_whole_lease_record_is_not_data),
+		cmocka_unit_test(one_byte_anywhere_on_a_small_disk_is_data),
+		cmocka_unit_test(a_large_disk_is_searched_at_its_ends_and_where_partitions_start),
 		cmocka_unit_test(bad_format_options_are_refused),
 		cmocka_unit_test(a_disk_is_either_too_small_or_takes_a_file),
 		cmocka_unit_test(an_interrupted_format_leaves_the_old_volume_or_none),
