@@ -290,8 +290,8 @@ sode_bdev_opts_init(struct sode_bdev_opts *opts)
 	*opts = (struct sode_bdev_opts){.lease_ms = 5000, .max_programs = 64, .max_maps = 4096};
 }
 
-void
-sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg)
+static void
+create_now(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg)
 {
 	struct sode_device *device = calloc(1, sizeof(*device));
 	int rc;
@@ -310,6 +310,41 @@ sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, vo
 	device->created = done;
 	device->created_arg = arg;
 	sode_base_find_memory(&device->base, register_device);
+}
+
+struct deferred_create {
+	const struct sode_bdev_opts *opts;
+	sode_bdev_create_cb done;
+	void *arg;
+};
+
+static void
+examined(void *arg)
+{
+	struct deferred_create *create = arg;
+
+	create_now(create->opts, create->done, create->arg);
+	free(create);
+}
+
+void
+sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg)
+{
+	struct deferred_create *create;
+
+	if (spdk_bdev_get_by_name(opts->base_bdev_name) != NULL) {
+		create_now(opts, done, arg);
+		return;
+	}
+	/* A logical volume or a partition appears only once its disk has been read. */
+	create = malloc(sizeof(*create));
+	if (create != NULL) {
+		*create = (struct deferred_create){opts, done, arg};
+	}
+	if (create == NULL || spdk_bdev_wait_for_examine(examined, create) != 0) {
+		free(create);
+		done(arg, sode_fail_nomem());
+	}
 }
 
 static struct sode_device *

@@ -32,7 +32,10 @@ void sode_bdev_opts_init(struct sode_bdev_opts *opts);
 
 typedef void (*sode_bdev_create_cb)(void *arg, int rc);
 
-/* `done` runs exactly once, perhaps before this returns. `opts` is not used afterwards. */
+/*
+ * If the base does not exist, this waits for the examinations under way, which may bring it.
+ * `done` runs exactly once, perhaps before this returns. `opts` must last until then.
+ */
 void sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg);
 
 /* `done` runs if this returns 0. */

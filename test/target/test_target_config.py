@@ -5,7 +5,7 @@ import json
 import signal
 
 import pytest
-from harness import PATIENCE, calls_of, example_config, params_of, ram_config
+from harness import NQN, PATIENCE, calls_of, example_config, params_of, ram_config
 
 
 def fails_to_start(target):
@@ -29,6 +29,32 @@ def test_the_file_example_keeps_its_data_across_a_restart(start_target, start_pe
 
     target.start()
     start_peer().verify(target.vfio, seed=5)
+
+
+def test_a_saved_config_restarts_over_a_logical_volume(start_target, start_peer, tmp_path):
+    image = tmp_path / "lvols.img"
+    with image.open("wb") as file:
+        file.truncate(128 << 20)
+    config = example_config("file")
+    calls_of(config, "bdev").clear()
+    nvmf = calls_of(config, "nvmf")
+    nvmf[:] = [call for call in nvmf if call["method"] != "nvmf_subsystem_add_ns"]
+    first = start_target(config)
+    first.call("bdev_uring_create", name="Disk", filename=str(image), block_size=512)
+    first.call("bdev_lvol_create_lvstore", bdev_name="Disk", lvs_name="store", clear_method="none")
+    first.call("bdev_lvol_create", lvs_name="store", lvol_name="base", size_in_mib=64)
+    first.call("bdev_sode_create", name="Sode0", base_bdev_name="store/base")
+    first.call("nvmf_subsystem_add_ns", nqn=NQN, namespace={"bdev_name": "Sode0"})
+    start_peer().populate(first.vfio, seed=3).close()
+    saved = first.rpc("save_config")
+    assert first.stop() == 0
+
+    start_peer().verify(start_target(saved).vfio, seed=3)
+
+
+def test_a_base_that_never_appears_is_named(make_target):
+    log = fails_to_start(make_target(ram_config(base_bdev_name="store/base")))
+    assert "cannot use the base bdev store/base: No such device" in log
 
 
 @pytest.mark.parametrize(
