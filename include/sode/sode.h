@@ -15,6 +15,10 @@
  * Threads. Any thread may use a connection, volume, file or program, at the same time as others.
  * A queue belongs to one thread at a time. Release objects in the reverse of the order that they
  * were made in, when no call or chain is using them. Handles do not survive fork().
+ *
+ * In an SPDK application, a volume's metadata is handled on the reactor that mounted it, or on the
+ * main one if another thread did. That reactor may make blocking calls of libsode, but must not
+ * block in any other way on a thread that is using the volume.
  */
 
 #ifndef SODE_SODE_H

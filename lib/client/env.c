@@ -2,6 +2,7 @@
 
 #include "client/env.h"
 
+#include "client/reactor.h"
 #include "client/sized.h"
 #include "spdk/log.h"
 #include "spdk/string.h"
@@ -141,7 +142,7 @@ sode_waiter_pause(struct sode_waiter *waiter)
 	uint64_t now = spdk_get_ticks();
 	uint64_t ticks_per_us = spdk_get_ticks_hz() / SPDK_SEC_TO_USEC;
 
-	if (waiter->since == 0) {
+	if ((g_env.lent && sode_reactor_drive()) || waiter->since == 0) {
 		waiter->since = now;
 	} else if (now - waiter->since > YIELD_US * ticks_per_us) {
 		usleep(spdk_min((now - waiter->since) / ticks_per_us / 32, MAX_SLEEP_US));

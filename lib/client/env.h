@@ -30,7 +30,10 @@ struct sode_waiter {
 	uint64_t since;
 };
 
-/* Call between polls. It returns at once at first, later yields, and in the end sleeps. */
+/*
+ * Call between polls. It returns at once at first, later yields, and in the end sleeps. On a
+ * reactor it also drives libsode's threads there.
+ */
 void sode_waiter_pause(struct sode_waiter *waiter);
 
 #endif

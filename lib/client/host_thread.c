@@ -80,7 +80,11 @@ sode_host_thread_start(struct sode_host_thread *host, const char *prefix, uint64
 		return sode_env_fail_heap("another SPDK thread");
 	}
 	spdk_thread_bind(host->thread, true);
-	return sode_env_is_lent() || core == SODE_CALLERS_CORE ? 0 : start_pthread(host);
+	if (sode_env_is_lent()) {
+		sode_reactor_add((uint32_t)core, &host->tenant, host->thread);
+		return 0;
+	}
+	return core == SODE_CALLERS_CORE ? 0 : start_pthread(host);
 }
 
 void
@@ -132,6 +136,9 @@ sode_host_thread_stop(struct sode_host_thread *host)
 {
 	if (host->thread == NULL) {
 		return;
+	}
+	if (sode_env_is_lent()) {
+		sode_reactor_remove((uint32_t)host->core, &host->tenant);
 	}
 	spdk_thread_send_msg(host->thread, exit_thread, host->thread);
 	/* A reactor destroys its threads once they have exited. */

@@ -5,6 +5,7 @@
 #ifndef SODE_CLIENT_HOST_THREAD_H
 #define SODE_CLIENT_HOST_THREAD_H
 
+#include "client/reactor.h"
 #include "spdk/thread.h"
 
 /* In place of a core: the thread runs when, and where, its user drives it. */
@@ -15,6 +16,7 @@ struct sode_host_thread {
 	struct spdk_thread *thread;
 	uint64_t core;
 	pthread_t pthread;
+	struct sode_tenant tenant;
 };
 
 /* It is named `prefix`, followed by a serial number. */

@@ -6,6 +6,7 @@
 #include "client/env.h"
 #include "client/handles.h"
 #include "client/host_thread.h"
+#include "client/reactor.h"
 #include "client/sized.h"
 #include "client/transfer.h"
 #include "spdk/util.h"
@@ -72,9 +73,10 @@ disk_flush(struct sode_disk *disk)
 static void
 disk_drive(struct sode_disk *disk)
 {
-	sode_host_thread_drive(&volume_of(disk)->metadata);
 	if (sode_env_is_lent()) {
-		sched_yield();
+		sode_reactor_pause();
+	} else {
+		sode_host_thread_drive(&volume_of(disk)->metadata);
 	}
 }
 
@@ -91,7 +93,8 @@ init_volume(struct sode_volume *volume, struct sode_conn *conn)
 			 .write = disk_write,
 			 .zero = disk_zero,
 			 .flush = disk_flush,
-			 .drive = disk_drive},
+			 .drive = disk_drive,
+			 .lock = sode_env_is_lent() ? sode_reactor_lock : NULL},
 	};
 }
 

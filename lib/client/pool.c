@@ -4,9 +4,7 @@
 
 #include "client/conn.h"
 #include "client/queue.h"
-
-/* Leaves most of the heap, and of the target's queue pairs, to the application's own queues. */
-#define MAX_QUEUES 32
+#include "client/reactor.h"
 
 void
 sode_pool_init(struct sode_pool *pool)
@@ -34,18 +32,18 @@ sode_pool_borrow(struct sode_conn *conn, struct sode_queue **queue)
 	struct sode_pool *pool = &conn->pool;
 	int rc = 0;
 
-	pthread_mutex_lock(&pool->lock);
+	sode_reactor_lock(&pool->lock);
 	if (SLIST_EMPTY(&pool->idle) && !pool->full) {
 		rc = sode_queue_create_blocking(conn, queue);
 		pool->count += rc == 0;
-		pool->full = rc == 0 ? pool->count == MAX_QUEUES : pool->count > 0;
+		pool->full = rc == 0 ? pool->count == SODE_POOL_QUEUES : pool->count > 0;
 		if (rc == 0 || pool->count == 0) {
 			pthread_mutex_unlock(&pool->lock);
 			return rc;
 		}
 	}
 	while (SLIST_EMPTY(&pool->idle)) {
-		pthread_cond_wait(&pool->returned, &pool->lock);
+		sode_reactor_wait(&pool->returned, &pool->lock);
 	}
 	*queue = SLIST_FIRST(&pool->idle);
 	SLIST_REMOVE_HEAD(&pool->idle, pool_link);
@@ -58,7 +56,7 @@ sode_pool_return(struct sode_conn *conn, struct sode_queue *queue)
 {
 	struct sode_pool *pool = &conn->pool;
 
-	pthread_mutex_lock(&pool->lock);
+	sode_reactor_lock(&pool->lock);
 	SLIST_INSERT_HEAD(&pool->idle, queue, pool_link);
 	pthread_cond_signal(&pool->returned);
 	pthread_mutex_unlock(&pool->lock);

@@ -9,6 +9,9 @@
 
 #include "client/link.h"
 
+/* Leaves most of the heap, and of the target's queue pairs, to the application's own queues. */
+#define SODE_POOL_QUEUES 32
+
 struct sode_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t returned;

@@ -76,6 +76,17 @@ struct sode_fs {
 	TAILQ_HEAD(, sode_inode) parked;
 };
 
+/* Takes the volume's `lock` or an inode's `write_lock`: their holders may wait for the store. */
+static inline void
+sode_fs_lock(struct sode_fs *fs, pthread_mutex_t *lock)
+{
+	if (fs->disk->lock != NULL) {
+		fs->disk->lock(lock);
+	} else {
+		pthread_mutex_lock(lock);
+	}
+}
+
 /* 0 if the volume can be changed. It needs no lock. */
 int sode_fs_check_writable(struct sode_fs *fs);
 

@@ -110,7 +110,7 @@ sode_inode_close(struct sode_inode *inode)
 {
 	struct sode_fs *fs = inode->fs;
 
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	/* A failure stops the store, so the next call reports it. */
 	sode_inode_put(inode);
 	pthread_mutex_unlock(&fs->lock);
@@ -176,7 +176,7 @@ sode_inode_sync(struct sode_inode *inode)
 	if (rc != 0 || size <= inode->stored_size) {
 		return rc;
 	}
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	if (inode->source.valid_from != valid_from) {
 		/* The bytes below `size` may be newer than that flush. */
 		size = inode->size;

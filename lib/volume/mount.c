@@ -156,7 +156,7 @@ sode_fs_unmount(struct sode_fs *fs)
 {
 	uint64_t open_count;
 
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	open_count = fs->open_count;
 	if (open_count == 0 && !fs->read_only) {
 		/* A failure stops the store, so unloading reports it. */
@@ -183,7 +183,7 @@ sode_fs_check_writable(struct sode_fs *fs)
 void
 sode_fs_get_info(struct sode_fs *fs, struct sode_volume_info *info)
 {
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	info->capacity = sode_store_total_clusters(fs->store) * fs->cluster_size;
 	info->available = sode_store_free_clusters(fs->store) * fs->cluster_size;
 	info->file_count = fs->entry_count;

@@ -84,7 +84,7 @@ sode_fs_open(struct sode_fs *fs, const char *name, uint32_t flags, struct sode_i
 	if ((flags & ~OPEN_FLAGS) != 0) {
 		return sode_fail(-EINVAL, "%s: unknown open flags in %#x", name, flags);
 	}
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	rc = open_locked(fs, name, flags, &inode);
 	pthread_mutex_unlock(&fs->lock);
 
@@ -120,7 +120,7 @@ sode_fs_delete(struct sode_fs *fs, const char *name)
 	if (rc != 0) {
 		return rc;
 	}
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	rc = sode_fs_check_writable(fs);
 	if (rc == 0) {
 		rc = get_named(fs, name, &inode);
@@ -178,7 +178,7 @@ sode_fs_rename(struct sode_fs *fs, const char *from, const char *to)
 	if (rc != 0 || (rc = check_name(to)) != 0) {
 		return rc;
 	}
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	rc = sode_fs_check_writable(fs);
 	if (rc == 0) {
 		rc = get_named(fs, from, &inode);
@@ -219,7 +219,7 @@ sode_fs_list(struct sode_fs *fs, sode_list_fn fn, void *arg)
 	int rc;
 
 	/* From a copy, so that `fn` can change the volume and the listing still ends. */
-	pthread_mutex_lock(&fs->lock);
+	sode_fs_lock(fs, &fs->lock);
 	rc = sode_store_check(fs->store);
 	if (rc == 0) {
 		rc = copy_listing(fs, &listing, &len);

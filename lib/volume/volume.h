@@ -10,6 +10,8 @@
 #ifndef SODE_VOLUME_VOLUME_H
 #define SODE_VOLUME_VOLUME_H
 
+#include <pthread.h>
+
 #include "resubmit/extent_map.h"
 #include "sode/sode.h"
 
@@ -37,6 +39,11 @@ struct sode_disk {
 	struct spdk_thread *thread;
 	/* Called over and over, by one caller at a time, while it waits for `thread`. */
 	void (*drive)(struct sode_disk *disk);
+	/*
+	 * Takes a lock whose holder may be waiting for `thread`. It may be NULL, unless a caller
+	 * that sleeps can keep `thread` from running.
+	 */
+	void (*lock)(pthread_mutex_t *lock);
 };
 
 /* Whether this release can mount what is on the disk. It only reads, and does not use `thread`. */

@@ -120,7 +120,7 @@ write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t o
 	int rc = 0;
 
 	if (grows) {
-		pthread_mutex_lock(&fs->lock);
+		sode_fs_lock(fs, &fs->lock);
 		rc = sode_inode_reserve(inode, end);
 		if (rc != 0) {
 			/* Before unlocking: a commit assumes that the map has every cluster. */
@@ -140,7 +140,7 @@ write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t o
 	if (rc == 0 && end > size) {
 		sode_inode_map_extend(inode, end);
 	} else if (rc != 0 && grows) {
-		pthread_mutex_lock(&fs->lock);
+		sode_fs_lock(fs, &fs->lock);
 		sode_inode_cut(inode, size);
 		pthread_mutex_unlock(&fs->lock);
 	}
@@ -170,7 +170,7 @@ sode_inode_write(struct sode_inode *inode, const void *buf, uint64_t len, uint64
 	if (buf == NULL) {
 		return sode_fail(-EINVAL, "the buffer to write is NULL");
 	}
-	pthread_mutex_lock(&inode->write_lock);
+	sode_fs_lock(inode->fs, &inode->write_lock);
 	rc = write_locked(inode, buf, len, offset);
 	pthread_mutex_unlock(&inode->write_lock);
 	return rc;
@@ -184,11 +184,11 @@ sode_inode_truncate(struct sode_inode *inode, uint64_t size)
 	if (rc != 0) {
 		return rc;
 	}
-	pthread_mutex_lock(&inode->write_lock);
+	sode_fs_lock(inode->fs, &inode->write_lock);
 	if (size > inode->size) {
 		rc = write_locked(inode, NULL, 0, size);
 	} else if (size < inode->size) {
-		pthread_mutex_lock(&inode->fs->lock);
+		sode_fs_lock(inode->fs, &inode->fs->lock);
 		rc = sode_inode_cut(inode, size);
 		pthread_mutex_unlock(&inode->fs->lock);
 	}
