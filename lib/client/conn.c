@@ -125,7 +125,8 @@ match_policies(struct sode_conn *conn)
 	for (int i = 0; i < conn->hello.policy_count; i++) {
 		int index = sode_policy_find(conn->hello.policies[i]);
 
-		conn->policies[i] = sode_policy_at(index >= 0 ? (uint32_t)index : SODE_POLICY_DEVICE);
+		conn->policies[i] =
+			sode_policy_at(index >= 0 ? (uint32_t)index : SODE_POLICY_DEVICE);
 	}
 }
 

@@ -110,8 +110,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	chain->trail = slot->message + sizeof(struct sode_wire_reply);
 
 	slot->first_hop = chain->hop;
-	slot->policy =
-		sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U : channel->device->default_policy);
+	slot->policy = sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U
+						      : channel->device->default_policy);
 	slot->deadline = now + chain->spec.timeout_ms * ticks_per_ms;
 	slot->yield_at = now + MAX_STAY_MS * ticks_per_ms;
 	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);

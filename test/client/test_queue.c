@@ -49,7 +49,9 @@ the_deepest_queue_completes_every_chain(void **state)
 static void
 long_replies_are_fetched_before_the_device_drops_them(void **state)
 {
-	enum { COUNT = 300 };
+	enum {
+		COUNT = 300
+	};
 	struct sode_queue *queue = queue_create(COUNT);
 	static struct sode_request requests[COUNT];
 	static struct outcome outcomes[COUNT];
