@@ -3,6 +3,8 @@
 /* SPDK's NVMe-oF target with the SODE bdev, and defaults that need no privileges. */
 
 #include "app/sode_tgt/config.h"
+#include "spdk/bdev.h"
+#include "spdk/cpuset.h"
 #include "spdk/event.h"
 #include "spdk/log.h"
 #include "spdk/stdinc.h"
@@ -10,6 +12,12 @@
 
 /* The heap beyond the config's RAM disks. What is not used costs no memory. */
 #define BASE_HEAP_MIB 1024
+
+/* SPDK's pools of I/Os and messages are sized for a large server, and are resident from the start.
+ */
+#define FEW_REACTORS 8
+#define SMALL_BDEV_IO_POOL 32767
+#define SMALL_MESSAGE_POOL 65535
 
 #define EXIT_USAGE 2
 
@@ -41,6 +49,27 @@ started(void *unused)
 	SPDK_NOTICELOG("sode_tgt is ready\n");
 }
 
+/* A config's bdev_set_options comes later, and so prevails. */
+static void
+shrink_pools(struct spdk_app_opts *opts)
+{
+	struct spdk_cpuset reactors = {};
+	struct spdk_bdev_opts bdev;
+
+	if (opts->reactor_mask != NULL) {
+		spdk_cpuset_parse(&reactors, opts->reactor_mask);
+	}
+	if (opts->lcore_map != NULL || spdk_cpuset_count(&reactors) > FEW_REACTORS) {
+		return;
+	}
+	if (opts->msg_mempool_size == 0) {
+		opts->msg_mempool_size = SMALL_MESSAGE_POOL;
+	}
+	spdk_bdev_get_opts(&bdev, sizeof(bdev));
+	bdev.bdev_io_pool_size = SMALL_BDEV_IO_POOL;
+	spdk_bdev_set_opts(&bdev);
+}
+
 static int
 choose_memory(struct spdk_app_opts *opts, const struct sode_config *config)
 {
@@ -56,6 +85,7 @@ choose_memory(struct spdk_app_opts *opts, const struct sode_config *config)
 	if (g_hugepages) {
 		return 0;
 	}
+	shrink_pools(opts);
 	opts->no_huge = true;
 	opts->no_pci = true;
 	opts->disable_cpumask_locks = true;

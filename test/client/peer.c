@@ -11,6 +11,9 @@
 #include "support/model.h"
 
 #define DEPTH 32
+/* A queue has buffers for only a few large chains. Together these have one for every slot. */
+#define LARGE_QUEUES 32
+#define LARGE_DEPTH 4
 
 static struct sode_conn *g_conn;
 static struct sode_volume *g_volume;
@@ -164,6 +167,51 @@ do_load(const char *count)
 	return rc ?: g_first_error;
 }
 
+/* Checks as many chains at once as the target has slots, each of the largest size. */
+static int
+do_largest(const char *unused)
+{
+	struct walk_shape shape = {
+		.params.hops = 1,
+		.length = SODE_MAX_TRAIL - sizeof(struct sode_trail_entry),
+		.input_len = SODE_MAX_SCRATCH,
+		.result_len = SODE_MAX_SCRATCH,
+		.data_size = SODE_MAX_DATA,
+		.trail_size = SODE_MAX_TRAIL,
+	};
+	struct sode_queue_opts opts = {.size = sizeof(opts), .depth = LARGE_DEPTH};
+	struct sode_queue *queues[LARGE_QUEUES] = {0};
+	struct walk *walks[LARGE_QUEUES * LARGE_DEPTH];
+	size_t pending = 0;
+	int rc = load_program();
+
+	g_chains_left = 0;
+	g_first_error = 0;
+	for (size_t i = 0; i < SPDK_COUNTOF(queues); i++) {
+		rc = rc ?: sode_queue_create(g_conn, &opts, &queues[i]);
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(walks); i++) {
+		shape.params.seed = i;
+		walks[i] = walk_create(&g_world, &shape, "device");
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(walks); i++) {
+		rc = rc
+			     ?: sode_submit(queues[i % LARGE_QUEUES], &walks[i]->request,
+					    chain_done, walks[i]);
+		pending += rc == 0;
+	}
+	for (size_t i = 0; pending > 0; i++) {
+		pending -= sode_poll(queues[i % LARGE_QUEUES]);
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(queues); i++) {
+		sode_queue_destroy(queues[i]);
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(walks); i++) {
+		walk_free(walks[i]);
+	}
+	return rc ?: g_first_error;
+}
+
 static void
 ignore_signal(int sig)
 {
@@ -204,7 +252,7 @@ obey(const char *name, const char *argument)
 		{"connect", do_connect}, {"format", do_format},	    {"mount", do_mount},
 		{"unmount", do_unmount}, {"open", do_open},	    {"write", do_write},
 		{"delete", do_delete},	 {"truncate", do_truncate}, {"chain", do_chain},
-		{"load", do_load},	 {"describe", do_describe},
+		{"load", do_load},	 {"largest", do_largest},   {"describe", do_describe},
 	};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {

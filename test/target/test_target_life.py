@@ -86,6 +86,8 @@ def test_the_target_takes_at_most_384_mib_beyond_its_disk(target, start_peer):
         peer = start_peer()
         peer.verify(address) if address == target.tcp else peer.populate(address)
         peer.do("load", 2000)
+        for _ in range(3):
+            peer.do("largest")
         peer.close()
     # The disk is mostly untouched, so none of it is taken off.
     assert peak_memory_mib(target.process) <= 384
