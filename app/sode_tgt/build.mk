@@ -6,5 +6,5 @@ all: $(BUILD)/bin/sode_tgt
 TGT_EXPORTS := -Wl,--export-dynamic-symbol=sode_policy_register
 
 $(BUILD)/bin/sode_tgt: $(call objects,app/sode_tgt) $(BDEV_OBJS) $(FILE_BDEV_OBJS) \
-		$(RESUBMIT_OBJS) $(PROGRAM_OBJS) $(UTIL_OBJS)
+		$(MODEL_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) $(UTIL_OBJS)
 	$(call link,$(TGT_EXPORTS) $(SPDK_TARGET_LIBS) $(PROGRAM_LIBS))

@@ -8,9 +8,9 @@
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
+#include "util/text_file.h"
 
 #define MAX_CONFIG (16U << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct sode_config {
 	struct json_object *root;
@@ -40,7 +40,7 @@ parse(struct sode_config *config, const char *path, const char *text, size_t len
 {
 	struct json_tokener *tokener = json_tokener_new();
 	const char *problem = NULL;
-	size_t line = 1, end;
+	size_t end;
 
 	if (tokener == NULL) {
 		return sode_fail_nomem();
@@ -54,36 +54,22 @@ parse(struct sode_config *config, const char *path, const char *text, size_t len
 		problem = "text after the end";
 	}
 	json_tokener_free(tokener);
-	for (size_t i = 0; i < end; i++) {
-		line += text[i] == '\n';
-	}
 	return problem != NULL ? sode_fail(-EINVAL, "%s:%zu: not valid JSON in UTF-8: %s", path,
-					   line, problem)
+					   sode_text_line(text, end), problem)
 			       : 0;
 }
 
 static int
 read_and_parse(struct sode_config *config, const char *path)
 {
-	FILE *file = fopen(path, "re");
-	char *text = file != NULL ? calloc(1, MAX_CONFIG + 2) : NULL;
-	size_t len = text != NULL ? fread(text, 1, MAX_CONFIG + 1, file) : 0;
-	int rc;
+	char *text = NULL;
+	size_t len = 0;
+	int rc = sode_text_file_read(path, MAX_CONFIG, &text, &len);
 
-	if (text == NULL || ferror(file)) {
-		rc = sode_fail(-EINVAL, "%s: %s", path, spdk_strerror(errno));
-	} else if (len > MAX_CONFIG) {
-		rc = sode_fail(-E2BIG, "%s: a config may be %u MiB at most", path,
-			       MAX_CONFIG >> 20);
-	} else {
-		size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-
-		rc = parse(config, path, text + skip, len - skip);
+	if (rc == 0) {
+		rc = parse(config, path, text, len);
 	}
 	free(text);
-	if (file != NULL) {
-		fclose(file);
-	}
 	return rc;
 }
 

@@ -13,6 +13,9 @@
 /** The most reads in one hop. */
 #define SODE_MAX_READS 16
 
+/** The most jobs in a parallel hop. */
+#define SODE_MAX_JOBS 16
+
 /** The least number of addressable bytes at `data` and at `scratch`. */
 #define SODE_PAGE_SIZE 4096
 
@@ -28,7 +31,7 @@ struct bpf_sode {
 	char *data;
 	/** The caller's input and result, kept across hops. */
 	char *scratch;
-	/** This task's index in a parallel hop, else 0. */
+	/** This task's index in a parallel hop, or `job_count` for its leader. Else 0. */
 	int job;
 	/** How many hops came before this one. */
 	unsigned int hop;
@@ -44,8 +47,15 @@ struct bpf_sode {
 	unsigned int data_file;
 	/** The offset in that file of `data[0]`. */
 	unsigned long long data_addr;
+	/**
+	 * Each job's result. A job writes `results[job]`, which is all that is kept of it, and the
+	 * leader reads them all.
+	 */
+	unsigned long long results[SODE_MAX_JOBS];
+	/** How many jobs run before the leader at each hop: 0 unless the request is parallel. */
+	unsigned int job_count;
 	/** Zero. */
-	unsigned char reserved[184];
+	unsigned char reserved[52];
 };
 
 /** XRP's name for the context. */

@@ -19,20 +19,44 @@ enum sode_side {
 	SODE_SIDE_HOST,
 };
 
-/** What is known about a hop. Later releases add fields; `size` says how many there are. */
+/**
+ * What is known about a hop. Later releases add fields; `size` says how many there are. A time
+ * that is not known is 0.
+ *
+ * A share is the time that one hop of this chain takes from a resource. A load is the sum of the
+ * shares of the other chains that use it, which is how long they take to make a hop each.
+ */
 struct sode_hop_view {
 	size_t size;
 	/** Who asks. The host does before a hop's read, and the device once it has the data. */
 	enum sode_side side;
 	/** How many hops of this chain have run. */
 	uint32_t hop;
-	/** The time of an empty round trip. */
+	/** What a round trip has lately added to the device's own time. */
 	uint64_t round_trip_ns;
-	/** Known on the device only: the measured time of one task of this program. */
+	/** The time that a hop of this program runs for on the device. */
 	uint64_t task_ns;
 	/** Known on the device only: the work that the least busy processor has yet to finish. */
 	uint64_t backlog_ns;
+	/** The same in tasks. It is 0 if, and only if, a processor is free. */
 	uint64_t backlog_tasks;
+
+	/** How many hops the chain is likely to run, with this one: from 1 to 1,024. */
+	uint64_t hops_left;
+	/** The time that the media takes for a hop. */
+	uint64_t read_ns;
+	/** The work that each end of the link does for a command. */
+	uint64_t command_ns;
+	/** The time that a hop runs for on the host, with that of moving its data there. */
+	uint64_t host_task_ns;
+	/** The device's processors, taken together. */
+	uint64_t processor_share_ns;
+	uint64_t processor_load_ns;
+	/** The device's reactor that serves this client. */
+	uint64_t reactor_share_ns;
+	uint64_t reactor_load_ns;
+	/** The client's host poller. */
+	uint64_t host_load_ns;
 };
 
 /** A policy is a pure function. It runs on the I/O path, on any thread. */

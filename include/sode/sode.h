@@ -99,6 +99,21 @@ struct sode_conn_info {
 /** Describe a connection's namespace. */
 int sode_conn_get_info(struct sode_conn *conn, struct sode_conn_info *info);
 
+/** How well a target keeps to its device profile. The totals are of all its clients. */
+struct sode_emulation {
+	size_t size;
+	/** Non-zero if the bdev has a profile now. */
+	uint64_t active;
+	/** The commands that ran under a profile, and the time that the target had them for. */
+	uint64_t commands;
+	uint64_t time_ns;
+	/** The part of that time that the model did not call for: the machine was too slow. */
+	uint64_t lag_ns;
+};
+
+/** Ask the target. The lag of a run is the growth of `lag_ns` over that of `time_ns`. */
+int sode_conn_get_emulation(struct sode_conn *conn, struct sode_emulation *emulation);
+
 /* ---- Volumes ---- */
 
 /** Format even if the namespace holds data. */
@@ -324,6 +339,9 @@ struct sode_request {
 	uint32_t data_size;
 	uint32_t trail_size;
 
+	/** The jobs that run at each hop before its leader, at most 16. The default is none. */
+	uint64_t job_count;
+
 	/** Out: the bytes stored at `data` and at `trail`. */
 	uint32_t data_len;
 	uint32_t trail_len;
@@ -336,6 +354,8 @@ struct sode_request {
 	uint32_t retries;
 	/** Out: what the program returned, if the chain failed with -ECANCELED. */
 	int64_t program_status;
+	/** Out: under a device profile, how much later than the model its device hops answered. */
+	uint64_t lag_ns;
 };
 
 /**
@@ -365,6 +385,14 @@ int sode_run(struct sode_request *request);
  */
 ssize_t sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
 		      struct sode_program *program, void *scratch);
+
+/**
+ * sode_read_xrp() with parallel hops, in the shape of the SODE paper's read_sode_parallel.
+ *
+ * \param job_count From 1 to 16.
+ */
+ssize_t sode_read_parallel(struct sode_file *file, void *data, size_t count, uint64_t offset,
+			   struct sode_program *program, void *scratch, uint32_t job_count);
 
 /* ---- Queues: many chains in flight ---- */
 
@@ -425,6 +453,8 @@ struct sode_queue_stats {
 	uint64_t bytes_received;
 	/** The time that the host poller's SPDK thread has been busy. */
 	uint64_t busy_ns;
+	/** The sum of the chains' `lag_ns`. */
+	uint64_t lag_ns;
 };
 
 /** Totals since the queue was created. */

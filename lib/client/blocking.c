@@ -39,9 +39,9 @@ sode_run(struct sode_request *request)
 	return rc != 0 ? rc : status;
 }
 
-ssize_t
-sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
-	      struct sode_program *program, void *scratch)
+static ssize_t
+read_chain(struct sode_file *file, void *data, size_t count, uint64_t offset,
+	   struct sode_program *program, void *scratch, uint32_t job_count)
 {
 	struct sode_request request = {
 		.size = sizeof(request),
@@ -55,6 +55,7 @@ sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
 		.result_len = SODE_PAGE_SIZE,
 		.data = data,
 		.data_size = (uint32_t)count,
+		.job_count = job_count,
 	};
 	int rc;
 
@@ -64,4 +65,22 @@ sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
 	}
 	rc = sode_run(&request);
 	return rc != 0 ? rc : (ssize_t)request.data_len;
+}
+
+ssize_t
+sode_read_xrp(struct sode_file *file, void *data, size_t count, uint64_t offset,
+	      struct sode_program *program, void *scratch)
+{
+	return read_chain(file, data, count, offset, program, scratch, 0);
+}
+
+ssize_t
+sode_read_parallel(struct sode_file *file, void *data, size_t count, uint64_t offset,
+		   struct sode_program *program, void *scratch, uint32_t job_count)
+{
+	if (job_count == 0) {
+		return sode_fail(-EINVAL, "job_count is 0, but must be from 1 to %u",
+				 SODE_MAX_JOBS);
+	}
+	return read_chain(file, data, count, offset, program, scratch, job_count);
 }

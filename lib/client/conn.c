@@ -6,6 +6,7 @@
 #include "client/env.h"
 #include "client/probe.h"
 #include "client/sized.h"
+#include "client/transfer.h"
 #include "spdk/util.h"
 #include "spdk/uuid.h"
 #include "util/error.h"
@@ -221,4 +222,31 @@ sode_conn_get_info(struct sode_conn *conn, struct sode_conn_info *user_info)
 	info.can_flush = (conn->hello.flags & SODE_HELLO_CAN_FLUSH) != 0;
 	memcpy(info.placement, conn->hello.policies[conn->default_policy], sizeof(info.placement));
 	return sode_sized_out(user_info, &info, sizeof(info));
+}
+
+int
+sode_conn_get_emulation(struct sode_conn *conn, struct sode_emulation *user_emulation)
+{
+	struct sode_wire_hello hello = {};
+	struct sode_emulation emulation;
+	struct sode_transfer transfer;
+	int rc;
+
+	if (conn == NULL) {
+		return sode_fail_null();
+	}
+	sode_transfer_command(&transfer, &(struct sode_wire_cmd){.opcode = SODE_OP_HELLO}, &hello,
+			      sizeof(hello));
+	rc = sode_pool_transfer(conn, &transfer);
+	if (rc != 0) {
+		return rc;
+	}
+	sode_gauge_hear(&conn->gauge, &hello, 0);
+	emulation = (struct sode_emulation){
+		.active = (hello.flags & SODE_HELLO_EMULATED) != 0,
+		.commands = hello.emulated_commands,
+		.time_ns = hello.emulated_ns + hello.lag_ns,
+		.lag_ns = hello.lag_ns,
+	};
+	return sode_sized_out(user_emulation, &emulation, sizeof(emulation));
 }

@@ -4,6 +4,7 @@
 #define SODE_CLIENT_CONN_H
 
 #include "client/endpoint.h"
+#include "client/gauge.h"
 #include "client/keeper.h"
 #include "client/pool.h"
 #include "resubmit/wire.h"
@@ -19,9 +20,9 @@ struct sode_conn {
 	uint32_t max_span;
 
 	atomic_bool lost;
-	/* The keeper follows these two. The round trip is the shortest seen, in wire units. */
+	/* The keeper follows these two. */
 	atomic_uint default_policy;
-	atomic_uint round_trip;
+	struct sode_gauge gauge;
 	/* The target's policies, each as this process knows it. */
 	const struct sode_policy *policies[SODE_MAX_POLICIES];
 	struct sode_wire_hello hello;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "client/op.h"
 
@@ -34,6 +36,11 @@ sode_op_describe(const struct sode_op *op, const struct sode_failure *failure)
 
 	sode_object_locate(op->request.program->object, has_insn ? failure->insn : SODE_NO_INSN,
 			   place, sizeof(place));
+	if (failure->cause <= SODE_CAUSE_NO_FUEL && failure->job > 0) {
+		size_t len = strlen(place);
+
+		snprintf(place + len, sizeof(place) - len, " in job %u,", failure->job - 1U);
+	}
 	switch (failure->cause) {
 	case SODE_CAUSE_RETURNED:
 		return sode_fail(-ECANCELED, "%s the program returned %" PRId64 " at hop %u", place,

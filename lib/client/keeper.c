@@ -15,13 +15,15 @@
 #define PATIENCE_MS 10000
 /* Enough for the shortest to be a warm round trip. */
 #define FIRST_GREETINGS 8
+/* The link is measured again after this many rounds, in case it was busy before. */
+#define GAUGE_ROUNDS 16
 /* For another client's mount to be granted or refused. */
 #define GRANT_WAIT_MS 10000
 
 static int
 greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 {
-	uint64_t start = spdk_get_ticks(), units;
+	uint64_t start = spdk_get_ticks();
 	struct sode_transfer transfer;
 	int rc;
 
@@ -43,11 +45,7 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 	if (hello->default_policy < conn->hello.policy_count) {
 		conn->default_policy = hello->default_policy;
 	}
-	units = (spdk_get_ticks() - start) * (SPDK_SEC_TO_USEC / SODE_ROUND_TRIP_UNIT_NS) /
-		sode_ticks_from_ms(1);
-	if (units < conn->round_trip) {
-		conn->round_trip = (uint32_t)units;
-	}
+	sode_gauge_hear(&conn->gauge, hello, spdk_get_ticks() - start);
 	return 0;
 }
 
@@ -90,7 +88,9 @@ do_round(struct sode_conn *conn)
 		update_lease(&conn->keeper, grant,
 			     grant->write ? SODE_LEASE_RENEW_WRITE : SODE_LEASE_RENEW_READ);
 	}
-	greet(conn, &hello);
+	if (greet(conn, &hello) == 0 && ++conn->keeper.rounds % GAUGE_ROUNDS == 0) {
+		sode_gauge_measure(&conn->gauge, &conn->keeper.link, PATIENCE_MS);
+	}
 	/* This also sends NVMe's keep-alive. */
 	if (!conn->lost && spdk_nvme_ctrlr_process_admin_completions(conn->ctrlr) < 0) {
 		sode_conn_lose(conn);
@@ -123,11 +123,12 @@ int
 sode_keeper_start(struct sode_conn *conn)
 {
 	struct sode_keeper *keeper = &conn->keeper;
-	int rc = sode_link_open(&keeper->link, conn, 1, 0);
+	int rc = sode_link_open(&keeper->link, conn, SODE_GAUGE_BURST, 0);
 
-	conn->round_trip = UINT16_MAX;
 	for (int i = 0; i < FIRST_GREETINGS && rc == 0; i++) {
-		rc = greet(conn, &conn->hello);
+		if ((rc = greet(conn, &conn->hello)) == 0) {
+			rc = sode_gauge_measure(&conn->gauge, &keeper->link, PATIENCE_MS);
+		}
 	}
 	if (rc != 0) {
 		return rc;

@@ -2,7 +2,7 @@
 
 /*
  * A connection's background thread. It sleeps nearly all the time. A few times a second it renews
- * the leases, follows the bdev's default placement, and checks that the target is still there.
+ * the leases, follows the bdev's placement and profile, and checks that the target is still there.
  */
 
 #ifndef SODE_CLIENT_KEEPER_H
@@ -30,6 +30,7 @@ struct sode_keeper {
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
 	bool stopping;
+	uint32_t rounds;
 	LIST_HEAD(, sode_grant) grants;
 };
 

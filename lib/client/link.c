@@ -287,14 +287,19 @@ ignore_completion(struct sode_transfer *transfer)
 {
 }
 
+void
+sode_link_begin(struct sode_link *link, struct sode_transfer *transfer)
+{
+	transfer->done = ignore_completion;
+	sode_link_start(link, transfer);
+}
+
 int
-sode_link_run(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms)
+sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms)
 {
 	struct sode_waiter waiter = {};
 	uint64_t last = spdk_get_ticks(), waited = 0;
 
-	transfer->done = ignore_completion;
-	sode_link_start(link, transfer);
 	while (transfer->pending > 0) {
 		if (sode_link_poll(link) > 0) {
 			waiter.since = 0;

@@ -94,10 +94,20 @@ void sode_link_start(struct sode_link *link, struct sode_transfer *transfer);
 /* Returns how many commands completed. */
 int sode_link_poll(struct sode_link *link);
 
+/* Starts a transfer that has no `done`, and must be waited for. */
+void sode_link_begin(struct sode_link *link, struct sode_transfer *transfer);
+
 /*
- * Starts a transfer and waits for it. With a non-zero `patience_ms`, a target that takes longer is
- * given up for lost. Returns what sode_transfer_error() does.
+ * With a non-zero `patience_ms`, a target that takes longer is given up for lost. Returns what
+ * sode_transfer_error() does.
  */
-int sode_link_run(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms);
+int sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms);
+
+static inline int
+sode_link_run(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms)
+{
+	sode_link_begin(link, transfer);
+	return sode_link_wait(link, transfer, patience_ms);
+}
 
 #endif

@@ -40,6 +40,7 @@ report(struct sode_op *op, int status)
 		discard_trail(op);
 	}
 	op->request.hops = op->hops;
+	sode_op_retire(op);
 	sode_queue_complete(op->queue, op);
 }
 
@@ -172,7 +173,7 @@ run_hop(struct sode_op *op)
 	if (chain->spec.trail_size > 0) {
 		chain->trail = (uint8_t *)op->request.trail + chain->trail_len;
 	}
-	step = sode_chain_step(chain);
+	step = sode_op_step(op);
 	op->request.trail_len = chain->trail_len;
 	sode_counter_add(&op->queue->host_hops, chain->hop - op->hops);
 	op->hops = chain->hop;
@@ -192,7 +193,7 @@ read_for_hop(struct sode_op *op)
 {
 	const struct sode_request *request = &op->request;
 	struct sode_chain *chain = &op->chain;
-	struct sode_cursor cursor = {.reads = chain->reads, .maps = chain->maps};
+	struct sode_cursor cursor;
 
 	if (!sode_op_has_begun(op)) {
 		sode_chain_begin(chain);
@@ -204,7 +205,7 @@ read_for_hop(struct sode_op *op)
 			return;
 		}
 	}
-	cursor.count = chain->read_count;
+	cursor = sode_chain_cursor(chain);
 	sode_transfer_reads(&op->transfer, &cursor, op->epochs, sode_chain_data(chain));
 	sode_op_transfer(op, SODE_OP_STATE_READING);
 }
@@ -212,21 +213,13 @@ read_for_hop(struct sode_op *op)
 static void
 place_hop(struct sode_op *op)
 {
-	const struct sode_conn *conn = op->queue->conn;
-	const struct sode_policy *policy = conn->policies[op->policy];
-	struct sode_hop_view view = {
-		.size = sizeof(view),
-		.side = SODE_SIDE_HOST,
-		.hop = op->hops,
-		.round_trip_ns = (uint64_t)conn->round_trip * SODE_ROUND_TRIP_UNIT_NS,
-	};
-
-	if ((op->needs_host && policy != sode_policy_at(SODE_POLICY_DEVICE)) ||
-	    sode_policy_place(policy, &view) == SODE_SIDE_HOST) {
+	if (sode_op_place(op) == SODE_SIDE_HOST) {
 		read_for_hop(op);
 		return;
 	}
 	sode_counter_add(&op->queue->returns, op->hops > 0);
+	/* A new chain has just had its deadline set, which saves reading the clock. */
+	op->sent_at = op->request.round_trips > 0 ? spdk_get_ticks() : op->sent_at;
 	sode_remote_run(op);
 }
 
@@ -262,6 +255,7 @@ take_reply(struct sode_op *op)
 		fail_protocol(op);
 		return;
 	}
+	sode_op_hear(op, &reply.header.report);
 	op->hops += reply.header.hops;
 	request->device_hops += reply.header.hops;
 	sode_counter_add(&op->queue->device_hops, reply.header.hops);
@@ -290,6 +284,7 @@ take_first_part(struct sode_op *op)
 	if (len > SODE_MAX_MESSAGE) {
 		fail_protocol(op);
 	} else if (len > op->reply_len) {
+		op->sent_at = 0;
 		sode_remote_fetch(op);
 	} else {
 		op->reply_len = len;
@@ -343,6 +338,7 @@ transfer_done(struct sode_transfer *transfer)
 		return;
 	}
 	if (transfer->status != 0) {
+		op->sent_at = 0;
 		if (!heal(op)) {
 			complete(op, sode_transfer_error(transfer, op->queue->conn));
 		}

@@ -3,10 +3,11 @@
 /*
  * A request on the host, from submission to callback:
  *
- *   request.c  takes it from the user, and gives it back
- *   op.c       decides what happens next, and runs the host's hops
- *   remote.c   sends the chain to the device, and reads the reply
- *   failure.c  puts a failure into words
+ *   request.c   takes it from the user, and gives it back
+ *   op.c        decides what happens next
+ *   dispatch.c  places each hop, and times the host's
+ *   remote.c    sends the chain to the device, and reads the reply
+ *   failure.c   puts a failure into words
  */
 
 #ifndef SODE_CLIENT_OP_H
@@ -53,6 +54,11 @@ struct sode_op {
 	bool needs_host;
 	/* The hops of this attempt so far. */
 	uint32_t hops;
+	/* For placement: its share of the load, and what the device is told. */
+	struct sode_load charge;
+	struct sode_host_report report;
+	/* When it last left for the device, or 0 if that will take more than one round trip. */
+	uint64_t sent_at;
 	struct sode_transfer transfer;
 
 	/* It has not begun until the host first needs its arena. */
@@ -77,6 +83,16 @@ sode_op_has_begun(const struct sode_op *op)
 {
 	return op->chain.data_at != 0;
 }
+
+/* Places the next hop. The op counts as load on that side until it is placed again or retired. */
+enum sode_side sode_op_place(struct sode_op *op);
+void sode_op_retire(struct sode_op *op);
+
+/* Takes what the device reported with a reply. */
+void sode_op_hear(struct sode_op *op, const struct sode_device_report *report);
+
+/* Runs the hop whose data is in the arena. */
+enum sode_step sode_op_step(struct sode_op *op);
 
 /* Sends the chain to the device, as it stands. */
 void sode_remote_run(struct sode_op *op);

@@ -239,10 +239,11 @@ init_ops(struct sode_queue *queue, uint32_t depth)
 
 	queue->depth = depth;
 	queue->ops = calloc(count, sizeof(*queue->ops));
-	if (queue->ops == NULL ||
-	    sode_slab_init(&queue->slab, count, SODE_MAX_MESSAGE + SODE_CHAIN_ARENA_SIZE) != 0) {
+	if (queue->ops == NULL || sode_slab_init(&queue->slab, count + 1,
+						 SODE_MAX_MESSAGE + SODE_CHAIN_ARENA_SIZE) != 0) {
 		return sode_fail_nomem();
 	}
+	queue->spare_arena = sode_slab_area(&queue->slab, count);
 	for (uint32_t i = 0; i < count; i++) {
 		struct sode_op *op = &queue->ops[i];
 
@@ -267,6 +268,7 @@ create(struct sode_conn *conn, uint32_t depth, const struct sode_queue_opts *opt
 		return sode_fail_nomem();
 	}
 	queue->conn = conn;
+	sode_clock_init(&queue->clock);
 	TAILQ_INIT(&queue->free);
 	TAILQ_INIT(&queue->running);
 	TAILQ_INIT(&queue->finished);
@@ -356,6 +358,7 @@ sode_queue_get_stats(struct sode_queue *queue, struct sode_queue_stats *user_sta
 		.bytes_sent = queue->link.bytes_sent,
 		.bytes_received = queue->link.bytes_received,
 		.busy_ns = sode_host_thread_busy_ns(&queue->host),
+		.lag_ns = queue->lag_ns,
 	};
 	return sode_sized_out(user_stats, &stats, sizeof(stats));
 }

@@ -10,6 +10,7 @@
 
 #include "client/host_thread.h"
 #include "client/op.h"
+#include "util/clock.h"
 #include "util/slab.h"
 
 #define SODE_QUEUE_MAPS 64
@@ -46,12 +47,18 @@ struct sode_queue {
 	uint64_t next_deadline_check;
 	/* So that a file that has at most grown costs no lock, and no upload. */
 	struct sode_snapshot snapshots[SODE_QUEUE_MAPS];
+	/* Where it runs jobs. */
+	uint8_t *spare_arena;
+	struct sode_clock clock;
+	uint32_t hops_until_sample;
+	struct sode_estimates estimates;
 
 	_Atomic uint64_t chains;
 	_Atomic uint64_t device_hops;
 	_Atomic uint64_t host_hops;
 	_Atomic uint64_t reverse_offloads;
 	_Atomic uint64_t returns;
+	_Atomic uint64_t lag_ns;
 };
 
 /* A small queue for the pool. Its borrower polls it directly. */

@@ -44,8 +44,7 @@ fits_inline(const struct sode_op *op)
 	struct sode_chain_spec spec = sode_wire_inline_spec(request->result_len);
 
 	return !sode_op_has_begun(op) && request->input_len <= sizeof(uint64_t) &&
-	       request->offset >> SODE_INLINE_OFFSET_BITS == 0 &&
-	       request->length <= SODE_MAX_DATA &&
+	       request->offset < SODE_INLINE_MAX_OFFSET && request->length <= SODE_PAGE_SIZE &&
 	       memcmp(&spec, &op->chain.spec, sizeof(spec)) == 0;
 }
 
@@ -83,15 +82,15 @@ sode_remote_run(struct sode_op *op)
 	struct sode_wire_cmd wire = {
 		.opcode = is_inline ? SODE_OP_RUN_INLINE : SODE_OP_RUN,
 		.policy = request->placement != NULL ? (uint8_t)(op->policy + 1) : 0,
-		.round_trip = (uint16_t)op->queue->conn->round_trip,
+		.report = op->report,
 	};
 
 	if (is_inline) {
 		wire.program = request->program->id;
 		wire.map = map_id(op, 0);
-		wire.offset = request->offset | (uint64_t)request->length
-							<< SODE_INLINE_OFFSET_BITS;
-		wire.result_len = (uint16_t)request->result_len;
+		wire.packed = (struct sode_wire_inline){.offset = request->offset,
+							.length = request->length - 1,
+							.result_len = request->result_len};
 		sode_wire_append((uint8_t *)&wire.input, request->input, request->input_len);
 	}
 	/* The link would round it up anyway, and the device fills what it is given. */

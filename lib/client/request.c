@@ -8,7 +8,7 @@
 
 #define DEFAULT_LENGTH 512
 #define FIRST_OUTPUT offsetof(struct sode_request, data_len)
-#define FIRST_RELEASE_SIZE (offsetof(struct sode_request, program_status) + sizeof(int64_t))
+#define FIRST_RELEASE_SIZE (offsetof(struct sode_request, lag_ns) + sizeof(uint64_t))
 
 static uint32_t
 or_default(uint32_t value, uint32_t fallback)
@@ -84,6 +84,10 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 		return sode_fail(-EINVAL, "the request's size field is %zu: set it to its sizeof",
 				 user_request->size);
 	}
+	if (request->job_count > SODE_MAX_JOBS) {
+		return sode_fail(-E2BIG, "job_count is %" PRIu64 ", but the limit is %u",
+				 request->job_count, SODE_MAX_JOBS);
+	}
 	scratch_size = or_default(request->scratch_size,
 				  spdk_max(request->input_len, request->result_len));
 	*spec = (struct sode_chain_spec){
@@ -95,6 +99,7 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 		.fuel = or_default(request->fuel, SODE_DEFAULT_FUEL),
 		.max_hops = or_default(request->max_hops, SODE_DEFAULT_HOPS),
 		.timeout_ms = or_default(request->timeout_ms, SODE_DEFAULT_TIMEOUT_MS),
+		.job_count = (uint32_t)request->job_count,
 	};
 	if ((rc = sode_chain_spec_check(spec)) != 0 ||
 	    (rc = check_handles(conn, request, spec->file_count)) != 0 ||
@@ -109,7 +114,8 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 	op->policy = (uint32_t)rc;
 	op->user_request = user_request;
 	op->chain.code = request->program->code;
-	op->deadline = spdk_get_ticks() + sode_ticks_from_ms(spec->timeout_ms);
+	op->sent_at = spdk_get_ticks();
+	op->deadline = op->sent_at + sode_ticks_from_ms(spec->timeout_ms);
 	request->length = or_default(request->length, DEFAULT_LENGTH);
 	request->input_len = without_trailing_zeros(request->input, request->input_len);
 	memset((uint8_t *)request + FIRST_OUTPUT, 0, sizeof(*request) - FIRST_OUTPUT);

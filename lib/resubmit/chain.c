@@ -23,6 +23,7 @@ sode_chain_spec_check(const struct sode_chain_spec *spec)
 	CHECK_AT_MOST(fuel, SODE_MAX_FUEL)
 	CHECK_AT_MOST(max_hops, SODE_MAX_HOPS)
 	CHECK_AT_MOST(timeout_ms, SODE_MAX_TIMEOUT_MS)
+	CHECK_AT_MOST(job_count, SODE_MAX_JOBS)
 #undef CHECK_AT_MOST
 	if (spec->result_len > spec->scratch_size) {
 		return sode_fail(-EINVAL, "result_len is %u, but the scratch has %u bytes",
@@ -166,7 +167,7 @@ extend_trail(struct sode_chain *chain)
 }
 
 static void
-write_context(const struct sode_chain *chain, struct bpf_sode *ctx)
+write_context(const struct sode_chain *chain, struct bpf_sode *ctx, uint32_t job)
 {
 	static const struct bpf_sode zeros;
 	const uint64_t data = SODE_ARENA_ORIGIN + chain->data_at;
@@ -175,6 +176,8 @@ write_context(const struct sode_chain *chain, struct bpf_sode *ctx)
 	memcpy(ctx, &zeros, sizeof(*ctx));
 	memcpy(&ctx->data, &data, sizeof(data));
 	memcpy(&ctx->scratch, &scratch, sizeof(scratch));
+	ctx->job = (int)job;
+	ctx->job_count = chain->spec.job_count;
 	ctx->hop = chain->hop;
 	ctx->data_len = chain->data_len;
 	ctx->scratch_len = chain->spec.scratch_size;
@@ -183,42 +186,112 @@ write_context(const struct sode_chain *chain, struct bpf_sode *ctx)
 	ctx->data_addr = chain->reads[0].offset;
 }
 
+/* Runs the program on the arena or a copy. If it fails, this returns false and says why. */
+static bool
+run_task(const struct sode_chain *chain, uint8_t *arena, uint32_t *fuel_used,
+	 struct sode_failure *failure)
+{
+	uint32_t size = sode_chain_arena_size(chain);
+	struct sode_outcome outcome;
+
+	sode_code_run(chain->code, arena, size, chain->spec.fuel, &outcome);
+	*fuel_used = outcome.fuel_used;
+	if (outcome.exit == SODE_EXIT_NO_FUEL) {
+		*failure = (struct sode_failure){.cause = SODE_CAUSE_NO_FUEL,
+						 .insn = outcome.insn,
+						 .limit = chain->spec.fuel};
+		return false;
+	}
+	if (outcome.exit != SODE_EXIT_RETURN) {
+		*failure = (struct sode_failure){.cause = outcome.exit == SODE_EXIT_BAD_READ
+								  ? SODE_CAUSE_BAD_READ
+								  : SODE_CAUSE_BAD_WRITE,
+						 .insn = outcome.insn,
+						 .value = outcome.value,
+						 .length = outcome.width,
+						 .limit = SODE_ARENA_ORIGIN + size};
+		return false;
+	}
+	/* A chain program returns an int, which leaves the register's top half undefined. */
+	if ((int32_t)outcome.value != 0) {
+		*failure = (struct sode_failure){.cause = SODE_CAUSE_RETURNED,
+						 .value = (uint64_t)(int32_t)outcome.value};
+		return false;
+	}
+	return true;
+}
+
+void
+sode_chain_fork(const struct sode_chain *chain, uint8_t *copy)
+{
+	memcpy(copy + SODE_CONTEXT_SIZE, chain->arena + SODE_CONTEXT_SIZE,
+	       sode_chain_arena_size(chain) - SODE_CONTEXT_SIZE);
+}
+
+void
+sode_chain_run_job(struct sode_chain *chain, uint32_t index, uint8_t *copy)
+{
+	struct bpf_sode *ctx = (struct bpf_sode *)copy;
+	struct sode_job *job = &chain->jobs[index];
+
+	write_context(chain, ctx, index);
+	job->failure.cause = 0;
+	if (run_task(chain, copy, &job->fuel_used, &job->failure)) {
+		job->result = ctx->results[index];
+	} else {
+		job->failure.job = (uint16_t)(index + 1);
+	}
+}
+
+static bool
+collect_jobs(struct sode_chain *chain, struct bpf_sode *ctx)
+{
+	for (uint32_t i = 0; i < chain->spec.job_count; i++) {
+		if (chain->jobs[i].failure.cause != 0) {
+			chain->failure = chain->jobs[i].failure;
+			return false;
+		}
+		ctx->results[i] = chain->jobs[i].result;
+	}
+	return true;
+}
+
 enum sode_step
 sode_chain_step(struct sode_chain *chain)
 {
 	struct bpf_sode *ctx = (struct bpf_sode *)chain->arena;
-	uint32_t size = sode_chain_arena_size(chain);
-	struct sode_outcome outcome;
 
 	chain->fuel_used = 0;
 	if (chain->spec.trail_size > 0 && !extend_trail(chain)) {
 		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_TRAIL_FULL,
 							 .limit = chain->spec.trail_size});
 	}
-	write_context(chain, ctx);
-	sode_code_run(chain->code, chain->arena, size, chain->spec.fuel, &outcome);
+	write_context(chain, ctx, chain->spec.job_count);
 	chain->hop++;
-	chain->fuel_used = outcome.fuel_used;
-
-	if (outcome.exit == SODE_EXIT_NO_FUEL) {
-		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_NO_FUEL,
-							 .insn = outcome.insn,
-							 .limit = chain->spec.fuel});
-	}
-	if (outcome.exit != SODE_EXIT_RETURN) {
-		return fail(chain, (struct sode_failure){.cause = outcome.exit == SODE_EXIT_BAD_READ
-									  ? SODE_CAUSE_BAD_READ
-									  : SODE_CAUSE_BAD_WRITE,
-							 .insn = outcome.insn,
-							 .value = outcome.value,
-							 .length = outcome.width,
-							 .limit = SODE_ARENA_ORIGIN + size});
-	}
-	/* A chain program returns an int, which leaves the register's top half undefined. */
-	if ((int32_t)outcome.value != 0) {
-		return fail(chain,
-			    (struct sode_failure){.cause = SODE_CAUSE_RETURNED,
-						  .value = (uint64_t)(int32_t)outcome.value});
+	if (!collect_jobs(chain, ctx) ||
+	    !run_task(chain, chain->arena, &chain->fuel_used, &chain->failure)) {
+		return SODE_STEP_FAILED;
 	}
 	return ctx->done != 0 ? SODE_STEP_DONE : plan_from_context(chain, ctx);
+}
+
+enum sode_step
+sode_chain_run_hop(struct sode_chain *chain, uint8_t *copy)
+{
+	for (uint32_t job = 0; job < chain->spec.job_count; job++) {
+		sode_chain_fork(chain, copy);
+		sode_chain_run_job(chain, job, copy);
+	}
+	return sode_chain_step(chain);
+}
+
+uint32_t
+sode_chain_hop_fuel(const struct sode_chain *chain)
+{
+	uint64_t fuel = chain->fuel_used;
+
+	for (uint32_t job = 0; job < chain->spec.job_count; job++) {
+		fuel += chain->jobs[job].fuel_used;
+	}
+	return fuel < UINT32_MAX ? (uint32_t)fuel : UINT32_MAX;
 }

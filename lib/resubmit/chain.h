@@ -4,7 +4,10 @@
  * What a hop means. The device and the host both run this, and do the reading themselves:
  *
  *   sode_chain_begin, then sode_chain_plan with the first read
- *   repeat: fill sode_chain_data() as a sode_cursor says, then sode_chain_step
+ *   repeat:
+ *     fill sode_chain_data() as a sode_cursor says
+ *     for each job, in any order or at once: sode_chain_fork, then sode_chain_run_job
+ *     sode_chain_step
  *   sode_chain_wipe
  */
 
@@ -12,7 +15,7 @@
 #define SODE_RESUBMIT_CHAIN_H
 
 #include "program/program.h"
-#include "resubmit/extent_map.h"
+#include "resubmit/cursor.h"
 #include "sode/bpf.h"
 #include "sode/sode.h"
 
@@ -36,8 +39,9 @@ struct sode_chain_spec {
 	uint32_t fuel;
 	uint32_t max_hops;
 	uint32_t timeout_ms;
+	uint32_t job_count;
 	/* Zero. A target refuses what it does not know. */
-	uint32_t reserved[2];
+	uint32_t reserved[1];
 };
 
 /* Why a chain failed, and what a sode_failure then holds. Part of the wire format. */
@@ -56,14 +60,26 @@ enum sode_cause {
 
 struct sode_failure {
 	uint16_t cause;
-	uint16_t file;
+	union {
+		uint16_t file;
+		/* If the program itself failed: one more than its job, or 0 if that was no job. */
+		uint16_t job;
+	};
 	uint32_t insn;
 	uint64_t value;
 	uint64_t length;
 	uint64_t limit;
 };
 
-/* Belongs to whichever thread is working on the chain. */
+/* All that is kept of a job. */
+struct sode_job {
+	uint64_t result;
+	uint32_t fuel_used;
+	/* Its cause is 0 if the job succeeded. */
+	struct sode_failure failure;
+};
+
+/* Belongs to whichever thread is working on the chain. Each of its jobs may have another. */
 struct sode_chain {
 	/* Set by the owner, who also holds the references. The arena is all zeros between chains.
 	 */
@@ -86,6 +102,7 @@ struct sode_chain {
 	struct sode_trail_entry reads[SODE_MAX_READS];
 	struct sode_extent_map *maps[SODE_MAX_FILES];
 	struct sode_failure failure;
+	struct sode_job jobs[SODE_MAX_JOBS];
 };
 
 enum sode_step {
@@ -103,8 +120,23 @@ void sode_chain_begin(struct sode_chain *chain);
 /* Checks `reads` against the files and limits, and makes them the next hop's. */
 enum sode_step sode_chain_plan(struct sode_chain *chain, uint32_t read_count);
 
-/* Runs the program on the data just read, and plans the reads that it names. */
+/* Copies the arena into `copy`, which has SODE_CHAIN_ARENA_SIZE bytes and is aligned alike. */
+void sode_chain_fork(const struct sode_chain *chain, uint8_t *copy);
+
+/* Runs a job on such a copy. It changes nothing of the chain but `jobs[job]`. */
+void sode_chain_run_job(struct sode_chain *chain, uint32_t job, uint8_t *copy);
+
+/*
+ * Runs the program on the data just read, as the leader if there were jobs, and plans the reads
+ * that it names. If jobs failed, it fails as the first of them did.
+ */
 enum sode_step sode_chain_step(struct sode_chain *chain);
+
+/* The jobs in turn, and then the step. */
+enum sode_step sode_chain_run_hop(struct sode_chain *chain, uint8_t *copy);
+
+/* The fuel of all the last hop's tasks. */
+uint32_t sode_chain_hop_fuel(const struct sode_chain *chain);
 
 /* Leaves the arena all zeros. It does nothing to a chain that has not begun. */
 void sode_chain_wipe(struct sode_chain *chain);
@@ -119,6 +151,14 @@ static inline uint8_t *
 sode_chain_data(const struct sode_chain *chain)
 {
 	return chain->arena + chain->data_at;
+}
+
+/* At the start of this hop's reads. */
+static inline struct sode_cursor
+sode_chain_cursor(const struct sode_chain *chain)
+{
+	return (struct sode_cursor){
+		.reads = chain->reads, .maps = chain->maps, .count = chain->read_count};
 }
 
 /* How much of the arena this hop's program may touch. */

@@ -21,21 +21,44 @@ place_host(const struct sode_hop_view *view, void *arg)
 	return SODE_SIDE_HOST;
 }
 
-/* The host sees no backlog, so under this and `auto` a chain always goes back to the device. */
+/* The host sees no backlog, so a chain always goes back to the device. */
 static enum sode_side
 place_idle(const struct sode_hop_view *view, void *arg)
 {
 	return view->backlog_tasks == 0 ? SODE_SIDE_DEVICE : SODE_SIDE_HOST;
 }
 
+static uint64_t
+longest(uint64_t a, uint64_t b, uint64_t c)
+{
+	uint64_t most = a > b ? a : b;
+
+	return most > c ? most : c;
+}
+
+/*
+ * On each side, the rest of the chain takes as long as its own path, or as its turns on the busiest
+ * resource there. The device needs one command for all the hops, and the host one for each.
+ */
 static enum sode_side
 place_auto(const struct sode_hop_view *view, void *arg)
 {
-	/* Handing over a task that is cheaper than the hand-over only lengthens the backlog. */
-	bool worth_moving = view->task_ns > view->round_trip_ns / 2;
+	uint64_t hops = view->hops_left;
+	uint64_t device =
+		longest(hops * (view->read_ns + view->task_ns) + view->round_trip_ns,
+			hops * (view->processor_load_ns + view->processor_share_ns),
+			hops * (view->reactor_load_ns + view->reactor_share_ns) + view->command_ns);
+	uint64_t host = hops * longest(view->read_ns + view->host_task_ns + view->round_trip_ns,
+				       view->host_load_ns + view->host_task_ns + view->command_ns,
+				       view->reactor_load_ns + view->command_ns);
 
-	return worth_moving && view->backlog_ns > view->round_trip_ns ? SODE_SIDE_HOST
-								      : SODE_SIDE_DEVICE;
+	/* A chain that is under way moves only for a clear gain, so it does not bounce. */
+	if (view->side == SODE_SIDE_DEVICE) {
+		host += host / 4;
+	} else if (view->hop > 0) {
+		device += device / 4;
+	}
+	return host < device ? SODE_SIDE_HOST : SODE_SIDE_DEVICE;
 }
 
 static struct sode_policy g_policies[SODE_MAX_POLICIES] = {

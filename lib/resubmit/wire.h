@@ -6,6 +6,7 @@
 #define SODE_RESUBMIT_WIRE_H
 
 #include "resubmit/chain.h"
+#include "resubmit/estimate.h"
 #include "resubmit/placement.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structs go on the wire as they are");
@@ -59,9 +60,15 @@ enum sode_lease_action {
 	SODE_LEASE_RELEASE,
 };
 
-/* SODE_OP_RUN_INLINE packs its read's length above this many bits of its offset. */
-#define SODE_INLINE_OFFSET_BITS 44
-#define SODE_ROUND_TRIP_UNIT_NS 64
+/* What SODE_OP_RUN_INLINE has in place of an offset. The first field has the lowest bits. */
+struct sode_wire_inline {
+	uint64_t offset : 39;
+	/* Less one. */
+	uint64_t length : 12;
+	uint64_t result_len : 13;
+};
+
+#define SODE_INLINE_MAX_OFFSET (UINT64_C(1) << 39)
 
 /* An NVMe command, with our names for its spare fields. */
 struct sode_wire_cmd {
@@ -80,7 +87,10 @@ struct sode_wire_cmd {
 		uint64_t ticket;
 	};
 	uint8_t nvme_data_pointer[16];
-	uint64_t offset;
+	union {
+		uint64_t offset;
+		struct sode_wire_inline packed;
+	};
 	/* The transfer's length in blocks, less one, for vfio-user. */
 	uint16_t blocks;
 	uint8_t version;
@@ -91,10 +101,7 @@ struct sode_wire_cmd {
 	};
 	union {
 		uint32_t length;
-		struct {
-			uint16_t result_len;
-			uint16_t round_trip;
-		};
+		struct sode_host_report report;
 	};
 	union {
 		uint64_t message_len;
@@ -105,6 +112,7 @@ struct sode_wire_cmd {
 _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 
 #define SODE_HELLO_CAN_FLUSH (1U << 0)
+#define SODE_HELLO_EMULATED (1U << 1)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {
@@ -114,8 +122,15 @@ struct sode_wire_hello {
 	uint32_t lease_ms;
 	uint16_t default_policy;
 	uint16_t policy_count;
-	uint64_t reserved;
+	/* What the profile adds to a round trip, which it does not to this command's. */
+	uint32_t round_trip_ns;
+	uint32_t byte_ps;
 	char policies[SODE_MAX_POLICIES][SODE_POLICY_NAME_SIZE];
+	/* The counters of these names in bdev_sode_get_stats. */
+	uint64_t emulated_commands;
+	uint64_t emulated_ns;
+	uint64_t lag_ns;
+	uint64_t reserved;
 };
 
 /* The message of SODE_OP_LOAD_MAP. The extents follow. */
@@ -173,6 +188,7 @@ struct sode_wire_reply {
 	uint32_t reserved;
 	/* If the reply overflowed, this fetches the rest. */
 	uint64_t ticket;
+	struct sode_device_report report;
 };
 
 #define SODE_DIGEST_SIZE 32

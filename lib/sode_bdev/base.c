@@ -4,7 +4,7 @@
 
 #include <json-c/json.h>
 
-#include "spdk/json.h"
+#include "model/json_text.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -15,35 +15,21 @@ module_is(const struct sode_base *base, const char *name)
 	return strcmp(spdk_bdev_get_module_name(base->bdev), name) == 0;
 }
 
-static int
-append_text(void *file, const void *data, size_t size)
+static void
+write_info(const void *base, struct spdk_json_write_ctx *w)
 {
-	return fwrite(data, 1, size, file) == size ? 0 : -1;
+	spdk_json_write_object_begin(w);
+	spdk_bdev_dump_info_json(((const struct sode_base *)base)->bdev, w);
+	spdk_json_write_object_end(w);
 }
 
 /* A bdev tells of its file only in what it gives to bdev_get_bdevs. */
 static struct json_object *
-describe(struct spdk_bdev *bdev)
+describe(const struct sode_base *base)
 {
-	struct json_object *info = NULL;
-	struct spdk_json_write_ctx *w;
-	char *text = NULL;
-	size_t len = 0;
-	FILE *file = open_memstream(&text, &len);
+	char *text = sode_json_text(write_info, base);
+	struct json_object *info = text != NULL ? json_tokener_parse(text) : NULL;
 
-	if (file == NULL) {
-		return NULL;
-	}
-	w = spdk_json_write_begin(append_text, file, 0);
-	if (w != NULL) {
-		spdk_json_write_object_begin(w);
-		spdk_bdev_dump_info_json(bdev, w);
-		spdk_json_write_object_end(w);
-		spdk_json_write_end(w);
-	}
-	if (fclose(file) == 0) {
-		info = json_tokener_parse(text);
-	}
 	free(text);
 	return info;
 }
@@ -52,7 +38,7 @@ describe(struct spdk_bdev *bdev)
 static int
 open_backing_file(struct sode_base *base)
 {
-	struct json_object *info = describe(base->bdev), *filename;
+	struct json_object *info = describe(base), *filename;
 	int rc = 0;
 
 	if (json_pointer_getf(info, &filename, "/%s/filename",

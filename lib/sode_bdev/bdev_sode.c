@@ -126,6 +126,10 @@ write_params(struct sode_device *device, const char *key, struct spdk_json_write
 	spdk_json_write_named_uint32(w, "lease_ms", device->lease.duration_ms);
 	spdk_json_write_named_uint32(w, "max_programs", device->programs.max_count);
 	spdk_json_write_named_uint32(w, "max_maps", device->maps.max_count);
+	if (device->emulator.generation != 0) {
+		spdk_json_write_name(w, "profile");
+		sode_profile_write(&device->emulator.model.profile, w);
+	}
 	spdk_json_write_object_end(w);
 }
 
@@ -154,13 +158,24 @@ static const struct spdk_bdev_fn_table g_fn_table = {
 	.write_config_json = write_config_json,
 };
 
+/* Chains end at their next hop, and nothing is held back any longer. */
+static void
+begin_removal(struct sode_device *device)
+{
+	device->removing = true;
+	sode_emulator_set(&device->emulator, NULL);
+}
+
 static void
 on_base_event(enum spdk_bdev_event_type type, struct spdk_bdev *base, void *arg)
 {
 	struct sode_device *device = arg;
 
-	if (type == SPDK_BDEV_EVENT_REMOVE && !atomic_exchange(&device->removing, true) &&
-	    device->registered) {
+	if (type != SPDK_BDEV_EVENT_REMOVE || device->removing) {
+		return;
+	}
+	begin_removal(device);
+	if (device->registered) {
 		spdk_bdev_unregister(&device->bdev, NULL, NULL);
 	}
 }
@@ -181,6 +196,18 @@ set_policy(struct sode_device *device, const char *name)
 	}
 	device->default_policy = (uint32_t)index;
 	return 0;
+}
+
+static int
+set_profile(struct sode_device *device, const struct spdk_json_val *json)
+{
+	struct sode_profile profile;
+	int rc = json != NULL ? sode_profile_decode(json, &profile) : 0;
+
+	if (rc == 0) {
+		sode_emulator_set(&device->emulator, json != NULL ? &profile : NULL);
+	}
+	return rc;
 }
 
 static int
@@ -267,6 +294,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	int rc;
 
 	device->base.fd = -1;
+	sode_emulator_init(&device->emulator);
 	sode_stats_init(&device->stats);
 	sode_cache_init(&device->programs, opts->max_programs, MAX_PROGRAM_BYTES);
 	sode_cache_init(&device->maps, opts->max_maps, MAX_MAP_BYTES);
@@ -276,6 +304,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	}
 	if ((rc = check_opts(opts)) != 0 ||
 	    (rc = set_policy(device, opts->placement ? opts->placement : "auto")) != 0 ||
+	    (rc = set_profile(device, opts->profile)) != 0 ||
 	    (opts->cpumask != NULL && (rc = sode_processors_start(device, opts->cpumask)) != 0) ||
 	    (rc = sode_worker_create("sode_compiler", &device->compiler)) != 0) {
 		return rc;
@@ -380,7 +409,7 @@ sode_bdev_delete(const char *name, spdk_bdev_unregister_cb done, void *arg)
 	if (rc != 0) {
 		return sode_fail(rc, "cannot delete %s: %s", name, spdk_strerror(-rc));
 	}
-	device->removing = true;
+	begin_removal(device);
 	return 0;
 }
 
@@ -390,6 +419,14 @@ sode_bdev_set_placement(const char *name, const char *placement)
 	struct sode_device *device = find_device(name);
 
 	return device != NULL ? set_policy(device, placement) : -ENODEV;
+}
+
+int
+sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile)
+{
+	struct sode_device *device = find_device(name);
+
+	return device != NULL ? set_profile(device, profile) : -ENODEV;
 }
 
 void
@@ -405,6 +442,7 @@ sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w)
 		spdk_json_write_object_begin(w);
 		spdk_json_write_named_string(w, "name", device->bdev.name);
 		spdk_json_write_named_string(w, "placement", placement_of(device));
+		spdk_json_write_named_bool(w, "emulated", device->emulator.generation != 0);
 		sode_stats_write(&device->stats, w);
 		spdk_json_write_named_uint32(w, "cached_programs", device->programs.count);
 		spdk_json_write_named_uint32(w, "cached_maps", device->maps.count);

@@ -20,6 +20,8 @@ struct sode_bdev_opts {
 	char *cpumask;
 	/* NULL is "auto". */
 	char *placement;
+	/* The device to emulate, or NULL. */
+	const struct spdk_json_val *profile;
 	/* All zeros derives one from the base's. */
 	struct spdk_uuid uuid;
 	uint32_t lease_ms;
@@ -42,6 +44,9 @@ void sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb don
 int sode_bdev_delete(const char *name, spdk_bdev_unregister_cb done, void *arg);
 
 int sode_bdev_set_placement(const char *name, const char *placement);
+
+/* NULL ends the emulation. A failure leaves the running profile as it was. */
+int sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile);
 
 /* Returns 0 if a SODE bdev has this name, or -ENODEV. */
 int sode_bdev_check_name(const char *name);

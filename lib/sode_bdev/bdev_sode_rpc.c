@@ -11,8 +11,17 @@
 #define PARAM(field, type, is_optional)                                                            \
 	{#field, offsetof(struct sode_bdev_opts, field), spdk_json_decode_##type, is_optional}
 
+#define PROFILE_PARAM {"profile", offsetof(struct sode_bdev_opts, profile), keep_json, true}
+
 #define DECODE(params, decoders, opts)                                                             \
 	(sode_bdev_opts_init(opts), sode_rpc_decode(params, decoders, SPDK_COUNTOF(decoders), opts))
+
+static int
+keep_json(const struct spdk_json_val *json, void *out)
+{
+	*(const struct spdk_json_val **)out = json->type != SPDK_JSON_VAL_NULL ? json : NULL;
+	return 0;
+}
 
 static void
 free_opts(struct sode_bdev_opts *opts)
@@ -49,10 +58,15 @@ static void
 rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)
 {
 	static const struct spdk_json_object_decoder decoders[] = {
-		PARAM(name, string, false),	   PARAM(base_bdev_name, string, false),
-		PARAM(uuid, uuid, true),	   PARAM(cpumask, string, true),
-		PARAM(placement, string, true),	   PARAM(lease_ms, uint32, true),
-		PARAM(max_programs, uint32, true), PARAM(max_maps, uint32, true),
+		PARAM(name, string, false),
+		PARAM(base_bdev_name, string, false),
+		PARAM(uuid, uuid, true),
+		PARAM(cpumask, string, true),
+		PARAM(placement, string, true),
+		PARAM(lease_ms, uint32, true),
+		PARAM(max_programs, uint32, true),
+		PARAM(max_maps, uint32, true),
+		PROFILE_PARAM,
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;
@@ -107,6 +121,21 @@ rpc_bdev_sode_set_placement(struct spdk_jsonrpc_request *request,
 	free_opts(&opts);
 }
 SPDK_RPC_REGISTER("bdev_sode_set_placement", rpc_bdev_sode_set_placement, SPDK_RPC_RUNTIME)
+
+static void
+rpc_bdev_sode_set_profile(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)
+{
+	static const struct spdk_json_object_decoder decoders[] = {
+		PARAM(name, string, false),
+		PROFILE_PARAM,
+	};
+	struct sode_bdev_opts opts;
+	int rc = DECODE(params, decoders, &opts);
+
+	sode_rpc_respond(request, rc != 0 ? rc : sode_bdev_set_profile(opts.name, opts.profile));
+	free_opts(&opts);
+}
+SPDK_RPC_REGISTER("bdev_sode_set_profile", rpc_bdev_sode_set_profile, SPDK_RPC_RUNTIME)
 
 static void
 rpc_bdev_sode_get_stats(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)

@@ -18,6 +18,7 @@ sode_channel_create(void *device, void *arg)
 
 	channel->device = device;
 	channel->thread = spdk_get_thread();
+	sode_pacer_init(&channel->pacer, &channel->device->emulator);
 	block_size = channel->device->base.block_size;
 	spdk_iobuf_get_opts(&iobuf, sizeof(iobuf));
 	channel->max_span =

@@ -9,6 +9,7 @@
 #include "sode_bdev/base.h"
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/cache.h"
+#include "sode_bdev/emulator.h"
 #include "sode_bdev/lease.h"
 #include "sode_bdev/processor.h"
 #include "sode_bdev/stats.h"
@@ -34,6 +35,7 @@ struct sode_device {
 	struct sode_processor *processors;
 	uint32_t processor_count;
 	struct spdk_cpuset cpumask;
+	struct sode_slab spare_arenas;
 
 	atomic_uint default_policy;
 	/* Set once the device is going away, so that chains end at their next hop. */
@@ -43,6 +45,10 @@ struct sode_device {
 	sode_bdev_create_cb created;
 	void *created_arg;
 	TAILQ_ENTRY(sode_device) link;
+
+	struct sode_emulator emulator;
+	/* As in struct sode_hop_view, but of all chains. */
+	_Atomic uint64_t processor_load_ns;
 };
 
 /* Belongs to its SPDK thread. */
@@ -71,12 +77,19 @@ struct sode_channel {
 	/* This thread as a processor, for a device that has no others. Its backlog is `ready`. */
 	struct sode_processor own_processor;
 	uint32_t tasks_until_sample;
+	uint32_t chains_until_sample;
+	/* As in struct sode_hop_view, but of all chains. */
+	uint64_t reactor_load_ns;
+	uint64_t read_ns;
+	/* The host's time for every hop that has been handed to it. */
+	uint64_t shed_ns;
 
 	struct sode_slot *slots;
 	struct sode_slab slab;
 	struct spdk_poller *chain_poller;
 	struct spdk_poller *expiry_poller;
 	struct sode_channel_stats stats;
+	struct sode_pacer pacer;
 };
 
 /* Belongs to its channel's thread. It lives in the bdev_io. */
@@ -89,6 +102,16 @@ struct sode_io {
 	size_t nbytes;
 	/* Backs `iovs` when the data is one buffer. */
 	struct iovec iov;
+	/* The chain that it runs. */
+	struct sode_slot *slot;
+
+	/* How it completes, and what it sends. */
+	enum sode_status status;
+	uint32_t dword0;
+	uint64_t bytes_out;
+	bool has_report;
+
+	struct sode_timing timing;
 	struct sode_base_op op;
 	TAILQ_ENTRY(sode_io) link;
 };
@@ -99,11 +122,14 @@ void sode_channel_destroy(void *device, void *channel);
 /* The bdev's submit_request. */
 void sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
 
-/* Completes a pass-through command that sends nothing back. */
+/* Completes an I/O that sends nothing back. */
 void sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0);
 
-/* Completes one with as much of a reply as fits, then zeros. */
+/* Completes a pass-through command with as much of a reply as fits, then zeros. */
 void sode_io_reply(struct sode_io *io, const void *reply, uint32_t len);
+
+/* Completes an I/O that was an operation of the base. */
+void sode_io_finish_base(struct sode_io *io, enum sode_status status);
 
 /* Points `io->op` at the base, for its owner to fill in the rest and submit. */
 struct sode_base_op *sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,

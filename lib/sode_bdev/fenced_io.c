@@ -15,7 +15,7 @@ read_done(struct sode_base_op *op, bool success)
 	if (!sode_lease_is_current(&io->channel->device->lease, io->cmd.epoch)) {
 		status = SODE_STATUS_FENCED;
 	}
-	sode_io_finish(io, status, 0);
+	sode_io_finish_base(io, status);
 }
 
 static void
@@ -24,7 +24,7 @@ write_done(struct sode_base_op *op, bool success)
 	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
 
 	sode_lease_end_write(&io->channel->device->lease);
-	sode_io_finish(io, success ? SODE_STATUS_OK : SODE_STATUS_MEDIA, 0);
+	sode_io_finish_base(io, success ? SODE_STATUS_OK : SODE_STATUS_MEDIA);
 }
 
 static enum spdk_bdev_io_type

@@ -5,20 +5,41 @@
 #include "spdk/env.h"
 #include "spdk/util.h"
 
-/* Reading the clock costs as much as a light task. The period is prime, to visit every hop. */
-#define SAMPLE_PERIOD 31
-
 /* How much one poll may do before the reactor's other pollers get a turn, in units of fuel. */
 #define POLL_BUDGET 32768
 #define HOP_COST 256
 
-void
-sode_hop_advance(struct sode_slot *slot, enum sode_step step)
+/* The reads of a hop go to the media together. */
+static void
+book_reads(struct sode_slot *slot)
 {
 	struct sode_channel *channel = slot->channel;
-	uint64_t now = spdk_thread_get_last_tsc(channel->thread);
+	struct sode_timing *timing = &slot->io->timing;
+	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
+	uint64_t end = timing->time;
 
-	if (step == SODE_STEP_READ && now > slot->deadline) {
+	while (sode_cursor_has_more(&cursor)) {
+		struct sode_piece piece =
+			sode_cursor_next(&cursor, channel->device->base.block_size, SODE_MAX_DATA);
+		uint64_t done =
+			sode_pacer_media(&channel->pacer, timing, false, piece.address, piece.span);
+
+		end = spdk_max(end, done);
+	}
+	timing->time = end;
+}
+
+static void
+advance(struct sode_timing *timing)
+{
+	struct sode_slot *slot = sode_slot_of(timing);
+	struct sode_channel *channel = slot->channel;
+	uint64_t now = spdk_thread_get_last_tsc(channel->thread);
+	bool modelled = sode_slot_is_modelled(slot);
+	enum sode_step step = slot->step;
+
+	if ((step == SODE_STEP_READ && now > slot->deadline) ||
+	    (modelled && timing->time > timing->limit)) {
 		slot->chain.failure = (struct sode_failure){.cause = SODE_CAUSE_DEADLINE};
 		step = SODE_STEP_FAILED;
 	}
@@ -29,112 +50,107 @@ sode_hop_advance(struct sode_slot *slot, enum sode_step step)
 	} else if (now > slot->yield_at) {
 		sode_run_reply(slot, SODE_REPLY_YIELD);
 	} else {
+		slot->read_since = modelled ? timing->time : now;
+		if (modelled) {
+			book_reads(slot);
+		}
 		sode_reader_start(slot);
 	}
 }
 
-static void
-record_task_time(struct sode_cached_program *program, uint64_t ticks)
+void
+sode_hop_advance(struct sode_slot *slot, enum sode_step step)
 {
-	uint64_t ns = spdk_min(ticks, UINT32_MAX) * SPDK_SEC_TO_NSEC / spdk_get_ticks_hz();
-	uint64_t average = program->task_ns;
+	struct sode_pacer *pacer = &slot->channel->pacer;
+	struct sode_timing *timing = &slot->io->timing;
 
-	/* A sample that the reactor was preempted in must not carry the average off. */
-	average = average == 0 ? ns : (average * 7 + spdk_min(ns, average * 4 + 8)) / 8;
-	program->task_ns = (uint32_t)spdk_max(spdk_min(average, UINT32_MAX), 1);
-}
-
-/* On the processor's thread. */
-static void
-run_task(struct sode_slot *slot)
-{
-	uint64_t start = slot->timed ? spdk_get_ticks() : 0;
-
-	slot->step = sode_chain_step(&slot->chain);
-	if (slot->timed) {
-		record_task_time(slot->program, spdk_get_ticks() - start);
+	slot->step = step;
+	if (timing->generation != pacer->generation) {
+		sode_pacer_begin(pacer, timing);
+		sode_dispatch_refresh(slot);
 	}
-	sode_processor_account(slot->processor, -1, -(int64_t)slot->estimate_ns);
+	if (pacer->generation != 0) {
+		timing->limit = sode_clock_ns(&pacer->clock, slot->deadline);
+	}
+	sode_slot_wait(slot, SODE_TURN_MEDIA_OR_LINK, advance);
 }
 
 static void
-task_finished(void *arg)
+place_hop(struct sode_timing *timing)
 {
-	struct sode_slot *slot = arg;
+	struct sode_slot *slot = sode_slot_of(timing);
 
-	sode_count(&slot->channel->stats, SODE_COUNT_DEVICE_HOPS);
-	sode_hop_advance(slot, slot->step);
-}
-
-static void
-run_task_elsewhere(void *arg)
-{
-	struct sode_slot *slot = arg;
-
-	run_task(slot);
-	spdk_thread_send_msg(slot->channel->thread, task_finished, slot);
-}
-
-static void
-place_hop(struct sode_channel *channel, struct sode_slot *slot)
-{
-	struct sode_processor *processor = channel->device->processor_count > 0
-						   ? sode_processors_pick(channel->device)
-						   : &channel->own_processor;
-	struct sode_hop_view view = {
-		.size = sizeof(view),
-		.side = SODE_SIDE_DEVICE,
-		.hop = slot->chain.hop,
-		.round_trip_ns = (uint64_t)slot->io->cmd.round_trip * SODE_ROUND_TRIP_UNIT_NS,
-		.task_ns = slot->program->task_ns,
-		.backlog_ns = processor->backlog_ns,
-		.backlog_tasks = processor->backlog_tasks,
-	};
-
-	if (sode_policy_place(slot->policy, &view) == SODE_SIDE_HOST) {
+	if (!sode_reader_finish(slot)) {
+		sode_run_abort(slot, SODE_STATUS_MEDIA);
+	} else if (sode_dispatch_place(slot) == SODE_SIDE_HOST) {
 		sode_run_reply(slot, SODE_REPLY_OFFLOAD);
-		return;
-	}
-	slot->processor = processor;
-	slot->estimate_ns = (uint32_t)view.task_ns;
-	slot->timed = view.task_ns == 0 || channel->tasks_until_sample == 0;
-	channel->tasks_until_sample =
-		slot->timed ? SAMPLE_PERIOD - 1 : channel->tasks_until_sample - 1;
-	sode_processor_account(processor, 1, slot->estimate_ns);
-	if (processor->thread != NULL) {
-		spdk_thread_send_msg(processor->thread, run_task_elsewhere, slot);
 	} else {
-		TAILQ_INSERT_TAIL(&channel->ready, slot, link);
+		sode_tasks_start(slot);
 	}
+}
+
+/* A base that is slower than the modelled media holds the chain up, and that is lag. */
+static void
+data_arrived(struct sode_channel *channel, struct sode_slot *slot)
+{
+	struct sode_timing *timing = &slot->io->timing;
+	bool is_memory = channel->device->base.memory != NULL;
+	uint64_t read_ns = 0;
+
+	if (sode_slot_is_modelled(slot)) {
+		if (!is_memory && sode_pacer_now(&channel->pacer) > timing->time) {
+			timing->lag_ns += channel->pacer.now - timing->time;
+			timing->time = channel->pacer.now;
+		}
+		read_ns = timing->time - slot->read_since;
+	} else if (!is_memory && timing->generation == 0) {
+		read_ns =
+			sode_clock_ns(&channel->pacer.clock,
+				      spdk_thread_get_last_tsc(channel->thread) - slot->read_since);
+	}
+	channel->read_ns = read_ns > 0 ? sode_average(channel->read_ns, read_ns, 4) : 0;
+	sode_slot_wait(slot, SODE_TURN_PROCESSOR, place_hop);
+}
+
+/* The chains take turns, a hop each, so that one's read overlaps the others' tasks. */
+static int64_t
+take_turns(struct sode_channel *channel, int64_t budget)
+{
+	struct sode_slot *slot;
+
+	while (budget > 0 && !(TAILQ_EMPTY(&channel->arriving) && TAILQ_EMPTY(&channel->ready))) {
+		while ((slot = TAILQ_FIRST(&channel->arriving)) != NULL) {
+			TAILQ_REMOVE(&channel->arriving, slot, link);
+			budget -= 1 + slot->chain.data_len / 16;
+			data_arrived(channel, slot);
+		}
+		while ((slot = TAILQ_FIRST(&channel->ready)) != NULL) {
+			TAILQ_REMOVE(&channel->ready, slot, link);
+			budget -= HOP_COST + (int64_t)sode_tasks_run_ready(slot);
+			if (budget <= 0) {
+				break;
+			}
+		}
+	}
+	return budget;
 }
 
 int
 sode_hop_poll(void *arg)
 {
 	struct sode_channel *channel = arg;
-	int64_t budget = POLL_BUDGET;
-	struct sode_slot *slot;
+	struct sode_pacer *pacer = &channel->pacer;
+	bool busy;
 
-	/* The chains take turns, a hop each, so that one's read overlaps the others' tasks. */
-	while (budget > 0 && !(TAILQ_EMPTY(&channel->arriving) && TAILQ_EMPTY(&channel->ready))) {
-		while ((slot = TAILQ_FIRST(&channel->arriving)) != NULL) {
-			TAILQ_REMOVE(&channel->arriving, slot, link);
-			budget -= 1 + slot->chain.data_len / 16;
-			if (sode_reader_finish(slot)) {
-				place_hop(channel, slot);
-			} else {
-				sode_run_abort(slot, SODE_STATUS_MEDIA);
-			}
-		}
-		while ((slot = TAILQ_FIRST(&channel->ready)) != NULL) {
-			TAILQ_REMOVE(&channel->ready, slot, link);
-			run_task(slot);
-			budget -= HOP_COST + slot->chain.fuel_used;
-			task_finished(slot);
-			if (budget <= 0) {
-				break;
-			}
+	if (pacer->generation != channel->device->emulator.generation) {
+		sode_pacer_adopt(pacer);
+	}
+	busy = take_turns(channel, POLL_BUDGET) < POLL_BUDGET;
+	if (pacer->steps.count + pacer->releases.count > 0) {
+		for (uint64_t since = sode_pacer_now(pacer); sode_pacer_step(pacer, since);) {
+			take_turns(channel, POLL_BUDGET);
+			busy = true;
 		}
 	}
-	return budget < POLL_BUDGET ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
+	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }

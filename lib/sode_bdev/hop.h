@@ -3,16 +3,43 @@
 /*
  * A chain's way through the device:
  *
- *   run.c     decodes the request
- *   reader.c  reads a hop's data
- *   hop.c     places the hop, runs its task, and goes back to the reader
- *   run.c     encodes the reply
+ *   run.c       decodes the request
+ *   hop.c       takes it through each hop:
+ *   reader.c      reads the data
+ *   dispatch.c    places the hop
+ *   task.c        runs its tasks
+ *   run.c       encodes the reply
  */
 
 #ifndef SODE_BDEV_HOP_H
 #define SODE_BDEV_HOP_H
 
 #include "sode_bdev/slot.h"
+#include "spdk/util.h"
+
+static inline bool
+sode_slot_is_modelled(const struct sode_slot *slot)
+{
+	return sode_pacer_models(&slot->channel->pacer, &slot->io->timing);
+}
+
+static inline struct sode_slot *
+sode_slot_of(struct sode_timing *timing)
+{
+	return SPDK_CONTAINEROF(timing, struct sode_io, timing)->slot;
+}
+
+/* Goes on at once, or under a profile when it is the chain's turn. */
+static inline void
+sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
+	       void (*resume)(struct sode_timing *timing))
+{
+	if (sode_slot_is_modelled(slot)) {
+		sode_pacer_wait(&slot->channel->pacer, &slot->io->timing, turn, resume);
+	} else {
+		resume(&slot->io->timing);
+	}
+}
 
 /* Starts the planned reads. The slot then joins the channel's `arriving` list. */
 void sode_reader_start(struct sode_slot *slot);
@@ -20,10 +47,26 @@ void sode_reader_start(struct sode_slot *slot);
 /* For a slot taken off that list: completes its data. Returns false after a media error. */
 bool sode_reader_finish(struct sode_slot *slot);
 
+/* A chain counts as load from its beginning to its end. Ending one twice is harmless. */
+void sode_dispatch_begin(struct sode_slot *slot);
+void sode_dispatch_end(struct sode_slot *slot);
+
+/* Works out the chain's share of the load again. */
+void sode_dispatch_refresh(struct sode_slot *slot);
+
+enum sode_side sode_dispatch_place(struct sode_slot *slot);
+struct sode_device_report sode_dispatch_report(struct sode_slot *slot, enum sode_reply_kind kind);
+
+/* Runs the hop and advances the chain. The slot may join the channel's `ready` list for that. */
+void sode_tasks_start(struct sode_slot *slot);
+
+/* For a slot taken off that list. Returns the fuel spent. */
+uint32_t sode_tasks_run_ready(struct sode_slot *slot);
+
 /* Acts on the verdict of a plan or a step. */
 void sode_hop_advance(struct sode_slot *slot, enum sode_step step);
 
-/* The poller that places hops and runs this thread's own tasks. */
+/* The poller that places hops, runs this thread's own tasks, and keeps the modelled clock. */
 int sode_hop_poll(void *channel);
 
 /* Each ends the chain's stay on the device. */

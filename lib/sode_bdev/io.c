@@ -1,36 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Where each I/O enters the bdev, and how it leaves. */
+/* Where each I/O enters the bdev. */
 
 #include "sode_bdev/device.h"
 #include "sode_bdev/slot.h"
 #include "spdk/nvme_spec.h"
 #include "spdk/util.h"
-
-void
-sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0)
-{
-	spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), dword0,
-					  status == SODE_STATUS_OK ? SPDK_NVME_SCT_GENERIC
-								   : SPDK_NVME_SCT_VENDOR_SPECIFIC,
-					  status);
-}
-
-/* TCP sends the whole buffer, which would otherwise still hold another command's data. */
-void
-sode_io_reply(struct sode_io *io, const void *reply, uint32_t len)
-{
-	size_t copied = 0;
-
-	for (int i = 0; i < io->iovcnt; i++) {
-		size_t part = spdk_min(len - copied, io->iovs[i].iov_len);
-
-		memcpy(io->iovs[i].iov_base, (const uint8_t *)reply + copied, part);
-		memset((uint8_t *)io->iovs[i].iov_base + part, 0, io->iovs[i].iov_len - part);
-		copied += part;
-	}
-	sode_io_finish(io, SODE_STATUS_OK, 0);
-}
 
 struct sode_base_op *
 sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
@@ -50,6 +25,8 @@ static void
 hello(struct sode_io *io)
 {
 	struct sode_device *device = io->channel->device;
+	const struct sode_pacer *pacer = &io->channel->pacer;
+	uint64_t totals[SODE_COUNTERS];
 	struct sode_wire_hello reply = {
 		.magic = SODE_WIRE_MAGIC,
 		.version = SODE_WIRE_VERSION,
@@ -57,12 +34,30 @@ hello(struct sode_io *io)
 		.lease_ms = device->lease.duration_ms,
 		.default_policy = (uint16_t)device->default_policy,
 		.policy_count = (uint16_t)sode_policy_count(),
+		.round_trip_ns = 2 * pacer->profile.link.latency_ns,
+		.byte_ps = sode_profile_byte_ps(&pacer->profile),
 	};
 
+	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
+	sode_stats_total(&device->stats, totals);
+	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];
+	reply.emulated_ns = totals[SODE_COUNT_EMULATED_NS];
+	reply.lag_ns = totals[SODE_COUNT_LAG_NS];
 	for (uint32_t i = 0; i < reply.policy_count; i++) {
 		memcpy(reply.policies[i], sode_policy_at(i)->name, SODE_POLICY_NAME_SIZE);
 	}
 	sode_io_reply(io, &reply, sizeof(reply));
+}
+
+static void
+arrive(struct sode_io *io, uint64_t bytes_in)
+{
+	struct sode_pacer *pacer = &io->channel->pacer;
+
+	if (pacer->generation != 0) {
+		sode_pacer_begin(pacer, &io->timing);
+		io->timing.time = sode_pacer_link(pacer, &io->timing, SODE_TO_DEVICE, bytes_in);
+	}
 }
 
 static void
@@ -99,6 +94,11 @@ dispatch_command(struct sode_io *io)
 						  SPDK_NVME_SC_INVALID_OPCODE);
 		return;
 	}
+	/* Like a greeting, a lease is on the real clock. */
+	if (io->cmd.opcode != SODE_OP_LEASE) {
+		arrive(io,
+		       (io->cmd.opcode & 3) == SPDK_NVME_DATA_HOST_TO_CONTROLLER ? io->nbytes : 0);
+	}
 	if (io->cmd.version == SODE_WIRE_VERSION) {
 		handler(io);
 	} else {
@@ -125,8 +125,8 @@ submit_command(struct sode_io *io, struct spdk_bdev_io *bdev_io)
 static void
 passed_through(struct sode_base_op *op, bool success)
 {
-	spdk_bdev_io_complete(spdk_bdev_io_from_ctx(SPDK_CONTAINEROF(op, struct sode_io, op)),
-			      success ? SPDK_BDEV_IO_STATUS_SUCCESS : SPDK_BDEV_IO_STATUS_FAILED);
+	sode_io_finish_base(SPDK_CONTAINEROF(op, struct sode_io, op),
+			    success ? SODE_STATUS_OK : SODE_STATUS_MEDIA);
 }
 
 static void
@@ -143,6 +143,7 @@ pass_through(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io, bool has_
 	op->iovcnt = bdev_io->u.bdev.iovcnt;
 	op->offset_blocks = bdev_io->u.bdev.offset_blocks;
 	op->num_blocks = bdev_io->u.bdev.num_blocks;
+	arrive(io, op->type == SPDK_BDEV_IO_TYPE_WRITE ? op->num_blocks * op->base->block_size : 0);
 	sode_base_submit(op);
 }
 
@@ -152,6 +153,9 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 	struct sode_io *io = (struct sode_io *)bdev_io->driver_ctx;
 
 	io->channel = spdk_io_channel_get_ctx(ch);
+	io->timing.generation = 0;
+	io->bytes_out = 0;
+	io->has_report = false;
 	switch (bdev_io->type) {
 	case SPDK_BDEV_IO_TYPE_NVME_IO:
 	case SPDK_BDEV_IO_TYPE_NVME_IOV_MD:

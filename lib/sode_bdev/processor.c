@@ -37,7 +37,10 @@ start_one(struct sode_device *device, uint32_t core)
 
 	spdk_cpuset_set_cpu(&mask, core, true);
 	snprintf(name, sizeof(name), "%.100s_processor_%u", device->bdev.name, core);
-	*processor = (struct sode_processor){.thread = spdk_thread_create(name, &mask)};
+	*processor = (struct sode_processor){
+		.thread = spdk_thread_create(name, &mask),
+		.spare_arena = sode_slab_area(&device->spare_arenas, device->processor_count),
+	};
 	if (processor->thread == NULL) {
 		return sode_fail(-ENOMEM, "cannot create the SPDK thread %s", name);
 	}
@@ -58,7 +61,9 @@ sode_processors_start(struct sode_device *device, const char *cpumask)
 	device->processors =
 		aligned_alloc(sizeof(struct sode_processor),
 			      spdk_cpuset_count(&device->cpumask) * sizeof(struct sode_processor));
-	if (device->processors == NULL) {
+	if (device->processors == NULL ||
+	    sode_slab_init(&device->spare_arenas, spdk_cpuset_count(&device->cpumask),
+			   SODE_CHAIN_ARENA_SIZE) != 0) {
 		return sode_fail_nomem();
 	}
 	SPDK_ENV_FOREACH_CORE(core) {
@@ -81,6 +86,7 @@ sode_processors_stop(struct sode_device *device)
 	for (uint32_t i = 0; i < device->processor_count; i++) {
 		spdk_thread_send_msg(device->processors[i].thread, exit_thread, NULL);
 	}
+	sode_slab_fini(&device->spare_arenas);
 	free(device->processors);
 }
 
@@ -90,8 +96,12 @@ sode_processors_pick(const struct sode_device *device)
 	struct sode_processor *best = &device->processors[0];
 
 	for (uint32_t i = 1; i < device->processor_count; i++) {
-		if (device->processors[i].backlog_ns < best->backlog_ns) {
-			best = &device->processors[i];
+		struct sode_processor *other = &device->processors[i];
+
+		/* Counting the tasks too spreads those whose time is unknown. */
+		if (other->backlog_ns + other->backlog_tasks <
+		    best->backlog_ns + best->backlog_tasks) {
+			best = other;
 		}
 	}
 	return best;

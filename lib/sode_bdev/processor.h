@@ -15,8 +15,10 @@ struct sode_processor {
 	/* Tasks given to it and not yet finished, and their estimated time. */
 	_Atomic uint64_t backlog_tasks;
 	_Atomic uint64_t backlog_ns;
+	/* Where it runs jobs. */
+	uint8_t *spare_arena;
 	/* Keeps each on a cache line of its own. */
-	uint8_t padding[40];
+	uint8_t padding[32];
 };
 
 struct sode_device;

@@ -8,14 +8,6 @@
 /* Past this much of a piece, the CPU's own prefetcher has caught on. */
 #define PREFETCH_BYTES 1024U
 
-static void
-rewind_cursor(struct sode_slot *slot)
-{
-	slot->cursor = (struct sode_cursor){.reads = slot->chain.reads,
-					    .maps = slot->chain.maps,
-					    .count = slot->chain.read_count};
-}
-
 /* A RAM disk can be read at any byte. */
 static struct sode_piece
 next_in_memory(struct sode_slot *slot)
@@ -93,7 +85,7 @@ sode_reader_start(struct sode_slot *slot)
 {
 	const uint8_t *memory = slot->channel->device->base.memory;
 
-	rewind_cursor(slot);
+	slot->cursor = sode_chain_cursor(&slot->chain);
 	slot->read_failed = false;
 	slot->reads_in_flight = 1;
 	/* Other chains run while the lines come in, and sode_reader_finish() then copies them. */
@@ -121,7 +113,7 @@ sode_reader_finish(struct sode_slot *slot)
 	if (memory == NULL) {
 		return !slot->read_failed;
 	}
-	rewind_cursor(slot);
+	slot->cursor = sode_chain_cursor(&slot->chain);
 	while (sode_cursor_has_more(&slot->cursor)) {
 		struct sode_piece piece = next_in_memory(slot);
 

@@ -30,10 +30,9 @@ decode(const struct sode_slot *slot, struct run *run)
 	}
 	if (cmd->opcode == SODE_OP_RUN_INLINE) {
 		run->header.program = cmd->program;
-		run->header.spec = sode_wire_inline_spec(cmd->result_len);
+		run->header.spec = sode_wire_inline_spec(cmd->packed.result_len);
 		run->maps[0] = cmd->map;
-		return cmd->result_len <= spec->scratch_size &&
-		       cmd->offset >> SODE_INLINE_OFFSET_BITS != 0;
+		return spec->result_len <= spec->scratch_size;
 	}
 	run->state = (struct sode_wire_reader){slot->message, slot->message_len};
 	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
@@ -81,8 +80,8 @@ begin_inline(struct sode_chain *chain, const struct sode_wire_cmd *cmd)
 {
 	memcpy(sode_chain_scratch(chain), &cmd->input, sizeof(cmd->input));
 	chain->reads[0] = (struct sode_trail_entry){
-		.offset = cmd->offset & ((UINT64_C(1) << SODE_INLINE_OFFSET_BITS) - 1),
-		.length = (uint32_t)(cmd->offset >> SODE_INLINE_OFFSET_BITS),
+		.offset = cmd->packed.offset,
+		.length = (uint32_t)cmd->packed.length + 1,
 	};
 	return sode_chain_plan(chain, 1);
 }
@@ -115,6 +114,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	slot->deadline = now + chain->spec.timeout_ms * ticks_per_ms;
 	slot->yield_at = now + MAX_STAY_MS * ticks_per_ms;
 	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);
+	slot->io->slot = slot;
+	sode_dispatch_begin(slot);
 	sode_hop_advance(slot, step);
 }
 
@@ -153,6 +154,7 @@ void
 sode_run_abort(struct sode_slot *slot, enum sode_status status)
 {
 	sode_count(&slot->channel->stats, SODE_COUNT_FAILED_CHAINS);
+	sode_dispatch_end(slot);
 	sode_slot_finish(slot, status, 0);
 }
 
@@ -174,7 +176,9 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 		.kind = kind,
 		.hops = chain->hop - slot->first_hop,
 		.trail_len = (uint32_t)(end - start),
+		.report = sode_dispatch_report(slot, kind),
 	};
+	sode_dispatch_end(slot);
 	switch (kind) {
 	case SODE_REPLY_DONE:
 		reply->data_len = sode_chain_data_out(chain);

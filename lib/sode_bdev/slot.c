@@ -22,10 +22,11 @@ sode_slots_init(struct sode_channel *channel)
 	TAILQ_INIT(&channel->waiting);
 
 	channel->slots = calloc(SODE_SLOTS, sizeof(*channel->slots));
-	if (channel->slots == NULL ||
-	    sode_slab_init(&channel->slab, SODE_SLOTS, SODE_CHAIN_ARENA_SIZE + SODE_MAX_MESSAGE)) {
+	if (channel->slots == NULL || sode_slab_init(&channel->slab, SODE_SLOTS + 1,
+						     SODE_CHAIN_ARENA_SIZE + SODE_MAX_MESSAGE)) {
 		return -ENOMEM;
 	}
+	channel->own_processor.spare_arena = sode_slab_area(&channel->slab, SODE_SLOTS);
 	for (size_t i = 0; i < SODE_SLOTS; i++) {
 		struct sode_slot *slot = &channel->slots[i];
 
@@ -83,6 +84,9 @@ join(struct sode_slot *slot, struct sode_io *io)
 		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
 		return false;
 	}
+	if (io->timing.generation != 0) {
+		slot->joined_at = spdk_max(slot->joined_at, io->timing.time);
+	}
 	if (cmd->opcode == SODE_OP_PUT) {
 		spdk_copy_iovs_to_buf(slot->message + cmd->offset, cmd->length, io->iovs,
 				      io->iovcnt);
@@ -95,6 +99,7 @@ join(struct sode_slot *slot, struct sode_io *io)
 		return false;
 	}
 	TAILQ_REMOVE(&slot->channel->joining, slot, link);
+	slot->io->timing.time = slot->joined_at;
 	return true;
 }
 
@@ -132,6 +137,7 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	slot->tag = io->cmd.tag;
 	slot->message_len = (uint32_t)io->cmd.message_len;
 	slot->transferred = 0;
+	slot->joined_at = 0;
 	slot->deadline = expiry();
 	/* Pieces that overlap would leave a gap, through which the last request would show. */
 	memset(slot->message, 0, slot->message_len);
@@ -211,6 +217,10 @@ release(struct sode_slot *slot)
 	channel->admitting = true;
 	while (!TAILQ_EMPTY(&channel->free) && (io = TAILQ_FIRST(&channel->waiting)) != NULL) {
 		TAILQ_REMOVE(&channel->waiting, io, link);
+		/* The modelled device has as few slots. */
+		if (io->timing.generation != 0) {
+			io->timing.time = spdk_max(io->timing.time, channel->pacer.now);
+		}
 		open_slot(channel, io);
 	}
 	channel->admitting = false;
@@ -247,6 +257,7 @@ sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
 	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
 
 	reply->len = len;
+	slot->io->has_report = true;
 	if (len <= slot->io->nbytes) {
 		sode_slot_reply(slot, len);
 		return;

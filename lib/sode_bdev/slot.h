@@ -18,8 +18,11 @@ struct sode_cached_program {
 	struct sode_cache_entry entry;
 	struct sode_code *code;
 	uint8_t digest[SODE_DIGEST_SIZE];
-	/* A moving average of one task's time, or 0 before the first. */
-	_Atomic uint32_t task_ns;
+	struct sode_meter meter;
+	/* The mean length of its chains, for sode_hops_left(). */
+	_Atomic uint32_t hops;
+	/* How many of its hops have gone to the host since one ran here. */
+	_Atomic uint32_t offloads;
 };
 
 /* An entry of the map cache. */
@@ -36,6 +39,16 @@ struct sode_slot_read {
 	struct iovec iov;
 	struct spdk_iobuf_entry buffer_wait;
 	struct sode_base_op op;
+};
+
+/* One run of the program: a job, or with `job` equal to their count, the leader. */
+struct sode_task {
+	struct sode_slot *slot;
+	uint32_t job;
+	/* What it took, if its hop is timed. */
+	uint32_t ns;
+	struct sode_processor *processor;
+	struct sode_booking booking;
 };
 
 /* Belongs to its channel's thread, except while it is lent to a processor or the compiler. */
@@ -55,6 +68,8 @@ struct sode_slot {
 	uint64_t connection;
 	/* The message's tag, or a parked reply's ticket. */
 	uint64_t tag;
+	/* The modelled time at which the last piece is there. */
+	uint64_t joined_at;
 
 	struct sode_cached_program *program;
 	uint32_t map_count;
@@ -65,19 +80,33 @@ struct sode_slot {
 	/* When the chain must go back to the client, in ticks. */
 	uint64_t yield_at;
 
-	/* The task in hand. */
-	struct sode_processor *processor;
+	/* For placement. `shed_ns` is as much of the channel's as the view includes. */
+	struct sode_hop_view view;
+	struct sode_load charge;
+	uint64_t shed_ns;
+	/* 0 unless the stay is being timed. */
+	uint64_t arrived_ticks;
+
+	/* The tasks in hand: what each should take, and what the hop's have taken so far. */
 	uint32_t estimate_ns;
+	uint64_t hop_ns;
 	bool timed;
+	/* The hop was placed as if its time were unknown. */
+	bool doubted;
+	uint32_t tasks_left;
+	/* The modelled time at which the last of them ends. */
+	uint64_t tasks_end;
 	enum sode_step step;
 
-	/* The reads in hand. */
+	/* The reads in hand. They started at a modelled time, or else at a tick. */
+	uint64_t read_since;
 	struct sode_cursor cursor;
 	uint32_t reads_in_flight;
 	bool read_failed;
 
 	struct sode_chain chain;
 	struct sode_cached_map *maps[SODE_MAX_FILES];
+	struct sode_task tasks[SODE_MAX_JOBS];
 	struct sode_slot_read reads[SODE_MAX_READS];
 	struct sode_work work;
 };

@@ -13,6 +13,9 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_MAP_MISSES] = "map_misses",
 	[SODE_COUNT_REPLY_OVERFLOWS] = "reply_overflows",
 	[SODE_COUNT_FLUSHES] = "flushes",
+	[SODE_COUNT_EMULATED_COMMANDS] = "emulated_commands",
+	[SODE_COUNT_EMULATED_NS] = "emulated_ns",
+	[SODE_COUNT_LAG_NS] = "lag_ns",
 };
 
 void
@@ -42,18 +45,27 @@ sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *ch
 }
 
 void
-sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w)
+sode_stats_total(struct sode_device_stats *stats, uint64_t totals[SODE_COUNTERS])
 {
 	struct sode_channel_stats *channel;
 
 	pthread_mutex_lock(&stats->lock);
-	for (int i = 0; i < SODE_COUNTERS; i++) {
-		uint64_t total = stats->retired[i];
-
-		TAILQ_FOREACH(channel, &stats->channels, link) {
-			total += channel->counts[i];
+	memcpy(totals, stats->retired, sizeof(stats->retired));
+	TAILQ_FOREACH(channel, &stats->channels, link) {
+		for (int i = 0; i < SODE_COUNTERS; i++) {
+			totals[i] += channel->counts[i];
 		}
-		spdk_json_write_named_uint64(w, g_names[i], total);
 	}
 	pthread_mutex_unlock(&stats->lock);
+}
+
+void
+sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w)
+{
+	uint64_t totals[SODE_COUNTERS];
+
+	sode_stats_total(stats, totals);
+	for (int i = 0; i < SODE_COUNTERS; i++) {
+		spdk_json_write_named_uint64(w, g_names[i], totals[i]);
+	}
 }

@@ -20,6 +20,9 @@ enum sode_counter {
 	SODE_COUNT_MAP_MISSES,
 	SODE_COUNT_REPLY_OVERFLOWS,
 	SODE_COUNT_FLUSHES,
+	SODE_COUNT_EMULATED_COMMANDS,
+	SODE_COUNT_EMULATED_NS,
+	SODE_COUNT_LAG_NS,
 	SODE_COUNTERS,
 };
 
@@ -37,14 +40,22 @@ struct sode_device_stats {
 };
 
 static inline void
+sode_count_many(struct sode_channel_stats *stats, enum sode_counter counter, uint64_t amount)
+{
+	sode_counter_add(&stats->counts[counter], amount);
+}
+
+static inline void
 sode_count(struct sode_channel_stats *stats, enum sode_counter counter)
 {
-	sode_counter_add(&stats->counts[counter], 1);
+	sode_count_many(stats, counter, 1);
 }
 
 void sode_stats_init(struct sode_device_stats *stats);
 void sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
 void sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
+
+void sode_stats_total(struct sode_device_stats *stats, uint64_t totals[SODE_COUNTERS]);
 
 /* Writes each total as a member of the open object. */
 void sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w);

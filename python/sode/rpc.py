@@ -5,9 +5,26 @@ from __future__ import annotations
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 PLACEMENT_HELP = "auto, device, host, idle or a registered policy"
+PROFILE_HELP = "a JSON file that describes a device to emulate (default: none)"
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise ValueError(f"{key} is given twice")
+    return dict(pairs)
+
+
+def profile_file(path: str) -> Any:
+    try:
+        return json.loads(Path(path).read_bytes(), object_pairs_hook=unique_keys)
+    except (OSError, ValueError, RecursionError) as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error}") from error
 
 
 class Command:
@@ -45,6 +62,7 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("--lease-ms", type=int, help="how long a lease lasts (default: 5000)")
     command.add("--max-programs", type=int, help="programs to cache (default: 64)")
     command.add("--max-maps", type=int, help="extent maps to cache (default: 4096)")
+    command.add("--profile", type=profile_file, help=PROFILE_HELP)
 
     command = Command(subparsers, "bdev_sode_delete", "Delete a computational bdev")
     command.add("name", help="the bdev")
@@ -52,6 +70,10 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command = Command(subparsers, "bdev_sode_set_placement", "Set where hops run by default")
     command.add("name", help="the bdev")
     command.add("placement", help=PLACEMENT_HELP)
+
+    command = Command(subparsers, "bdev_sode_set_profile", "Emulate a device, or stop emulating")
+    command.add("name", help="the bdev")
+    command.add("profile", nargs="?", type=profile_file, help=PROFILE_HELP)
 
     command = Command(subparsers, "bdev_sode_get_stats", "Show computational bdevs' counters")
     command.add("-b", "--name", help="one bdev (default: all)")

@@ -4,6 +4,11 @@
 
 #include "support/chains.h"
 
+#define PROFILE                                                                                    \
+	"\"profile\": {\"processors\": {\"count\": 4, \"slowdown\": 8}, "                          \
+	"\"media\": {\"units\": 8, \"read\": {\"delay_ns\": 3000, \"chunk_ns\": 500}}, "           \
+	"\"link\": {\"latency_ns\": 500, \"mb_per_s\": 8000}}"
+
 static const struct rig_opts *g_opts;
 
 static int
@@ -187,6 +192,9 @@ main(void)
 		{"a file", {.base = RIG_URING, .params = "\"placement\": \"idle\""}},
 		{"a slow disk with 4 KiB blocks and processors",
 		 {.base = RIG_DELAY, .read_delay_us = 20, .block_size = 4096, .processors = true}},
+		{"an emulated device", {.params = PROFILE}},
+		{"an emulated device over a file, with processors",
+		 {.base = RIG_URING, .params = PROFILE, .processors = true}},
 	};
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(random_walks_match_the_model_one_at_a_time),

@@ -103,6 +103,11 @@ walk_hop(struct bpf_sode *ctx, struct walk_vars *vars)
 	ctx->data[hash % SODE_PAGE_SIZE] = (char)hash;
 	words[1] = hash;
 	words[1 + hash % (ctx->scratch_len / 8 - 1)] = hash;
+	/* A job changes as much as a leader does, but only its own result may last. */
+	if (ctx->job_count > 0) {
+		ctx->results[(hash >> 8) % SODE_MAX_JOBS] = ~hash;
+		ctx->results[ctx->job & (SODE_MAX_JOBS - 1)] = hash;
+	}
 	if (ctx->hop + 1 >= params->hops) {
 		ctx->done = 1;
 	} else {

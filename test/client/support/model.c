@@ -87,6 +87,7 @@ walk_random_shape(uint32_t seed, uint32_t max_files)
 	shape.result_len += maybe_up_to(&state, 6000);
 	shape.scratch_size = random_below(&state, 4) == 0 ? 8192 + random_below(&state, 9000) : 0;
 	shape.data_size = maybe_up_to(&state, 20000);
+	shape.job_count = random_below(&state, 2) ? maybe_up_to(&state, SODE_MAX_JOBS) : 0;
 	if (random_below(&state, 2)) {
 		/* Keeps the longest trail within the limit. */
 		shape.params.max_len_log2 = spdk_min(shape.params.max_len_log2, 11);
@@ -108,6 +109,33 @@ model_read(struct walk *walk, const struct walk_world *world, struct sode_trail_
 		memcpy(walk->trail + walk->trail_len + sizeof(read), bytes, read.length);
 	}
 	walk->trail_len = trail_end;
+}
+
+static uint64_t
+model_job(struct bpf_sode ctx, struct walk_vars vars, int job)
+{
+	uint32_t data_len = spdk_max(ctx.data_len, SODE_PAGE_SIZE);
+	char *data = memcpy(must_alloc(data_len), ctx.data, data_len);
+	char *scratch = memcpy(must_alloc(ctx.scratch_len), ctx.scratch, ctx.scratch_len);
+
+	ctx.data = data;
+	ctx.scratch = scratch;
+	ctx.job = job;
+	walk_hop(&ctx, &vars);
+	free(data);
+	free(scratch);
+	return ctx.results[job];
+}
+
+static void
+model_hop(struct bpf_sode *ctx, struct walk_vars *vars)
+{
+	const struct bpf_sode start = *ctx;
+
+	for (; ctx->job < (int)ctx->job_count; ctx->job++) {
+		ctx->results[ctx->job] = model_job(start, *vars, ctx->job);
+	}
+	walk_hop(ctx, vars);
 }
 
 /* The contract of sode/bpf.h, with memcpy() for a disk. */
@@ -149,8 +177,9 @@ model_run(struct walk *walk, const struct walk_world *world)
 			.file_count = request->file_count ?: 1,
 			.data_file = ctx.next_file[0],
 			.data_addr = ctx.next_addr[0],
+			.job_count = request->job_count,
 		};
-		walk_hop(&ctx, &vars);
+		model_hop(&ctx, &vars);
 	}
 }
 
@@ -193,6 +222,7 @@ walk_create(const struct walk_world *world, const struct walk_shape *shape, cons
 		.result_len = shape->result_len,
 		.scratch_size = shape->scratch_size,
 		.fuel = shape->fuel,
+		.job_count = shape->job_count,
 		.placement = placement,
 		.data = guarded_buffer(shape->data_size),
 		.data_size = shape->data_size,

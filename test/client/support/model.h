@@ -24,7 +24,7 @@ struct walk_world {
 struct walk_shape {
 	struct walk_params params;
 	uint32_t file_count, length, input_len, result_len, scratch_size, data_size, trail_size;
-	uint32_t fuel;
+	uint32_t fuel, job_count;
 };
 
 struct walk {

@@ -2,6 +2,8 @@
 
 #include "rig.h"
 
+#include "launch/rpc.h"
+
 struct rig g_rig;
 const char *const g_placements[] = {"device", "host", "idle", "auto", NULL};
 const char *const g_sides[] = {"device", "host"};
@@ -214,22 +216,16 @@ assert_file_holds(struct sode_file *file, const void *bytes, size_t len)
 struct json_object *
 rig_rpc(const char *socket_path, const char *method)
 {
-	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	struct json_object *reply, *result;
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct json_object *result = NULL;
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path);
-	assert(fd >= 0);
-	assert_return_code(connect(fd, (struct sockaddr *)&address, sizeof(address)), errno);
-	dprintf(fd, "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"%s\"}", method);
-	/* The server answers, sees the end of the requests, and closes. */
-	shutdown(fd, SHUT_WR);
-	reply = json_object_from_fd(fd);
-	close(fd);
-	result = json_object_get(json_object_object_get(reply, "result"));
-	json_object_put(reply);
-	assert_non_null(result);
+	assert_ok(sode_rpc_call(socket_path, method, NULL, &result));
 	return result;
+}
+
+int
+rig_set_profile(const char *profile)
+{
+	return sode_rpc_set_profile(sode_child_rpc_socket(g_rig.child), "Sode0", profile);
 }
 
 uint64_t

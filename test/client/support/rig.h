@@ -101,6 +101,8 @@ void assert_file_holds(struct sode_file *file, const void *bytes, size_t len);
 
 /* Makes a JSON-RPC call with no parameters. The caller puts the result. */
 struct json_object *rig_rpc(const char *socket_path, const char *method);
+/* JSON text, or NULL for none. */
+int rig_set_profile(const char *profile);
 /* A counter of bdev_sode_get_stats. */
 uint64_t rig_stat(const char *name);
 

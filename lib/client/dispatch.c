@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the host knows when it places a hop, and how it learns that. */
+
+#include "client/conn.h"
+#include "client/queue.h"
+
+/* Found anew each time, since a queue remembers only so many. */
+static struct sode_program_estimate *
+estimate_of(const struct sode_op *op)
+{
+	return sode_estimates_find(&op->queue->estimates,
+				   (op->request.program->id + op->chain.spec.job_count) * 2 + 1);
+}
+
+enum sode_side
+sode_op_place(struct sode_op *op)
+{
+	struct sode_estimates *estimates = &op->queue->estimates;
+	const struct sode_conn *conn = op->queue->conn;
+	const struct sode_policy *policy = conn->policies[op->policy];
+	struct sode_hop_view view;
+	enum sode_side side = SODE_SIDE_HOST;
+
+	sode_gauge_read(&conn->gauge, estimates);
+	sode_estimates_discharge(estimates, &op->charge);
+	sode_estimates_view(estimates, estimate_of(op), op->hops,
+			    sode_op_has_begun(op) ? op->chain.data_len : op->request.length, &view);
+	if (!op->needs_host || policy == sode_policy_at(SODE_POLICY_DEVICE)) {
+		side = sode_policy_place(policy, &view);
+	}
+	sode_estimates_charge(estimates, &view, side, &op->charge);
+	if (side == SODE_SIDE_DEVICE) {
+		op->report = sode_host_report(&view);
+	}
+	return side;
+}
+
+void
+sode_op_hear(struct sode_op *op, const struct sode_device_report *report)
+{
+	struct sode_queue *queue = op->queue;
+	uint64_t latency_ns = 0;
+
+	if (report->residence_ns != 0 && op->sent_at != 0) {
+		latency_ns = sode_clock_since(&queue->clock, op->sent_at);
+	}
+	sode_estimates_discharge(&queue->estimates, &op->charge);
+	sode_estimates_hear(&queue->estimates, estimate_of(op), report, latency_ns);
+	op->request.lag_ns += report->lag_ns;
+	sode_counter_add(&queue->lag_ns, report->lag_ns);
+}
+
+enum sode_step
+sode_op_step(struct sode_op *op)
+{
+	struct sode_queue *queue = op->queue;
+	struct sode_program_estimate *estimate = estimate_of(op);
+	bool timed = sode_estimates_wants_sample(estimate, &queue->hops_until_sample);
+	uint64_t start = timed ? spdk_get_ticks() : 0;
+	enum sode_step step = sode_chain_run_hop(&op->chain, queue->spare_arena);
+
+	if (timed) {
+		sode_estimates_sample(estimate, sode_clock_since(&queue->clock, start),
+				      sode_chain_hop_fuel(&op->chain));
+	}
+	return step;
+}
+
+void
+sode_op_retire(struct sode_op *op)
+{
+	sode_estimates_discharge(&op->queue->estimates, &op->charge);
+	if (op->status == 0) {
+		struct sode_program_estimate *estimate = estimate_of(op);
+
+		estimate->hops = sode_hops_learn(estimate->hops, op->hops);
+	}
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Running the tasks of a hop that was placed on the device: its jobs, and then its leader. */
+
+#include "sode_bdev/hop.h"
+#include "spdk/util.h"
+
+static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
+
+/* On the processor's thread. A job's copy of the arena is not part of its time. */
+static void
+run(struct sode_task *task, uint8_t *spare_arena)
+{
+	struct sode_slot *slot = task->slot;
+	struct sode_chain *chain = &slot->chain;
+	bool is_job = task->job < chain->spec.job_count;
+	uint64_t start;
+
+	if (is_job) {
+		sode_chain_fork(chain, spare_arena);
+	}
+	start = slot->timed ? spdk_get_ticks() : 0;
+	if (is_job) {
+		sode_chain_run_job(chain, task->job, spare_arena);
+	} else {
+		slot->step = sode_chain_step(chain);
+	}
+	task->ns = 0;
+	if (slot->timed) {
+		task->ns = sode_meter_task(
+			&slot->program->meter, sode_clock_since(&slot->channel->pacer.clock, start),
+			is_job ? chain->jobs[task->job].fuel_used : chain->fuel_used);
+	}
+}
+
+static void
+hop_finished(struct sode_slot *slot)
+{
+	if (slot->timed) {
+		sode_meter_hop(&slot->program->meter, slot->hop_ns, slot->doubted);
+	}
+	sode_count(&slot->channel->stats, SODE_COUNT_DEVICE_HOPS);
+	sode_hop_advance(slot, slot->step);
+}
+
+static void
+start_leader(struct sode_timing *timing)
+{
+	struct sode_slot *slot = sode_slot_of(timing);
+
+	start_tasks(slot, slot->chain.spec.job_count, 1);
+}
+
+static void
+task_finished(struct sode_task *task)
+{
+	struct sode_slot *slot = task->slot;
+
+	slot->hop_ns += task->ns;
+	slot->tasks_end = spdk_max(slot->tasks_end, task->booking.end);
+	if (--slot->tasks_left > 0) {
+		return;
+	}
+	slot->io->timing.time = slot->tasks_end;
+	if (task->job < slot->chain.spec.job_count) {
+		sode_slot_wait(slot, SODE_TURN_PROCESSOR, start_leader);
+	} else {
+		hop_finished(slot);
+	}
+}
+
+static void
+came_back(void *arg)
+{
+	struct sode_task *task = arg;
+	struct sode_slot *slot = task->slot;
+
+	if (sode_slot_is_modelled(slot)) {
+		sode_pacer_amend(&slot->channel->pacer, &slot->io->timing, &task->booking,
+				 task->ns);
+	}
+	task_finished(task);
+}
+
+static void
+run_elsewhere(void *arg)
+{
+	struct sode_task *task = arg;
+
+	run(task, task->processor->spare_arena);
+	sode_processor_account(task->processor, -1, -(int64_t)task->slot->estimate_ns);
+	spdk_thread_send_msg(task->slot->channel->thread, came_back, task);
+}
+
+static void
+start_task(struct sode_task *task)
+{
+	struct sode_slot *slot = task->slot;
+	struct sode_channel *channel = slot->channel;
+	const struct sode_device *device = channel->device;
+	bool modelled = sode_slot_is_modelled(slot);
+
+	if (device->processor_count == 0) {
+		run(task, channel->own_processor.spare_arena);
+		if (modelled) {
+			task->booking =
+				sode_pacer_task(&channel->pacer, &slot->io->timing, task->ns);
+			/* Near enough to tell that a completion has come due meanwhile. */
+			channel->pacer.now += task->ns;
+		}
+		task_finished(task);
+		return;
+	}
+	if (modelled) {
+		task->booking =
+			sode_pacer_task(&channel->pacer, &slot->io->timing, slot->estimate_ns);
+		task->processor =
+			&device->processors[task->booking.processor % device->processor_count];
+	} else {
+		task->processor = sode_processors_pick(device);
+	}
+	sode_processor_account(task->processor, 1, slot->estimate_ns);
+	spdk_thread_send_msg(task->processor->thread, run_elsewhere, task);
+}
+
+static void
+start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count)
+{
+	slot->tasks_left = count;
+	slot->tasks_end = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		slot->tasks[i] = (struct sode_task){.slot = slot, .job = first + i};
+		start_task(&slot->tasks[i]);
+	}
+}
+
+void
+sode_tasks_start(struct sode_slot *slot)
+{
+	struct sode_channel *channel = slot->channel;
+	const struct sode_meter *meter = &slot->program->meter;
+	uint32_t jobs = slot->chain.spec.job_count;
+	bool modelled = sode_slot_is_modelled(slot);
+
+	slot->hop_ns = 0;
+	slot->estimate_ns = sode_meter_hop_ns(meter);
+	slot->timed = modelled || slot->doubted ||
+		      sode_meter_wants_sample(meter, &channel->tasks_until_sample);
+	if (!modelled && channel->device->processor_count == 0) {
+		sode_processor_account(&channel->own_processor, 1, slot->estimate_ns);
+		TAILQ_INSERT_TAIL(&channel->ready, slot, link);
+		return;
+	}
+	slot->estimate_ns /= jobs + 1;
+	start_tasks(slot, 0, spdk_max(jobs, 1));
+}
+
+uint32_t
+sode_tasks_run_ready(struct sode_slot *slot)
+{
+	struct sode_processor *processor = &slot->channel->own_processor;
+	struct sode_task task = {.slot = slot};
+	uint32_t fuel;
+
+	for (; task.job <= slot->chain.spec.job_count; task.job++) {
+		run(&task, processor->spare_arena);
+		slot->hop_ns += task.ns;
+	}
+	fuel = sode_chain_hop_fuel(&slot->chain);
+	sode_processor_account(processor, -1, -(int64_t)slot->estimate_ns);
+	hop_finished(slot);
+	return fuel;
+}

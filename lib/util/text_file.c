@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "util/text_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+int
+sode_text_file_read(const char *path, size_t limit, char **_text, size_t *_len)
+{
+	FILE *file = fopen(path, "re");
+	char *text = file != NULL ? calloc(1, limit + 2) : NULL;
+	size_t len = text != NULL ? fread(text, 1, limit + 1, file) : 0;
+	int rc = 0;
+
+	if (text == NULL || ferror(file)) {
+		rc = sode_fail(-EINVAL, "%s: %m", path);
+	} else if (len > limit) {
+		rc = sode_fail(-E2BIG, "%s: the file may be %zu MiB at most", path, limit >> 20);
+	} else {
+		size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+
+		*_len = len - skip;
+		*_text = memmove(text, text + skip, len - skip + 1);
+		text = NULL;
+	}
+	free(text);
+	if (file != NULL) {
+		fclose(file);
+	}
+	return rc;
+}
+
+size_t
+sode_text_line(const char *text, size_t at)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < at; i++) {
+		line += text[i] == '\n';
+	}
+	return line;
+}
