@@ -3,6 +3,6 @@
 # It runs the sode_tgt beside it, and loads its programs from ../bpf.
 $(BUILD)/bin/sode_bench: $(call objects,bench) $(call objects,bench/kv) $(KV_OBJS) $(LAUNCH_OBJS) \
 		$(LIBSODE_A) | $(BUILD)/bin/sode_tgt $(BPF_OBJS)
-	$(call link,$(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c)
+	$(call link,$(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench

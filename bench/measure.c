@@ -3,6 +3,7 @@
 #include "bench/measure.h"
 
 #include "bench/report.h"
+#include "bench/round.h"
 #include "spdk/env.h"
 #include "spdk/histogram_data.h"
 #include "spdk/util.h"
@@ -13,36 +14,8 @@
 #define ROUND_SECONDS 0.02
 /* Rounds are shortened until this many fit in the time allowed. */
 #define WANTED_ROUNDS 9
-/* The share of a round that goes untimed, while queues fill and caches forget the last variant. */
-#define LEAD_IN 0.2
-#define STALL_SECONDS 10
-/* Reading the clock at every poll would add to the latency that is being measured. */
-#define POLLS_PER_STALL_CHECK 4096
 /* How many tunings go through to the second, longer trial. */
 #define FINALISTS 3
-
-/* Both ends of TIMED are completions, so that it holds at least one request however slow. */
-enum phase {
-	PHASE_LEAD_IN,
-	PHASE_TIMED,
-	PHASE_DRAIN,
-};
-
-/* One variant's turn. Times are in ticks. */
-struct bench_round {
-	enum phase phase;
-	uint64_t phase_end;
-	uint64_t timed_start;
-	uint64_t timed_length;
-	uint64_t timed_requests;
-	uint64_t checked;
-	uint32_t in_flight;
-	int status;
-	/* The first failure's message, which draining could otherwise overwrite. */
-	char error[SODE_ERROR_MAX];
-	struct spdk_histogram_data *latencies;
-	uint64_t started[BENCH_MAX_IN_FLIGHT];
-};
 
 /* A variant under one tuning. */
 struct entrant {
@@ -53,133 +26,52 @@ struct entrant {
 	struct spdk_histogram_data *latencies;
 };
 
-static uint64_t
-ticks(double seconds)
-{
-	return seconds * spdk_get_ticks_hz();
-}
-
-static void
-fail_round(struct bench_round *round, int status)
-{
-	if (round->status == 0) {
-		round->status = status;
-		snprintf(round->error, sizeof(round->error), "%s", sode_last_error());
-	}
-	round->phase = PHASE_DRAIN;
-}
-
-static void
-start_request(struct bench_variant *variant, uint32_t slot)
-{
-	struct bench_round *round = variant->round;
-	int rc;
-
-	round->started[slot] = spdk_get_ticks();
-	rc = variant->ops->start(variant, slot);
-	if (rc != 0) {
-		fail_round(round, rc);
-		return;
-	}
-	round->in_flight++;
-}
-
-static void
-advance_phase(struct bench_round *round, uint64_t now)
-{
-	if (round->phase == PHASE_LEAD_IN) {
-		round->phase = PHASE_TIMED;
-		round->timed_start = now;
-		round->phase_end = now + round->timed_length;
-	} else if (round->phase == PHASE_TIMED) {
-		round->phase = PHASE_DRAIN;
-		round->timed_length = now - round->timed_start;
-	}
-}
-
-void
-bench_complete(struct bench_variant *variant, uint32_t slot, int status)
-{
-	struct bench_round *round = variant->round;
-	uint64_t now = spdk_get_ticks();
-
-	if (round == NULL) {
-		return;
-	}
-	round->in_flight--;
-	if (status != 0 || (status = variant->ops->check(variant, slot)) != 0) {
-		fail_round(round, status);
-		return;
-	}
-	round->checked++;
-	if (round->phase == PHASE_TIMED) {
-		spdk_histogram_data_tally(round->latencies, now - round->started[slot]);
-		round->timed_requests++;
-	}
-	if (now >= round->phase_end) {
-		advance_phase(round, now);
-	}
-	if (round->phase != PHASE_DRAIN) {
-		start_request(variant, slot);
-	}
-}
-
+/* The variant's running totals, and the target's if it is emulating. */
 static int
-run_round(struct bench_variant *variant, struct bench_round *round, uint32_t in_flight)
+read_meters(struct bench_variant *variant, const struct bench_load *load,
+	    struct bench_traffic *traffic, struct sode_emulation *emulation)
 {
-	int rc = 0;
+	*traffic = (struct bench_traffic){};
+	*emulation = (struct sode_emulation){.size = sizeof(*emulation)};
+	variant->ops->get_traffic(variant, traffic);
+	return load->emulator != NULL ? sode_conn_get_emulation(load->emulator, emulation) : 0;
+}
 
-	variant->round = round;
-	for (uint32_t slot = 0; slot < in_flight && round->status == 0; slot++) {
-		start_request(variant, slot);
-	}
-	for (uint32_t polls = 1; round->in_flight > 0 && rc >= 0; polls++) {
-		rc = variant->ops->poll(variant);
-		if (polls % POLLS_PER_STALL_CHECK == 0 &&
-		    spdk_get_ticks() > round->phase_end + ticks(STALL_SECONDS)) {
-			rc = sode_fail(-ETIMEDOUT, "the target has not answered for %d seconds",
-				       STALL_SECONDS);
-		}
-	}
-	if (rc < 0) {
-		fail_round(round, rc);
-	}
-	variant->round = NULL;
-	return round->status != 0 ? sode_fail(round->status, "%s", round->error) : 0;
+static void
+append(struct bench_series *series, double value)
+{
+	series->values[series->count++] = value;
 }
 
 /* Runs one round and adds it to the entrant's result. `latencies` is working space. */
 static int
-take_turn(struct entrant *entrant, uint32_t in_flight, double seconds,
+take_turn(struct entrant *entrant, const struct bench_load *load, double seconds,
 	  struct spdk_histogram_data *latencies)
 {
 	struct bench_variant *variant = entrant->variant;
 	struct bench_result *result = entrant->result;
-	struct bench_round round = {
-		.timed_length = ticks(seconds * (1 - LEAD_IN)),
-		.latencies = latencies,
-	};
-	struct bench_traffic before = {}, after = {};
+	struct bench_tally tally = {.latencies = latencies};
+	struct sode_emulation model_before, model_after;
+	struct bench_traffic before, after;
 	int rc;
 
-	spdk_histogram_data_reset(latencies);
 	variant->tuning = entrant->tuning;
-	variant->ops->get_traffic(variant, &before);
-	round.phase_end = spdk_get_ticks() + ticks(seconds * LEAD_IN);
-	rc = run_round(variant, &round, in_flight);
-	if (rc != 0) {
+	if ((variant->ops->prepare != NULL && (rc = variant->ops->prepare(variant)) != 0) ||
+	    (rc = read_meters(variant, load, &before, &model_before)) != 0 ||
+	    (rc = bench_round_run(variant, load, seconds, result->rate.count, &tally)) != 0 ||
+	    (rc = read_meters(variant, load, &after, &model_after)) != 0) {
 		return rc;
 	}
-	variant->ops->get_traffic(variant, &after);
-
-	result->latency_us.values[result->latency_us.count++] = bench_histogram_us(latencies, 0.5);
-	result->rate.values[result->rate.count++] =
-		(double)round.timed_requests * spdk_get_ticks_hz() / round.timed_length;
-	result->checked += round.checked;
+	append(&result->latency_us, bench_histogram_us(latencies, 0.5));
+	append(&result->tail_us, bench_histogram_us(latencies, 0.99));
+	append(&result->rate, tally.rate);
+	result->checked += tally.checked;
 	result->traffic.commands += after.commands - before.commands;
 	result->traffic.bytes += after.bytes - before.bytes;
 	result->traffic.device_hops += after.device_hops - before.device_hops;
 	result->traffic.host_hops += after.host_hops - before.host_hops;
+	result->emulated_ns += model_after.time_ns - model_before.time_ns;
+	result->lag_ns += model_after.lag_ns - model_before.lag_ns;
 	if (entrant->latencies != NULL) {
 		spdk_histogram_data_merge(entrant->latencies, latencies);
 	}
@@ -188,11 +80,13 @@ take_turn(struct entrant *entrant, uint32_t in_flight, double seconds,
 
 /* Starts the results afresh. A different entrant goes first in each round. */
 static int
-interleave(struct entrant *entrants, uint32_t count, uint32_t in_flight, double seconds)
+interleave(struct entrant *entrants, uint32_t count, const struct bench_load *load, double seconds)
 {
-	double turn_seconds = spdk_min(ROUND_SECONDS, seconds / count / WANTED_ROUNDS);
+	double turn_seconds = load->round_seconds > 0
+				      ? load->round_seconds
+				      : spdk_min(ROUND_SECONDS, seconds / count / WANTED_ROUNDS);
 	struct spdk_histogram_data *latencies = bench_histogram_create();
-	uint64_t end = spdk_get_ticks() + ticks(seconds);
+	uint64_t end = spdk_get_ticks() + (uint64_t)(seconds * spdk_get_ticks_hz());
 	int rc = 0;
 
 	if (latencies == NULL) {
@@ -206,7 +100,7 @@ interleave(struct entrant *entrants, uint32_t count, uint32_t in_flight, double 
 			break;
 		}
 		for (uint32_t i = 0; rc == 0 && i < count; i++) {
-			rc = take_turn(&entrants[(round + i) % count], in_flight, turn_seconds,
+			rc = take_turn(&entrants[(round + i) % count], load, turn_seconds,
 				       latencies);
 		}
 	}
@@ -232,9 +126,10 @@ compare_entrants(const void *a, const void *b, void *in_flight)
 
 /* Sorts the entrants, best first. */
 static int
-rank(struct entrant *entrants, uint32_t count, uint32_t in_flight, double seconds)
+rank(struct entrant *entrants, uint32_t count, const struct bench_load *load, double seconds)
 {
-	int rc = interleave(entrants, count, in_flight, seconds);
+	uint32_t in_flight = load->in_flight;
+	int rc = interleave(entrants, count, load, seconds);
 
 	if (rc == 0) {
 		qsort_r(entrants, count, sizeof(*entrants), compare_entrants, &in_flight);
@@ -255,9 +150,9 @@ bench_tune(struct bench_variant *variant, uint32_t count, const struct bench_loa
 	for (uint32_t i = 0; i < count; i++) {
 		entrants[i] = (struct entrant){variant, i, &results[i], NULL};
 	}
-	rc = rank(entrants, count, load->in_flight, load->seconds * 2 / 3);
+	rc = rank(entrants, count, load, load->seconds * 2 / 3);
 	if (rc == 0) {
-		rc = rank(entrants, spdk_min(count, FINALISTS), load->in_flight, load->seconds / 3);
+		rc = rank(entrants, spdk_min(count, FINALISTS), load, load->seconds / 3);
 	}
 	variant->tuning = entrants[0].tuning;
 	free(results);
@@ -277,14 +172,13 @@ bench_measure(struct bench_variant *const *variants, uint32_t count, const struc
 	for (uint32_t i = 0; rc == 0 && i < count; i++) {
 		entrants[i] = (struct entrant){variants[i], variants[i]->tuning, &results[i], NULL};
 		results[i] = (struct bench_result){};
-		rc = take_turn(&entrants[i], load->in_flight, load->seconds / count / 20,
-			       latencies);
+		rc = take_turn(&entrants[i], load, load->seconds / count / 20, latencies);
 		if (rc == 0 && (entrants[i].latencies = bench_histogram_create()) == NULL) {
 			rc = sode_fail_nomem();
 		}
 	}
 	if (rc == 0) {
-		rc = interleave(entrants, count, load->in_flight, load->seconds);
+		rc = interleave(entrants, count, load, load->seconds);
 	}
 	for (uint32_t i = 0; entrants != NULL && i < count; i++) {
 		if (rc == 0) {
@@ -296,6 +190,12 @@ bench_measure(struct bench_variant *const *variants, uint32_t count, const struc
 	free(entrants);
 	spdk_histogram_data_free(latencies);
 	return rc;
+}
+
+double
+bench_lag_percent(const struct bench_result *result)
+{
+	return result->emulated_ns > 0 ? 100.0 * result->lag_ns / result->emulated_ns : 0;
 }
 
 struct json_object *
@@ -315,6 +215,9 @@ bench_put_result(struct json_object *row, const char *key, const struct bench_re
 	if (hops > 0) {
 		bench_put_number(object, "device_hops_percent", 100.0 * traffic->device_hops / hops,
 				 0);
+	}
+	if (result->emulated_ns > 0) {
+		bench_put_number(object, "lag_percent", bench_lag_percent(result), 1);
 	}
 	bench_put_count(object, "rounds", result->rate.count);
 	bench_put_count(object, "answers_checked", result->checked);

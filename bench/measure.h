@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Closed loops of checked requests, compared in short interleaved rounds. All on one thread. */
+/* Loops of checked requests, compared in short interleaved rounds. All on one thread. */
 
 #ifndef SODE_BENCH_MEASURE_H
 #define SODE_BENCH_MEASURE_H
@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "bench/stats.h"
+#include "sode/sode.h"
 
 #define BENCH_MAX_IN_FLIGHT 64
 #define BENCH_MAX_TUNINGS 32
@@ -25,6 +26,8 @@ struct bench_variant;
 
 /* Those that return int yield a negative errno on failure, with the message set. */
 struct bench_variant_ops {
+	/* May be NULL. It runs before each turn, with nothing in flight. */
+	int (*prepare)(struct bench_variant *variant);
 	/* Starts a request of its own choice, and later calls bench_complete() from `poll`. */
 	int (*start)(struct bench_variant *variant, uint32_t slot);
 	int (*poll)(struct bench_variant *variant);
@@ -38,19 +41,32 @@ struct bench_variant {
 	const struct bench_variant_ops *ops;
 	/* Which of its ways of batching to use. It changes only while nothing is in flight. */
 	uint32_t tuning;
-	/* Private to measure.c: the round under way. */
+	/* Private to round.c: the round under way. */
 	struct bench_round *round;
 };
 
 struct bench_load {
+	/* Always so many in a closed loop, and at most so many in an open one. */
 	uint32_t in_flight;
+	/*
+	 * 0 for a closed loop. Else requests arrive at random, so many a second, and their latency
+	 * includes the wait for a slot. Those still waiting when a round ends count with that wait.
+	 */
+	double rate;
+	/* If not 0, the rate in the second half of each round. */
+	double step_rate;
+	/* The length of a turn. The default is at most 20 ms. */
+	double round_seconds;
+	/* If not NULL, a connection to ask for the target's lag. */
+	struct sode_conn *emulator;
 	/* For all variants together. Rounds go on until it is spent, and there are at least 3. */
 	double seconds;
 };
 
 struct bench_result {
-	/* Each round's median latency, and its requests a second. */
+	/* Each round's median latency, its p99, and its requests a second. */
 	struct bench_series latency_us;
+	struct bench_series tail_us;
 	struct bench_series rate;
 	/* Over the requests of all rounds. */
 	double p99_us;
@@ -58,6 +74,9 @@ struct bench_result {
 	/* The answers that were checked, which is all of them, and what they cost together. */
 	uint64_t checked;
 	struct bench_traffic traffic;
+	/* The time that an emulating target had the commands for, and how much of it was lag. */
+	uint64_t emulated_ns;
+	uint64_t lag_ns;
 };
 
 /* Ends the slot's request. A non-zero status comes with the message set. */
@@ -69,6 +88,8 @@ int bench_tune(struct bench_variant *variant, uint32_t count, const struct bench
 /* Runs `count` variants in turn, round after round. Fails at the first error or wrong answer. */
 int bench_measure(struct bench_variant *const *variants, uint32_t count,
 		  const struct bench_load *load, struct bench_result *results);
+
+double bench_lag_percent(const struct bench_result *result);
 
 /* Adds a result's figures to a report's row, as the object `key`, and returns that object. */
 struct json_object *bench_put_result(struct json_object *row, const char *key,

@@ -199,3 +199,16 @@ bench_report_print(struct bench_report *report, bool json)
 	}
 	return 0;
 }
+
+void
+bench_put_estimate(struct json_object *object, const char *key, struct bench_estimate estimate,
+		   int decimals)
+{
+	char name[64];
+
+	bench_put_number(object, key, estimate.median, decimals);
+	snprintf(name, sizeof(name), "%s_low", key);
+	bench_put_number(object, name, estimate.low, decimals);
+	snprintf(name, sizeof(name), "%s_high", key);
+	bench_put_number(object, name, estimate.high, decimals);
+}

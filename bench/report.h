@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bench/stats.h"
+
 /* Where a table's figures come from. */
 enum bench_source {
 	/* The wall clock, with nothing modelled. */
@@ -57,6 +59,9 @@ int bench_report_print(struct bench_report *report, bool json);
 void bench_put_text(struct json_object *object, const char *key, const char *text);
 void bench_put_count(struct json_object *object, const char *key, uint64_t count);
 void bench_put_number(struct json_object *object, const char *key, double number, int decimals);
+/* The median as `key`, and the interval as `key`_low and `key`_high. */
+void bench_put_estimate(struct json_object *object, const char *key, struct bench_estimate estimate,
+			int decimals);
 struct json_object *bench_put_object(struct json_object *object, const char *key);
 
 #endif

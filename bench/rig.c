@@ -5,6 +5,7 @@
 #include <libgen.h>
 
 #include "launch/child.h"
+#include "launch/rpc.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -110,14 +111,26 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 }
 
 int
+bench_rig_connect(struct bench_rig *rig)
+{
+	return rig->conn != NULL ? 0
+				 : sode_connect(address_of(rig, EXPORT_SODE, 1), NULL, &rig->conn);
+}
+
+int
+bench_rig_set_profile(struct bench_rig *rig, const char *profile)
+{
+	return sode_rpc_set_profile(sode_child_rpc_socket(rig->child), "Sode", profile);
+}
+
+int
 bench_rig_mount(struct bench_rig *rig)
 {
 	struct sode_format_opts format = {.size = sizeof(format), .flags = SODE_FORMAT_FORCE};
 	int rc;
 
 	bench_plain_close(&rig->through);
-	if ((rc = sode_connect(address_of(rig, EXPORT_SODE, 1), NULL, &rig->conn)) != 0 ||
-	    (rc = sode_format(rig->conn, &format)) != 0) {
+	if ((rc = bench_rig_connect(rig)) != 0 || (rc = sode_format(rig->conn, &format)) != 0) {
 		return rc;
 	}
 	return sode_mount(rig->conn, NULL, &rig->volume);

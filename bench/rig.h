@@ -37,14 +37,20 @@ struct bench_rig {
 	struct bench_plain bare;
 	/* The SODE bdev as an ordinary disk, until bench_rig_mount(). */
 	struct bench_plain through;
-	/* After bench_rig_mount(). */
 	struct sode_conn *conn;
+	/* After bench_rig_mount(), which also connects. */
 	struct sode_volume *volume;
 };
 
 /* Starts the target and touches all of both disks. Stop the rig even if this fails. */
 int bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 		    const struct bench_rig_opts *opts);
+
+/* Sets `conn`, unless it is set. */
+int bench_rig_connect(struct bench_rig *rig);
+
+/* Makes the SODE bdev emulate a profile, given as JSON text, or with NULL none. */
+int bench_rig_set_profile(struct bench_rig *rig, const char *profile);
 
 /* Formats the SODE bdev and mounts it. */
 int bench_rig_mount(struct bench_rig *rig);

@@ -34,15 +34,43 @@ bench_quantile(const struct bench_series *series, double q)
 	       (rank - below) * (sorted.values[above] - sorted.values[below]);
 }
 
-double
-bench_ratio_quantile(const struct bench_series *a, const struct bench_series *b, double q)
+/* A round that finished no request has a rate of 0. */
+static struct bench_series
+divide(const struct bench_series *a, const struct bench_series *b)
 {
 	struct bench_series ratios = {.count = a->count};
 
 	for (uint32_t i = 0; i < a->count; i++) {
-		ratios.values[i] = a->values[i] / b->values[i];
+		ratios.values[i] = a->values[i] / spdk_max(b->values[i], 1e-9);
 	}
+	return ratios;
+}
+
+double
+bench_ratio_quantile(const struct bench_series *a, const struct bench_series *b, double q)
+{
+	struct bench_series ratios = divide(a, b);
+
 	return bench_quantile(&ratios, q);
+}
+
+/* How many values lie below the true median is binomial, with a deviation of sqrt(n) / 2. */
+struct bench_estimate
+bench_median(const struct bench_series *series)
+{
+	double reach = spdk_min((1.96 * sqrt(series->count) + 1) / 2 / series->count, 0.5);
+
+	return (struct bench_estimate){bench_quantile(series, 0.5),
+				       bench_quantile(series, 0.5 - reach),
+				       bench_quantile(series, 0.5 + reach)};
+}
+
+struct bench_estimate
+bench_ratio_median(const struct bench_series *a, const struct bench_series *b)
+{
+	struct bench_series ratios = divide(a, b);
+
+	return bench_median(&ratios);
 }
 
 struct spdk_histogram_data *

@@ -21,6 +21,17 @@ double bench_quantile(const struct bench_series *series, double q);
 /* The quantile of a[i] / b[i]. Pairing cancels whatever slowed both halves of a round. */
 double bench_ratio_quantile(const struct bench_series *a, const struct bench_series *b, double q);
 
+/* A median, with its 95% confidence interval, which assumes nothing of the distribution. */
+struct bench_estimate {
+	double median;
+	double low;
+	double high;
+};
+
+struct bench_estimate bench_median(const struct bench_series *series);
+struct bench_estimate bench_ratio_median(const struct bench_series *a,
+					 const struct bench_series *b);
+
 struct spdk_histogram_data;
 
 /* A histogram of ticks, exact to 0.2%. Free it with spdk_histogram_data_free(). */

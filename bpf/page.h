@@ -29,7 +29,8 @@ struct __attribute__((packed)) sode_page_key {
 
 /* It ends with its key's last byte. */
 struct __attribute__((packed)) sode_page_record {
-	/* Above the leaves: the file offset of the page for keys from this one to the next greater. */
+	/* Above the leaves: the file offset of the page for keys from this one to the next greater.
+	 */
 	unsigned long long value;
 	struct sode_page_key key;
 };

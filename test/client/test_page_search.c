@@ -39,7 +39,8 @@ setup(void **state)
 		struct sode_page_key key = key_of(3 + 3 * rank);
 
 		assert_true(sode_page_append((struct sode_page *)g_pages[leaf], PAGE, &key, ~rank));
-		assert_true(rank % PER_LEAF != 0 || sode_page_append(root, PAGE, &key, leaf * PAGE));
+		assert_true(rank % PER_LEAF != 0 ||
+			    sode_page_append(root, PAGE, &key, leaf * PAGE));
 	}
 	return 0;
 }
@@ -78,7 +79,8 @@ every_key_and_no_other_is_found_with_any_number_of_jobs(void **state)
 		uint32_t rank = number / 3 - 1;
 		bool exists = number % 3 == 0 && rank < LEAVES * PER_LEAF;
 
-		assert_ok(look_up(file, &search, number % (SODE_MAX_JOBS + 1), g_sides[number % 2]));
+		assert_ok(
+			look_up(file, &search, number % (SODE_MAX_JOBS + 1), g_sides[number % 2]));
 		assert_int_equal(search.found, exists);
 		assert_int_equal(search.value, exists ? ~rank : 0);
 	}
