@@ -11,6 +11,7 @@
 
 #include "bpf/kv_tree.h"
 #include "process.h"
+#include "sode/bpf.h"
 #include "sode/sode.h"
 
 #define COMMON_OPTIONS (OPT(TARGET) | OPT(VERBOSE) | OPT(HELP))
@@ -41,6 +42,10 @@ static const struct {
 	[OPT_COUNT] = {"count", "N", "how many keys to look up (default 2000)", 1, 1000000},
 	[OPT_PLACEMENT] = {"placement", "P", "auto, device, host or idle (default: the target's)",
 			   0, 0},
+	[OPT_PROFILE] = {"profile", "JSON", "a local file that describes a device to emulate", 0,
+			 0},
+	[OPT_JOBS] = {"jobs", "N", "jobs to run at each hop, before its leader (default none)", 1,
+		      SODE_MAX_JOBS},
 	[OPT_FUEL] = {"fuel", "N", "instructions that one hop may run (default 1048576)", 1,
 		      1 << 28},
 	[OPT_MAX_HOPS] = {"max-hops", "N", "the hop limit (default 65536)", 1, 1 << 24},

@@ -2,7 +2,8 @@
 
 all: $(BUILD)/bin/sode
 
-$(BUILD)/bin/sode: $(call objects,app/sode) $(KV_OBJS) $(LAUNCH_OBJS) $(LIBSODE_A)
+$(BUILD)/bin/sode: $(call objects,app/sode) $(KV_OBJS) $(LAUNCH_OBJS) $(MODEL_OBJS) \
+		$(LIBSODE_A)
 	$(call link,$(LAUNCH_LIBS) $(LIBSODE_LIBS))
 
 $(BUILD)/obj/app/sode/kv_programs.o: $(BPF_OBJS)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "copy.h"
+#include "local.h"
 #include "process.h"
 #include "session.h"
 #include "sode/bpf.h"
@@ -35,26 +36,6 @@ cli_verify(const struct cli_args *args)
 		printf("%s: ok\n", args->operands[0]);
 	}
 	return cli_close(&session, status);
-}
-
-static int
-read_scratch(const char *path, void *scratch, uint32_t *len)
-{
-	FILE *stream = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
-	int status = 0;
-
-	if (!stream) {
-		return cli_fail_errno(path);
-	}
-	*len = fread(scratch, 1, SODE_PAGE_SIZE, stream);
-	if (*len == SODE_PAGE_SIZE && fgetc(stream) != EOF) {
-		status = cli_fail("%s: larger than the scratch, which is %d bytes", path,
-				  SODE_PAGE_SIZE);
-	} else if (ferror(stream)) {
-		status = cli_fail_errno(path);
-	}
-	fclose(stream);
-	return status;
 }
 
 static ssize_t
@@ -102,13 +83,14 @@ cli_chain(const struct cli_args *args)
 		.result_len = sizeof(scratch),
 		.fuel = args->number[OPT_FUEL],
 		.max_hops = args->number[OPT_MAX_HOPS],
+		.job_count = args->number[OPT_JOBS],
 		.timeout_ms = args->number[OPT_TIMEOUT],
 	};
 	const char *input = args->text[OPT_SCRATCH];
 	struct cli_session session = {};
 	int status;
 
-	if ((input && (status = read_scratch(input, scratch, &request.input_len))) ||
+	if ((input && (status = cli_read_scratch(input, scratch, &request.input_len))) ||
 	    (status = cli_open(&session, args, args->operands[1])) ||
 	    (status = load_program(&session, args)) ||
 	    (status = cli_check(cli_run(&session, args, &request)))) {

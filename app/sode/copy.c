@@ -27,6 +27,15 @@ struct sink {
 	int fd;
 };
 
+ssize_t
+cli_read_local(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
+{
+	const struct cli_local_file *local = source->arg;
+	ssize_t got = read(local->fd, buf, len);
+
+	return got < 0 ? -cli_fail_errno(local->path) : got;
+}
+
 static int
 sink_write(const struct sink *sink, const char *buf, size_t len, uint64_t offset)
 {

@@ -20,6 +20,14 @@ struct cli_source {
 	uint64_t size;
 };
 
+struct cli_local_file {
+	const char *path;
+	int fd;
+};
+
+/* The `read` of a source whose `arg` is a struct cli_local_file. It reads on from where `fd` is. */
+ssize_t cli_read_local(const struct cli_source *source, void *buf, size_t len, uint64_t offset);
+
 /* A pipe, a device or "-", which is standard output, is written directly. */
 int cli_copy_to_local(const struct cli_source *source, const char *path, bool replace);
 

@@ -14,11 +14,6 @@
 #include "process.h"
 #include "session.h"
 
-struct local_file {
-	const char *path;
-	int fd;
-};
-
 int
 cli_format(const struct cli_args *args)
 {
@@ -66,20 +61,11 @@ destination(const struct cli_args *args)
 	return args->operand_count > 1 ? args->operands[1] : basename(args->operands[0]);
 }
 
-static ssize_t
-read_local(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
-{
-	const struct local_file *local = source->arg;
-	ssize_t got = read(local->fd, buf, len);
-
-	return got < 0 ? -cli_fail_errno(local->path) : got;
-}
-
 int
 cli_put(const struct cli_args *args)
 {
-	struct local_file local = {.path = args->operands[0]};
-	struct cli_source source = {.read = read_local, .arg = &local};
+	struct cli_local_file local = {.path = args->operands[0]};
+	struct cli_source source = {.read = cli_read_local, .arg = &local};
 	bool from_stdin = strcmp(local.path, "-") == 0;
 	struct cli_session session = {};
 	struct stat st;

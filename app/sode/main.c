@@ -6,20 +6,21 @@
 #include "args.h"
 #include "process.h"
 
+#define RUN_OPTIONS (OPT(PLACEMENT) | OPT(PROFILE))
 #define CHAIN_OPTIONS                                                                              \
-	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | OPT(PLACEMENT) |       \
-	 OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT))
+	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | RUN_OPTIONS |          \
+	 OPT(JOBS) | OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT))
 
 static const struct cli_command g_commands[] = {
 	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1, OPT(ENTRY), 0},
 	{"chain", "PROG.o FILE", "Run a chain of reads", cli_chain, 2, 2, CHAIN_OPTIONS, 0},
 	{"kv create", "FILE", "Write a BPF-KV tree", cli_kv_create, 1, 1,
 	 OPT(ROOT_CHILDREN) | OPT(FORCE), OPT(DEPTH)},
-	{"kv get", "FILE KEY...", "Look up keys", cli_kv_get, 2, INT_MAX, OPT(PLACEMENT), 0},
+	{"kv get", "FILE KEY...", "Look up keys", cli_kv_get, 2, INT_MAX, RUN_OPTIONS, 0},
 	{"kv range", "FILE FROM TO", "List the pairs from FROM to TO, both included", cli_kv_range,
-	 3, 3, OPT(SUM) | OPT(PLACEMENT), 0},
+	 3, 3, OPT(SUM) | RUN_OPTIONS, 0},
 	{"kv compare", "FILE", "Time checked lookups as plain reads and as chains", cli_kv_compare,
-	 1, 1, OPT(COUNT) | OPT(PLACEMENT), 0},
+	 1, 1, OPT(COUNT) | RUN_OPTIONS, 0},
 	{"format", "", "Make an empty volume", cli_format, 0, 0, OPT(CLUSTER_SIZE) | OPT(FORCE),
 	 OPT(TARGET)},
 	{"ls", "", "List the volume's files", cli_ls, 0, 0, 0, OPT(TARGET)},

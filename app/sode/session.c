@@ -2,24 +2,15 @@
 
 #include "session.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "embedded.h"
 #include "launch/child.h"
 #include "process.h"
 
-/* The target opens our descriptor. So it reads the very file that we measured, whatever its name.
- */
-#define EMBEDDED_BDEVS                                                                             \
-	"[{\"method\": \"bdev_sode_file_create\","                                                 \
-	"  \"params\": {\"name\": \"File0\", \"filename\": \"/proc/%d/fd/%d\"}},"                  \
-	" {\"method\": \"bdev_sode_create\","                                                      \
-	"  \"params\": {\"name\": \"Sode0\", \"base_bdev_name\": \"File0\"}}]"
+/* Long enough to touch all that a chain's first hops do. */
+#define WARM_UP_MS 100
 
-static int
-connect_to(struct cli_session *session, const struct cli_args *args, const char *target)
+int
+cli_connect_to(struct cli_session *session, const struct cli_args *args, const char *target)
 {
 	struct sode_init_opts opts = {
 		.size = sizeof(opts),
@@ -27,13 +18,17 @@ connect_to(struct cli_session *session, const struct cli_args *args, const char 
 	};
 	int status = cli_check(sode_init(&opts));
 
-	return status ? status : cli_check(sode_connect(target, NULL, &session->conn));
+	if (status != 0 || (status = cli_check(sode_connect(target, NULL, &session->conn))) != 0) {
+		return status;
+	}
+	cli_lag_start(&session->lag, session->conn);
+	return 0;
 }
 
 int
 cli_connect(struct cli_session *session, const struct cli_args *args)
 {
-	return connect_to(session, args, args->text[OPT_TARGET]);
+	return cli_connect_to(session, args, args->text[OPT_TARGET]);
 }
 
 int
@@ -45,64 +40,37 @@ cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t fla
 	return status ? status : cli_check(sode_mount(session->conn, &opts, &session->volume));
 }
 
-static int
-start_embedded(struct cli_session *session, const struct cli_args *args, int fd)
-{
-	char bdevs[sizeof(EMBEDDED_BDEVS) + 32];
-	struct sode_child_opts opts = {
-		.bdevs = bdevs,
-		.exports = (const char *const[]){"Sode0", NULL},
-		.endpoints = 1,
-		.verbose = args->text[OPT_VERBOSE] != NULL,
-	};
-
-	snprintf(bdevs, sizeof(bdevs), EMBEDDED_BDEVS, getpid(), fd);
-	if (sode_child_start(&opts, &session->child) != 0) {
-		return cli_fail("%s", sode_last_error());
-	}
-	if (cli_interrupted()) {
-		return CLI_FAILURE;
-	}
-	return connect_to(session, args, sode_child_vfio(session->child, 0, 0));
-}
-
-static int
-open_local(struct cli_session *session, const struct cli_args *args, const char *path)
-{
-	/* Opening a FIFO must not wait for a writer. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), status;
-	struct stat st;
-	off_t length;
-
-	if (fd < 0) {
-		return cli_fail_errno(path);
-	}
-	if (fstat(fd, &st) != 0 || !(S_ISREG(st.st_mode) || S_ISBLK(st.st_mode))) {
-		status = cli_fail("%s: not a regular file or a block device", path);
-	} else if ((length = lseek(fd, 0, SEEK_END)) < 0) {
-		status = cli_fail_errno(path);
-	} else if ((status = start_embedded(session, args, fd)) == 0) {
-		status = cli_check(sode_open_raw(session->conn, 0, length, &session->file));
-	}
-	close(fd);
-	return status;
-}
-
 int
 cli_open(struct cli_session *session, const struct cli_args *args, const char *name)
 {
 	int status;
 
 	if (!args->text[OPT_TARGET]) {
-		return open_local(session, args, name);
+		return cli_embedded_open(session, args, name);
+	}
+	if (args->text[OPT_PROFILE]) {
+		return cli_misuse("--profile is for the embedded target: give a running one its "
+				  "profile with the RPC bdev_sode_set_profile");
 	}
 	status = cli_mount(session, args, SODE_MOUNT_READ_ONLY);
 	return status ? status : cli_check(sode_open(session->volume, name, 0, &session->file));
 }
 
+/* A new target's first chain waits for page faults and cold caches, which no profile describes. */
+static void
+warm_up(const struct sode_request *request)
+{
+	struct sode_request rehearsal = *request;
+
+	rehearsal.result_len = 0;
+	rehearsal.timeout_ms = WARM_UP_MS;
+	sode_run(&rehearsal);
+}
+
 int
 cli_run(struct cli_session *session, const struct cli_args *args, struct sode_request *request)
 {
+	uint64_t start;
 	int rc;
 
 	request->size = sizeof(*request);
@@ -115,7 +83,17 @@ cli_run(struct cli_session *session, const struct cli_args *args, struct sode_re
 	 * reader's lease runs out, and an embedded target's warden cleans up.
 	 */
 	cli_allow_abandon(true);
+	if (session->lag.chains == 0) {
+		if (args->text[OPT_PROFILE]) {
+			warm_up(request);
+		}
+		/* This leaves out the program's proof, which is no part of the result. */
+		cli_lag_start(&session->lag, session->conn);
+	}
+	start = cli_now_ns();
 	rc = sode_run(request);
+	session->lag.chains_ns += cli_now_ns() - start;
+	session->lag.chains++;
 	cli_allow_abandon(false);
 	return rc;
 }
@@ -123,6 +101,7 @@ cli_run(struct cli_session *session, const struct cli_args *args, struct sode_re
 int
 cli_close(struct cli_session *session, int status)
 {
+	cli_lag_show(&session->lag, session->conn, status);
 	sode_program_free(session->program);
 	sode_close(session->file);
 	if (sode_unmount(session->volume) != 0 && status == 0) {

@@ -6,6 +6,7 @@
 #define SODE_APP_SESSION_H
 
 #include "args.h"
+#include "lag.h"
 #include "sode/sode.h"
 
 struct cli_session {
@@ -15,7 +16,10 @@ struct cli_session {
 	struct sode_volume *volume;
 	struct sode_file *file;
 	struct sode_program *program;
+	struct cli_lag lag;
 };
+
+int cli_connect_to(struct cli_session *session, const struct cli_args *args, const char *target);
 
 /* Connects to --target. */
 int cli_connect(struct cli_session *session, const struct cli_args *args);
@@ -29,7 +33,7 @@ int cli_open(struct cli_session *session, const struct cli_args *args, const cha
 /* Runs a request with the session's program and file, and --placement. Returns as sode_run(). */
 int cli_run(struct cli_session *session, const struct cli_args *args, struct sode_request *request);
 
-/* Releases everything. Returns `status`, or if that is 0, the status of doing so. */
+/* Shows any lag, and releases everything. Returns `status`, or if that is 0, that of doing so. */
 int cli_close(struct cli_session *session, int status);
 
 #endif

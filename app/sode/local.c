@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "local.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "process.h"
+#include "sode/bpf.h"
+
+int
+cli_open_local(const char *path, int *fd, uint64_t *length)
+{
+	struct stat st;
+	off_t end;
+	int status;
+
+	/* Opening a FIFO must not wait for a writer. */
+	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (*fd < 0) {
+		return cli_fail_errno(path);
+	}
+	if (fstat(*fd, &st) != 0 || !(S_ISREG(st.st_mode) || S_ISBLK(st.st_mode))) {
+		status = cli_fail("%s: not a regular file or a block device", path);
+	} else if ((end = lseek(*fd, 0, SEEK_END)) < 0 || lseek(*fd, 0, SEEK_SET) != 0) {
+		status = cli_fail_errno(path);
+	} else {
+		*length = end;
+		return 0;
+	}
+	close(*fd);
+	return status;
+}
+
+int
+cli_read_scratch(const char *path, void *scratch, uint32_t *len)
+{
+	FILE *stream = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
+	int status = 0;
+
+	if (!stream) {
+		return cli_fail_errno(path);
+	}
+	*len = fread(scratch, 1, SODE_PAGE_SIZE, stream);
+	if (*len == SODE_PAGE_SIZE && fgetc(stream) != EOF) {
+		status = cli_fail("%s: larger than the scratch, which is %d bytes", path,
+				  SODE_PAGE_SIZE);
+	} else if (ferror(stream)) {
+		status = cli_fail_errno(path);
+	}
+	fclose(stream);
+	return status;
+}

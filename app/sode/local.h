@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The local files that a chain starts from. */
+
+#ifndef SODE_APP_LOCAL_H
+#define SODE_APP_LOCAL_H
+
+#include <stdint.h>
+
+/* Opens a regular file or a block device for reading, and measures it. */
+int cli_open_local(const char *path, int *fd, uint64_t *length);
+
+/* Reads up to 4 KiB of --scratch's file, which may be "-". */
+int cli_read_scratch(const char *path, void *scratch, uint32_t *len);
+
+#endif
