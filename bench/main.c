@@ -22,6 +22,8 @@ struct suite {
 
 static const struct suite g_suites[] = {
 	{"kv", "BPF-KV lookups, as chains and as plain SPDK reads", bench_kv},
+	{"dispatch", "auto against the fixed placements, and the emulator's fidelity",
+	 bench_dispatch},
 };
 
 static void

@@ -26,6 +26,20 @@ struct entrant {
 	struct spdk_histogram_data *latencies;
 };
 
+void
+bench_queue_traffic(struct sode_queue *queue, struct bench_traffic *traffic)
+{
+	struct sode_queue_stats stats = {.size = sizeof(stats)};
+
+	sode_queue_get_stats(queue, &stats);
+	*traffic = (struct bench_traffic){
+		.commands = stats.commands,
+		.bytes = stats.bytes_sent + stats.bytes_received,
+		.device_hops = stats.device_hops,
+		.host_hops = stats.host_hops,
+	};
+}
+
 /* The variant's running totals, and the target's if it is emulating. */
 static int
 read_meters(struct bench_variant *variant, const struct bench_load *load,

@@ -79,6 +79,8 @@ struct bench_result {
 	uint64_t lag_ns;
 };
 
+void bench_queue_traffic(struct sode_queue *queue, struct bench_traffic *traffic);
+
 /* Ends the slot's request. A non-zero status comes with the message set. */
 void bench_complete(struct bench_variant *variant, uint32_t slot, int status);
 

@@ -22,5 +22,6 @@ struct bench_context {
 typedef int bench_suite_fn(const struct bench_context *context);
 
 bench_suite_fn bench_kv;
+bench_suite_fn bench_dispatch;
 
 #endif

@@ -112,15 +112,7 @@ chain_check(struct bench_variant *variant, uint32_t index)
 static void
 chain_get_traffic(struct bench_variant *variant, struct bench_traffic *traffic)
 {
-	struct sode_queue_stats stats = {.size = sizeof(stats)};
-
-	sode_queue_get_stats(chain_of(variant)->queue, &stats);
-	*traffic = (struct bench_traffic){
-		.commands = stats.commands,
-		.bytes = stats.bytes_sent + stats.bytes_received,
-		.device_hops = stats.device_hops,
-		.host_hops = stats.host_hops,
-	};
+	bench_queue_traffic(chain_of(variant)->queue, traffic);
 }
 
 static const struct bench_variant_ops g_ops = {

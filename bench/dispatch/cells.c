@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* `auto` against the fixed placements, for each program, device and load. */
+
+#include "bench/dispatch/dispatch.h"
+#include "spdk/util.h"
+#include "util/error.h"
+
+#define ROUND_SECONDS 0.01
+/* Two sides are of like capacity if neither has more than this many times the other's. */
+#define LIKE_CAPACITY 1.5
+
+struct load {
+	const char *name;
+	uint32_t in_flight;
+	/* For an open loop: its rate as a share of the capacity, before and after a step. */
+	double share;
+	double step_share;
+};
+
+/* The capacity is the best fixed placement's rate under the first. */
+static const struct load g_loads[] = {
+	{"64", 64, 0, 0},    {"8", 8, 0, 0},	  {"1", 1, 0, 0},
+	{"50%", 64, 0.5, 0}, {"90%", 64, 0.9, 0}, {"step", 64, 0.2, 0.9},
+};
+
+struct device {
+	bool heavy;
+	uint32_t processors;
+	double slowdown;
+};
+
+static const struct quick_cells {
+	enum bench_transport transport;
+	struct device device;
+	const char *loads;
+} g_quick[] = {
+	{BENCH_VFIO, {false, 4, 1}, " 64 1 "},
+	{BENCH_VFIO, {true, 1, 1}, " 64 8 "},
+	{BENCH_TCP, {true, 1, 2.5}, " 64 8 "},
+};
+
+static const char *const g_policies[BENCH_POLICIES] = {"auto", "device", "host", "idle"};
+
+static const struct bench_table g_table = {
+	"cells",
+	"auto over the best fixed placement, and over idle",
+	BENCH_EMULATED,
+	(const struct bench_column[]){
+		{"/transport", "Link"},
+		{"/program", "Program"},
+		{"/processors", "Processors"},
+		{"/slowdown", "Slowdown"},
+		{"/load", "Load"},
+		{"/auto/thousands_per_second", "auto k/s"},
+		{"/auto/device_hops_percent", "% on device"},
+		{"/best_throughput", "Best"},
+		{"/throughput_ratio", "Rate"},
+		{"/best_p99", "Best"},
+		{"/p99_ratio", "p99"},
+		{"/throughput_over_idle", "Rate over idle"},
+		{"/p99_over_idle", "p99 over idle"},
+		{"/hybrid_gain", "Hybrid"},
+		{"/mark", "Mark"},
+		{},
+	},
+};
+
+/* A transport's cells so far. */
+struct grid {
+	struct bench_dispatch *run;
+	struct bench_result results[BENCH_POLICIES];
+	double capacity;
+};
+
+static double
+median_rate(const struct grid *grid, enum bench_policy policy)
+{
+	return bench_quantile(&grid->results[policy].rate, 0.5);
+}
+
+/* Against the fixed placement that makes `auto` look worst. */
+static enum bench_policy
+find_rival(const struct grid *grid, bool by_tail, struct bench_estimate *ratio)
+{
+	const struct bench_result *results = grid->results;
+	enum bench_policy rival = BENCH_DEVICE;
+
+	for (enum bench_policy policy = BENCH_DEVICE; policy < BENCH_POLICIES; policy++) {
+		struct bench_estimate other =
+			by_tail ? bench_ratio_median(&results[BENCH_AUTO].tail_us,
+						     &results[policy].tail_us)
+				: bench_ratio_median(&results[BENCH_AUTO].rate,
+						     &results[policy].rate);
+
+		if (policy == BENCH_DEVICE || (other.median > ratio->median) == by_tail) {
+			rival = policy;
+			*ratio = other;
+		}
+	}
+	return rival;
+}
+
+static void
+put_ratios(struct grid *grid, struct json_object *row)
+{
+	const struct bench_result *ours = &grid->results[BENCH_AUTO],
+				  *idle = &grid->results[BENCH_IDLE];
+	struct bench_estimate ratio = {};
+
+	bench_put_text(row, "best_throughput", g_policies[find_rival(grid, false, &ratio)]);
+	bench_put_estimate(row, "throughput_ratio", ratio, 3);
+	bench_dispatch_keep_least(grid->run, "auto_worst_throughput", ratio.median);
+
+	bench_put_text(row, "best_p99", g_policies[find_rival(grid, true, &ratio)]);
+	bench_put_estimate(row, "p99_ratio", ratio, 3);
+	bench_dispatch_keep_most(grid->run, "auto_worst_p99", ratio.median);
+
+	bench_put_estimate(row, "throughput_over_idle",
+			   bench_ratio_median(&ours->rate, &idle->rate), 2);
+	bench_put_estimate(row, "p99_over_idle", bench_ratio_median(&ours->tail_us, &idle->tail_us),
+			   2);
+}
+
+/* For the load that saturates each side. */
+static void
+put_hybrid(struct grid *grid, struct json_object *row)
+{
+	double device = median_rate(grid, BENCH_DEVICE), host = median_rate(grid, BENCH_HOST);
+	struct bench_estimate gain =
+		bench_ratio_median(&grid->results[BENCH_AUTO].rate,
+				   &grid->results[device > host ? BENCH_DEVICE : BENCH_HOST].rate);
+
+	grid->capacity = spdk_max(spdk_max(device, host), median_rate(grid, BENCH_IDLE));
+	if (spdk_max(device, host) <= LIKE_CAPACITY * spdk_min(device, host)) {
+		bench_put_estimate(row, "hybrid_gain", gain, 3);
+		bench_dispatch_keep_least(grid->run, "hybrid_gain", gain.median);
+	}
+}
+
+static void
+add_row(struct grid *grid, const struct device *device, const struct load *load)
+{
+	struct json_object *row = bench_report_row(grid->run->context->report, &g_table);
+	bool lags = false;
+
+	bench_put_text(row, "transport", bench_transport_names[grid->run->rig.transport]);
+	bench_put_text(row, "program", device->heavy ? "heavy" : "light");
+	bench_put_count(row, "processors", device->processors);
+	bench_put_number(row, "slowdown", device->slowdown, 1);
+	bench_put_text(row, "load", load->name);
+	put_ratios(grid, row);
+	if (load == g_loads) {
+		put_hybrid(grid, row);
+	}
+	for (int i = 0; i < BENCH_POLICIES; i++) {
+		bench_put_result(row, g_policies[i], &grid->results[i]);
+		lags |= bench_lag_percent(&grid->results[i]) > BENCH_LAG_PERCENT;
+	}
+	bench_put_text(row, "mark", lags ? "lags" : "");
+}
+
+static int
+run_cell(struct grid *grid, const struct device *device, const struct load *load)
+{
+	struct bench_dispatch *run = grid->run;
+	int rc = bench_measure(run->clients, BENCH_POLICIES,
+			       &(struct bench_load){
+				       .in_flight = load->in_flight,
+				       .rate = load->share * grid->capacity,
+				       .step_rate = load->step_share * grid->capacity,
+				       .round_seconds = ROUND_SECONDS,
+				       .seconds = run->context->quick ? 1.2 : 2.5,
+				       .emulator = run->rig.conn,
+			       },
+			       grid->results);
+
+	if (rc == 0) {
+		add_row(grid, device, load);
+	}
+	return rc;
+}
+
+/* `only` names loads, each between spaces, or is NULL for all. */
+static int
+run_device(struct grid *grid, const struct device *device, const char *only)
+{
+	struct bench_dispatch *run = grid->run;
+	int rc = bench_dispatch_emulate(run, device->processors, device->slowdown);
+
+	for (int i = 0; i < BENCH_POLICIES; i++) {
+		bench_client_set(run->clients[i],
+				 device->heavy ? &run->lookups.heavy.work : &run->lookups.light,
+				 g_policies[i]);
+	}
+	for (size_t i = 0; rc == 0 && i < SPDK_COUNTOF(g_loads); i++) {
+		char word[16];
+
+		snprintf(word, sizeof(word), " %s ", g_loads[i].name);
+		if (only == NULL || strstr(only, word) != NULL) {
+			rc = run_cell(grid, device, &g_loads[i]);
+		}
+	}
+	return rc;
+}
+
+int
+bench_dispatch_cells(struct bench_dispatch *run)
+{
+	static const double slowdowns[] = {1, 2.5, 8};
+	struct grid grid = {.run = run};
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && run->context->quick && i < SPDK_COUNTOF(g_quick); i++) {
+		if (g_quick[i].transport == run->rig.transport) {
+			rc = run_device(&grid, &g_quick[i].device, g_quick[i].loads);
+		}
+	}
+	for (size_t i = 0; rc == 0 && !run->context->quick && i < 4 * SPDK_COUNTOF(slowdowns);
+	     i++) {
+		size_t shape = i / SPDK_COUNTOF(slowdowns);
+		struct device device = {shape / 2, shape % 2 ? 4 : 1,
+					slowdowns[i % SPDK_COUNTOF(slowdowns)]};
+
+		rc = run_device(&grid, &device, NULL);
+	}
+	return rc;
+}
