@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, test, lint.
+# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, test, vm
+# and lint.
 set -euo pipefail
 # shellcheck source=mk/common.sh
 source "$(dirname "$0")/common.sh"
@@ -27,6 +28,10 @@ for group in "$@"; do
 				debian-archive-keyring)
 			;;
 		test) packages+=(python3-pytest) ;;
+		vm)
+			packages+=(qemu-system-x86 cpio)
+			command -v busybox > /dev/null || packages+=(busybox)
+			;;
 		lint)
 			packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv git)
 			cargo clippy --version &> /dev/null || packages+=(rust-web-clippy rustfmt-web)

@@ -3,6 +3,7 @@
 /* SPDK's NVMe-oF target with the SODE bdev, and defaults that need no privileges. */
 
 #include "app/sode_tgt/config.h"
+#include "sode_bdev/keys.h"
 #include "spdk/bdev.h"
 #include "spdk/cpuset.h"
 #include "spdk/event.h"
@@ -129,6 +130,7 @@ main(int argc, char **argv)
 	struct spdk_app_opts opts;
 	int rc;
 
+	sode_keys_reserve(SODE_MAX_KEYS);
 	spdk_app_opts_init(&opts, sizeof(opts));
 	opts.name = "sode_tgt";
 	rc = spdk_app_parse_args(argc, argv, &opts, "", options, parse_option, usage);

@@ -46,6 +46,7 @@ static void
 free_device(struct sode_device *device)
 {
 	sode_processors_stop(device);
+	sode_wall_fini(&device->wall);
 	sode_worker_destroy(device->compiler);
 	sode_cache_fini(&device->programs);
 	sode_cache_fini(&device->maps);
@@ -123,6 +124,7 @@ write_params(struct sode_device *device, const char *key, struct spdk_json_write
 						 spdk_cpuset_fmt(&device->cpumask));
 	}
 	spdk_json_write_named_string(w, "placement", placement_of(device));
+	spdk_json_write_named_string(w, "protection_keys", device->wall.mode);
 	spdk_json_write_named_uint32(w, "lease_ms", device->lease.duration_ms);
 	spdk_json_write_named_uint32(w, "max_programs", device->programs.max_count);
 	spdk_json_write_named_uint32(w, "max_maps", device->maps.max_count);
@@ -305,6 +307,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	if ((rc = check_opts(opts)) != 0 ||
 	    (rc = set_policy(device, opts->placement ? opts->placement : "auto")) != 0 ||
 	    (rc = set_profile(device, opts->profile)) != 0 ||
+	    (rc = sode_wall_init(&device->wall, opts->protection_keys)) != 0 ||
 	    (opts->cpumask != NULL && (rc = sode_processors_start(device, opts->cpumask)) != 0) ||
 	    (rc = sode_worker_create("sode_compiler", &device->compiler)) != 0) {
 		return rc;
@@ -444,6 +447,7 @@ sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w)
 		spdk_json_write_named_string(w, "placement", placement_of(device));
 		spdk_json_write_named_bool(w, "emulated", device->emulator.generation != 0);
 		sode_stats_write(&device->stats, w);
+		sode_wall_write_stats(&device->wall, w);
 		spdk_json_write_named_uint32(w, "cached_programs", device->programs.count);
 		spdk_json_write_named_uint32(w, "cached_maps", device->maps.count);
 		spdk_json_write_object_end(w);

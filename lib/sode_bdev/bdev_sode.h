@@ -20,6 +20,8 @@ struct sode_bdev_opts {
 	char *cpumask;
 	/* NULL is "auto". */
 	char *placement;
+	/* "auto", "on" or "off". NULL is "auto". Keys also need sode_keys_reserve(), of keys.h. */
+	char *protection_keys;
 	/* The device to emulate, or NULL. */
 	const struct spdk_json_val *profile;
 	/* All zeros derives one from the base's. */

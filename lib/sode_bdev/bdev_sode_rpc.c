@@ -30,6 +30,7 @@ free_opts(struct sode_bdev_opts *opts)
 	free(opts->base_bdev_name);
 	free(opts->cpumask);
 	free(opts->placement);
+	free(opts->protection_keys);
 }
 
 struct create_request {
@@ -58,15 +59,11 @@ static void
 rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)
 {
 	static const struct spdk_json_object_decoder decoders[] = {
-		PARAM(name, string, false),
-		PARAM(base_bdev_name, string, false),
-		PARAM(uuid, uuid, true),
-		PARAM(cpumask, string, true),
-		PARAM(placement, string, true),
-		PARAM(lease_ms, uint32, true),
-		PARAM(max_programs, uint32, true),
-		PARAM(max_maps, uint32, true),
-		PROFILE_PARAM,
+		PARAM(name, string, false),	PARAM(base_bdev_name, string, false),
+		PARAM(uuid, uuid, true),	PARAM(cpumask, string, true),
+		PARAM(placement, string, true), PARAM(protection_keys, string, true),
+		PARAM(lease_ms, uint32, true),	PARAM(max_programs, uint32, true),
+		PARAM(max_maps, uint32, true),	PROFILE_PARAM,
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;

@@ -13,6 +13,7 @@
 #include "sode_bdev/lease.h"
 #include "sode_bdev/processor.h"
 #include "sode_bdev/stats.h"
+#include "sode_bdev/wall.h"
 #include "util/slab.h"
 
 /* The name under which the module takes buffers from SPDK's pool. */
@@ -30,6 +31,7 @@ struct sode_device {
 	struct sode_cache maps;
 	struct sode_worker *compiler;
 	struct sode_device_stats stats;
+	struct sode_wall wall;
 
 	/* Empty unless a core mask was given. */
 	struct sode_processor *processors;

@@ -46,6 +46,9 @@ start_one(struct sode_device *device, uint32_t core)
 	}
 	spdk_thread_bind(processor->thread, true);
 	device->processor_count++;
+	if (sode_wall_enclose_spare(&device->wall, processor->spare_arena) != 0) {
+		return sode_fail(-ENOMEM, "cannot give %s's arena a protection key", name);
+	}
 	return 0;
 }
 

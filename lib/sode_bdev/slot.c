@@ -35,7 +35,7 @@ sode_slots_init(struct sode_channel *channel)
 		slot->message = slot->chain.arena + SODE_CHAIN_ARENA_SIZE;
 		TAILQ_INSERT_TAIL(&channel->free, slot, link);
 	}
-	return 0;
+	return sode_wall_enclose_channel(channel);
 }
 
 void
@@ -141,6 +141,7 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	slot->deadline = expiry();
 	/* Pieces that overlap would leave a gap, through which the last request would show. */
 	memset(slot->message, 0, slot->message_len);
+	slot->message_used = slot->message_len;
 	TAILQ_INSERT_TAIL(&channel->joining, slot, link);
 	if (join(slot, io) || join_waiting(slot)) {
 		start(slot);
@@ -188,8 +189,18 @@ sode_slot_admit(struct sode_io *io)
 }
 
 static void
+note_message_use(struct sode_slot *slot, uint32_t len)
+{
+	slot->message_used = spdk_max(slot->message_used, len);
+}
+
+static void
 drop_request(struct sode_slot *slot)
 {
+	if (slot->chain.trail != NULL) {
+		note_message_use(slot, (uint32_t)(slot->chain.trail - slot->message));
+		slot->chain.trail = NULL;
+	}
 	sode_chain_wipe(&slot->chain);
 	if (slot->program != NULL) {
 		sode_cache_put(&slot->program->entry);
@@ -200,6 +211,23 @@ drop_request(struct sode_slot *slot)
 	}
 }
 
+/* The slot last used is the one in the CPU's cache, but those whose keys differ go first. */
+static void
+put_free(struct sode_slot *slot)
+{
+	struct sode_slot_list *list = &slot->channel->free;
+	struct sode_slot *next = TAILQ_FIRST(list);
+
+	while (slot->repeats_key && next != NULL && !next->repeats_key) {
+		next = TAILQ_NEXT(next, link);
+	}
+	if (next != NULL) {
+		TAILQ_INSERT_BEFORE(next, slot, link);
+	} else {
+		TAILQ_INSERT_TAIL(list, slot, link);
+	}
+}
+
 static void
 release(struct sode_slot *slot)
 {
@@ -207,8 +235,12 @@ release(struct sode_slot *slot)
 	struct sode_io *io;
 
 	drop_request(slot);
-	/* The slot last used is the one in the CPU's cache. */
-	TAILQ_INSERT_HEAD(&channel->free, slot, link);
+	/* Later requests will have this slot's key. */
+	if (slot->closed_keys != 0) {
+		memset(slot->message, 0, slot->message_used);
+	}
+	slot->message_used = 0;
+	put_free(slot);
 
 	/* A request that fails at once comes back here, and must not recurse. */
 	if (channel->admitting) {
@@ -238,6 +270,7 @@ sode_slot_finish(struct sode_slot *slot, enum sode_status status, uint32_t dword
 void
 sode_slot_reply(struct sode_slot *slot, uint32_t len)
 {
+	note_message_use(slot, len);
 	sode_io_reply(slot->io, slot->message, len);
 	release(slot);
 }
@@ -267,6 +300,7 @@ sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
 	arc4random_buf(&reply->ticket, sizeof(reply->ticket));
 	slot->tag = reply->ticket;
 	slot->message_len = len;
+	note_message_use(slot, len);
 	slot->transferred = (uint32_t)slot->io->nbytes;
 	slot->deadline = expiry();
 	TAILQ_INSERT_TAIL(&channel->parked, slot, link);

@@ -60,9 +60,16 @@ struct sode_slot {
 	/* When joining, running or being parked must end, in ticks. */
 	uint64_t deadline;
 
+	/* The PKRU bits that its tasks close, or 0 if keys are not in force. */
+	uint32_t closed_keys;
+	/* An earlier slot has the same key. */
+	bool repeats_key;
+
 	/* The request's message, and later its reply. */
 	uint8_t *message;
 	uint32_t message_len;
+	/* How much of it this request has written to. */
+	uint32_t message_used;
 	/* How much of the message has arrived, or of a parked reply has been sent. */
 	uint32_t transferred;
 	uint64_t connection;

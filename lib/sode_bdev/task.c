@@ -7,18 +7,50 @@
 
 static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
 
-/* On the processor's thread. A job's copy of the arena is not part of its time. */
+/* Returns the rights for lower_wall(). */
+static uint32_t
+raise_wall(const struct sode_slot *slot, bool is_job)
+{
+	uint32_t rights = 0;
+
+	if (slot->closed_keys != 0) {
+		rights = sode_wall_raise(slot->closed_keys, is_job);
+		if (slot->timed) {
+			sode_pkru_settle();
+		}
+	}
+	return rights;
+}
+
+/* All spare arenas have one key, so a job's copy may not outlast it. */
+static void
+lower_wall(const struct sode_slot *slot, uint32_t rights, uint8_t *copy)
+{
+	if (slot->closed_keys != 0) {
+		sode_pkru_write(rights);
+		if (copy != NULL) {
+			memset(copy, 0, sode_chain_arena_size(&slot->chain));
+		}
+	}
+}
+
+/*
+ * On the processor's thread. Neither a job's copy of the arena nor the wall is part of its time.
+ * Nothing inside the wall may touch SPDK's heap, where `slot->io` is.
+ */
 static void
 run(struct sode_task *task, uint8_t *spare_arena)
 {
 	struct sode_slot *slot = task->slot;
 	struct sode_chain *chain = &slot->chain;
 	bool is_job = task->job < chain->spec.job_count;
+	uint32_t rights;
 	uint64_t start;
 
 	if (is_job) {
 		sode_chain_fork(chain, spare_arena);
 	}
+	rights = raise_wall(slot, is_job);
 	start = slot->timed ? spdk_get_ticks() : 0;
 	if (is_job) {
 		sode_chain_run_job(chain, task->job, spare_arena);
@@ -31,6 +63,7 @@ run(struct sode_task *task, uint8_t *spare_arena)
 			&slot->program->meter, sode_clock_since(&slot->channel->pacer.clock, start),
 			is_job ? chain->jobs[task->job].fuel_used : chain->fuel_used);
 	}
+	lower_wall(slot, rights, is_job ? spare_arena : NULL);
 }
 
 static void

@@ -20,7 +20,7 @@ int sode_slab_init(struct sode_slab *slab, size_t count, size_t area_size);
 /* A slab that is all zeros is allowed. */
 void sode_slab_fini(struct sode_slab *slab);
 
-/* Aligned to 64 bytes. */
+/* Aligned to 64 bytes. No two areas share a page of 4 KiB. */
 static inline uint8_t *
 sode_slab_area(const struct sode_slab *slab, size_t index)
 {

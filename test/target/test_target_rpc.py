@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The bdev's RPCs, through SPDK's own rpc.py."""
 
+from pathlib import Path
+
 import pytest
 from harness import RpcError, params_of, ram_config, wait_until
 
@@ -16,6 +18,22 @@ def test_a_bdev_is_created_and_deleted_and_frees_its_base(target):
         assert [bdev["name"] for bdev in target.rpc("bdev_sode_get_stats")] == ["Sode0", "Sode1"]
         target.rpc("bdev_sode_delete", "Sode1")
         assert bdev_names(target) == {"Malloc0", "Sode0", "Malloc1"}
+
+
+def test_protection_keys_are_in_force_or_the_target_says_why(target):
+    keys = target.stats()["protection_keys"]
+    target.rpc("bdev_malloc_create", "-b", "Malloc1", 8, 512)
+    create = ["bdev_sode_create", "-b", "Malloc1", "-n", "Sode1", "--protection-keys"]
+    if "ospke" in Path("/proc/cpuinfo").read_text().split():
+        assert keys == {"in_force": True, "slot_keys": 13, "covers_heap": True}
+    else:
+        assert not keys["in_force"]
+        with pytest.raises(RpcError, match=f"protection_keys is on, but {keys['reason']}"):
+            target.rpc(*create, "on")
+    target.rpc(*create, "off")
+    assert target.stats("Sode1")["protection_keys"]["reason"] == "protection_keys is off"
+    saved = params_of(target.rpc("save_config"), "bdev_sode_create")
+    assert [params["protection_keys"] for params in saved] == ["auto", "off"]
 
 
 def test_a_connected_client_follows_the_placement(target, transport, start_peer):
@@ -63,6 +81,8 @@ def test_save_config_reproduces_the_target(start_target, start_peer):
         ({"placement": "cloud"}, "unknown placement 'cloud'"),
         ({"cpumask": "many"}, "cpumask 'many'"),
         ({"cpumask": "[500]"}, "not within the reactors"),
+        ({"protection_keys": "yes"}, "unknown protection_keys 'yes': use auto, on or off"),
+        ({"protection_keys": True}, "protection_keys must be a string"),
         ({"uuid": "x"}, "uuid must be a UUID"),
         ({"lease_ms": -1}, "lease_ms must be a whole number"),
         ({"lease_ms": 1}, "lease_ms is 1"),

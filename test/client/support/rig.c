@@ -90,10 +90,10 @@ bdevs_config(const struct rig_opts *opts)
 void
 rig_start(const struct rig_opts *opts)
 {
-	char *bdevs = bdevs_config(opts), cpumask[16];
+	char *bdevs = bdevs_config(opts), cpumask[32];
 	const char *exports[] = {opts->base == RIG_PLAIN ? "Base" : "Sode0", NULL};
 	struct sode_child_opts child_opts = {
-		.program = beside_executable("../../bin/sode_tgt"),
+		.program = beside_executable(opts->program ?: "../../bin/sode_tgt"),
 		.bdevs = bdevs,
 		.exports = exports,
 		.endpoints = g_rig.tcp ? 0 : RIG_ENDPOINTS,
@@ -101,7 +101,8 @@ rig_start(const struct rig_opts *opts)
 		.cpumask = cpumask,
 	};
 
-	snprintf(cpumask, sizeof(cpumask), "[%d]", rig_last_cpu());
+	snprintf(cpumask, sizeof(cpumask), "[%d,%d]",
+		 opts->two_reactors ? rig_first_cpu() : rig_last_cpu(), rig_last_cpu());
 	assert_ok(sode_child_start(&child_opts, &g_rig.child));
 	free(bdevs);
 	if (opts->base == RIG_PLAIN) {

@@ -43,6 +43,10 @@ struct rig_opts {
 	const char *params;
 	/* Give the bdev a core mask, which names the target's one reactor. */
 	bool processors;
+	/* Give the target a second reactor, on the first CPU. */
+	bool two_reactors;
+	/* A target beside the test's executable, in place of sode_tgt. */
+	const char *program;
 	/* Connect, but neither format nor mount. */
 	bool blank;
 };
