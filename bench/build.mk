@@ -1,9 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# It runs the sode_tgt beside it, and loads its programs from ../bpf.
-$(BUILD)/bin/sode_bench: $(call objects,bench) $(call objects,bench/kv) \
-		$(call objects,bench/dispatch) $(KV_OBJS) $(LAUNCH_OBJS) $(LIBSODE_A) \
-		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(BUILD)/bench/dispatch/heavy_get.o
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim),$(call objects,$(dir)))
+# The simulator runs the target's own placement and modelled clock.
+SIMULATED_OBJS := $(MODEL_OBJS) \
+	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)
+SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json))
+
+$(SHARED_FILES): $(BUILD)/share/%: %
+	$(call step,COPY)
+	$(Q)cp $< $@
+
+# It runs the sode_tgt beside it, and loads its programs from ../bpf and its profiles from ../share.
+$(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) $(LIBSODE_A) \
+		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o
 	$(call link,$(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench

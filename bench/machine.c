@@ -3,6 +3,7 @@
 #include "bench/machine.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,4 +127,15 @@ bench_hardware(const struct bench_cpus *cpus)
 	bench_put_text(hardware, "spdk", SPDK_VERSION_STRING);
 	bench_put_number(hardware, "load_at_start", load, 2);
 	return hardware;
+}
+
+/* Without /proc, opening the path fails with a message that shows it. */
+void
+bench_built_path(const char *relative, char path[PATH_MAX])
+{
+	char *self = realpath("/proc/self/exe", NULL);
+
+	snprintf(path, PATH_MAX, "%s/../%s", self != NULL ? dirname(self) : "/proc/self/exe",
+		 relative);
+	free(self);
 }

@@ -6,6 +6,7 @@
 #define SODE_BENCH_MACHINE_H
 
 #include <json-c/json.h>
+#include <limits.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -27,6 +28,9 @@ int bench_require_memory(uint64_t bytes);
 
 /* The most memory that a process has had resident. */
 int bench_peak_memory(pid_t pid, uint64_t *bytes);
+
+/* Where the build put something, such as "bpf/kv_get.o". */
+void bench_built_path(const char *relative, char path[PATH_MAX]);
 
 /* The report's "hardware" member. */
 struct json_object *bench_hardware(const struct bench_cpus *cpus);

@@ -2,41 +2,107 @@
 
 /* sode_bench: the command line and the table of suites. */
 
+#include <ctype.h>
 #include <err.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/measure.h"
 #include "bench/suite.h"
 #include "sode/sode.h"
 #include "spdk/util.h"
+#include "util/error.h"
 
 #define EXIT_USAGE 2
+
+#define OPT(name) (1U << BENCH_OPT_##name)
+#define WORKLOAD_OPTIONS                                                                           \
+	(OPT(PROFILE) | OPT(TRANSPORT) | OPT(CLIENTS) | OPT(RATE) | OPT(PLACEMENT) | OPT(ENTRY) |  \
+	 OPT(SECONDS))
 
 struct suite {
 	const char *name;
 	const char *description;
 	bench_suite_fn *run;
+	/* Beside those of every suite. One that takes --entry also takes a workload. */
+	uint32_t options;
 };
 
 static const struct suite g_suites[] = {
-	{"kv", "BPF-KV lookups, as chains and as plain SPDK reads", bench_kv},
+	{"kv", "BPF-KV lookups, as chains and as plain SPDK reads", bench_kv, 0},
 	{"dispatch", "auto against the fixed placements, and the emulator's fidelity",
-	 bench_dispatch},
+	 bench_dispatch, 0},
+	{"run", "your program under each placement and as plain reads, on a real target", bench_run,
+	 WORKLOAD_OPTIONS},
+	{"sim", "the same on simulated cores, with the simulator's error", bench_sim,
+	 WORKLOAD_OPTIONS | OPT(HOSTS) | OPT(REACTORS) | OPT(COSTS)},
+};
+
+static const struct option g_options[] = {
+	{"quick", no_argument, NULL, 'q'},
+	{"json", no_argument, NULL, 'j'},
+	{"verbose", no_argument, NULL, 'v'},
+	{"help", no_argument, NULL, 'h'},
+	{"profile", required_argument, NULL, BENCH_OPT_PROFILE},
+	{"transport", required_argument, NULL, BENCH_OPT_TRANSPORT},
+	{"clients", required_argument, NULL, BENCH_OPT_CLIENTS},
+	{"rate", required_argument, NULL, BENCH_OPT_RATE},
+	{"placement", required_argument, NULL, BENCH_OPT_PLACEMENT},
+	{"entry", required_argument, NULL, BENCH_OPT_ENTRY},
+	{"seconds", required_argument, NULL, BENCH_OPT_SECONDS},
+	{"hosts", required_argument, NULL, BENCH_OPT_HOSTS},
+	{"reactors", required_argument, NULL, BENCH_OPT_REACTORS},
+	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
+	{"out", required_argument, NULL, BENCH_OPT_OUT},
+	{},
 };
 
 static void
 usage(FILE *out)
 {
-	fprintf(out, "usage: sode_bench SUITE [--quick] [--json] [--verbose]\n\nSuites:\n");
+	fprintf(out, "usage: sode_bench SUITE [--quick] [--json] [--verbose]\n"
+		     "       sode_bench run|sim [PROG.o FILE REQUESTS] [OPTION]...\n\nSuites:\n");
 	for (size_t i = 0; i < SPDK_COUNTOF(g_suites); i++) {
 		fprintf(out, "  %-11s%s\n", g_suites[i].name, g_suites[i].description);
 	}
-	fprintf(out, "\nOptions:\n"
-		     "  --quick    use less data and time: end within 45 seconds\n"
-		     "  --json     print one JSON object instead of Markdown tables\n"
-		     "  --verbose  let SPDK and the target log to standard error\n");
+	fprintf(out,
+		"\nOptions:\n"
+		"  --quick            use less data and time: end within 45 seconds\n"
+		"  --json             print one JSON object instead of Markdown tables\n"
+		"  --verbose          let SPDK and the target log to standard error\n"
+		"\nFor run and sim, which without operands use BPF-KV gets:\n"
+		"  --profile P        a profile's file, or the name of a shipped one\n"
+		"  --transport T      vfio (the default) or tcp\n"
+		"  --clients N,...    requests in flight: at most 64 for run, and 256 for sim\n"
+		"  --rate N,...       an open loop, with so many arrivals a second\n"
+		"  --placement P,...  those to compare with plain reads (default: all)\n"
+		"  --entry NAME       the function to use, if the object has several\n"
+		"  --seconds N        real time for each load of run, or for sim's calibration\n"
+		"\nFor sim:\n"
+		"  --hosts N          the host's cores (default 12)\n"
+		"  --reactors N       the device's cores that take commands (default 4)\n"
+		"  --costs JSON       a file of costs, instead of measuring them\n"
+		"\nREQUESTS has a request on each line, such as: offset=0 length=512 result=80 "
+		"u64=7\n");
+}
+
+/* It may quote a user's file, whose control characters a terminal would obey. */
+static void
+show_error(void)
+{
+	char message[SODE_ERROR_MAX];
+
+	snprintf(message, sizeof(message), "%s", sode_last_error());
+	for (unsigned char *c = (unsigned char *)message; *c != '\0'; c++) {
+		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) {
+			c[0] = c[1] = '?';
+		} else if (iscntrl(*c) && *c != '\n') {
+			*c = '?';
+		}
+	}
+	warnx("%s", message);
 }
 
 static const struct suite *
@@ -74,22 +140,62 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 	return rc;
 }
 
+static int
+check_real_loads(const struct bench_options *options)
+{
+	for (uint32_t i = 0; i < BENCH_MAX_LIST; i++) {
+		if (options->clients.values[i] > BENCH_MAX_IN_FLIGHT) {
+			return sode_fail(-EINVAL, "run takes %d clients at most: use sim for more",
+					 BENCH_MAX_IN_FLIGHT);
+		}
+		if (i < options->rates.count && options->rates.values[i] < BENCH_LEAST_REAL_RATE) {
+			return sode_fail(-EINVAL,
+					 "run needs a rate of %d at least: use sim for less",
+					 BENCH_LEAST_REAL_RATE);
+		}
+	}
+	return 0;
+}
+
+/* `given` has a bit for each option that only some suites take. */
+static int
+take_operands(char **operands, int count, uint32_t given, struct bench_options *options,
+	      const struct suite **suite)
+{
+	*suite = count > 0 ? find_suite(operands[0]) : NULL;
+	if (count > 0 && *suite == NULL) {
+		return sode_fail(-EINVAL, "no suite is called '%s'", operands[0]);
+	}
+	if (*suite == NULL || (count > 1 && !((*suite)->options & OPT(ENTRY)))) {
+		return sode_fail(-EINVAL, "name one suite");
+	}
+	for (const struct option *option = g_options; option->name != NULL; option++) {
+		if (option->has_arg && (given & ~(*suite)->options) & 1U << option->val) {
+			return sode_fail(-EINVAL, "%s does not take --%s", (*suite)->name,
+					 option->name);
+		}
+	}
+	if (count == 4) {
+		options->program = operands[1];
+		options->file = operands[2];
+		options->requests = operands[3];
+	} else if (count > 1 || options->entry != NULL) {
+		return sode_fail(-EINVAL, "%s takes PROG.o, FILE and REQUESTS, or none of them",
+				 (*suite)->name);
+	}
+	return (*suite)->run == bench_run ? check_real_loads(options) : 0;
+}
+
 int
 main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{"quick", no_argument, NULL, 'q'},
-		{"json", no_argument, NULL, 'j'},
-		{"verbose", no_argument, NULL, 'v'},
-		{"help", no_argument, NULL, 'h'},
-		{},
-	};
 	struct bench_context context = {};
-	const struct suite *suite;
+	const struct suite *suite = NULL;
+	uint32_t given = 0;
 	bool json = false;
-	int option;
+	int option, rc = 0;
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+	while (rc == 0 && (option = getopt_long(argc, argv, "h", g_options, NULL)) != -1) {
 		switch (option) {
 		case 'q':
 			context.quick = true;
@@ -103,24 +209,23 @@ main(int argc, char **argv)
 		case 'h':
 			usage(stdout);
 			return EXIT_SUCCESS;
-		default:
+		case '?':
 			usage(stderr);
 			return EXIT_USAGE;
+		default:
+			given |= 1U << option;
+			rc = bench_options_set(&context.options, option, optarg);
+			break;
 		}
 	}
-	if (optind != argc - 1) {
-		warnx("name one suite");
-		usage(stderr);
-		return EXIT_USAGE;
-	}
-	suite = find_suite(argv[optind]);
-	if (suite == NULL) {
-		warnx("no suite is called '%s'", argv[optind]);
+	if (rc != 0 ||
+	    take_operands(argv + optind, argc - optind, given, &context.options, &suite) != 0) {
+		show_error();
 		usage(stderr);
 		return EXIT_USAGE;
 	}
 	if (run_suite(suite, &context, json) != 0) {
-		warnx("%s", sode_last_error());
+		show_error();
 		return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;

@@ -196,6 +196,7 @@ bench_measure(struct bench_variant *const *variants, uint32_t count, const struc
 	}
 	for (uint32_t i = 0; entrants != NULL && i < count; i++) {
 		if (rc == 0) {
+			results[i].mean_us = bench_histogram_mean_us(entrants[i].latencies);
 			results[i].p99_us = bench_histogram_us(entrants[i].latencies, 0.99);
 			results[i].p999_us = bench_histogram_us(entrants[i].latencies, 0.999);
 		}
@@ -220,6 +221,7 @@ bench_put_result(struct json_object *row, const char *key, const struct bench_re
 	uint64_t hops = traffic->device_hops + traffic->host_hops;
 
 	bench_put_number(object, "median_us", bench_quantile(&result->latency_us, 0.5), 2);
+	bench_put_number(object, "mean_us", result->mean_us, 2);
 	bench_put_number(object, "p99_us", result->p99_us, 1);
 	bench_put_number(object, "p999_us", result->p999_us, 1);
 	bench_put_number(object, "thousands_per_second", bench_quantile(&result->rate, 0.5) / 1e3,

@@ -69,6 +69,7 @@ struct bench_result {
 	struct bench_series tail_us;
 	struct bench_series rate;
 	/* Over the requests of all rounds. */
+	double mean_us;
 	double p99_us;
 	double p999_us;
 	/* The answers that were checked, which is all of them, and what they cost together. */

@@ -3,6 +3,7 @@
 #include "bench/report.h"
 
 #include <err.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,8 +60,11 @@ bench_put_number(struct json_object *object, const char *key, double number, int
 {
 	char text[64];
 
-	snprintf(text, sizeof(text), "%.*f", decimals, number);
-	put(object, key, json_object_new_double_s(number, text));
+	/* A ratio with nothing below the line has no value, and JSON has no word for that. */
+	if (isfinite(number)) {
+		snprintf(text, sizeof(text), "%.*f", decimals, number);
+		put(object, key, json_object_new_double_s(number, text));
+	}
 }
 
 struct json_object *

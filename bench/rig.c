@@ -2,8 +2,6 @@
 
 #include "bench/rig.h"
 
-#include <libgen.h>
-
 #include "launch/child.h"
 #include "launch/rpc.h"
 #include "spdk/string.h"
@@ -37,17 +35,20 @@ static const struct bench_table g_memory_table = {
 };
 
 static char *
-describe_bdevs(uint64_t blocks, bool passthru)
+describe_bdevs(uint64_t blocks, const struct bench_rig_opts *opts)
 {
+	bool passthru = opts->passthru;
+
 	return spdk_sprintf_alloc(
 		"[{\"method\": \"bdev_malloc_create\","
-		"  \"params\": {\"name\": \"Bare\", \"block_size\": %d, \"num_blocks\": %lu}},"
+		"  \"params\": {\"name\": \"Bare\", \"block_size\": %d, \"num_blocks\": %llu}},"
 		" {\"method\": \"bdev_malloc_create\","
 		"  \"params\": {\"name\": \"Ram\", \"block_size\": %d, \"num_blocks\": %lu}},"
 		"%s"
 		" {\"method\": \"bdev_sode_create\","
 		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"%s\"}}]",
-		BENCH_BLOCK_SIZE, blocks, BENCH_BLOCK_SIZE, blocks,
+		BENCH_BLOCK_SIZE, opts->no_bare ? BENCH_MIB / BENCH_BLOCK_SIZE : blocks,
+		BENCH_BLOCK_SIZE, blocks,
 		passthru ? " {\"method\": \"bdev_passthru_create\","
 			   "  \"params\": {\"name\": \"Passthru\", \"base_bdev_name\": \"Ram\"}},"
 			 : "",
@@ -55,10 +56,11 @@ describe_bdevs(uint64_t blocks, bool passthru)
 }
 
 static int
-start_target(struct bench_rig *rig, const struct bench_context *context, bool passthru)
+start_target(struct bench_rig *rig, const struct bench_context *context,
+	     const struct bench_rig_opts *rig_opts)
 {
 	static const char *const exports[] = {[EXPORT_BARE] = "Bare", [EXPORT_SODE] = "Sode", NULL};
-	char *bdevs = describe_bdevs(rig->disk_bytes / BENCH_BLOCK_SIZE, passthru);
+	char *bdevs = describe_bdevs(rig->disk_bytes / BENCH_BLOCK_SIZE, rig_opts);
 	struct sode_child_opts opts = {
 		.bdevs = bdevs,
 		.exports = exports,
@@ -99,11 +101,15 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 		.transport = opts->transport,
 		.disk_bytes = SPDK_ALIGN_CEIL(bytes, BENCH_MIB),
 	};
-	if ((rc = bench_require_memory(2 * rig->disk_bytes + PROCESS_MEMORY)) != 0 ||
-	    (rc = start_target(rig, context, opts->passthru)) != 0 ||
-	    (rc = bench_plain_connect(&rig->bare, address_of(rig, EXPORT_BARE, 0))) != 0 ||
-	    (rc = bench_plain_connect(&rig->through, address_of(rig, EXPORT_SODE, 0))) != 0 ||
-	    (rc = bench_plain_zero_all(&rig->bare)) != 0) {
+	if ((rc = bench_require_memory((opts->no_bare ? 1 : 2) * rig->disk_bytes +
+				       PROCESS_MEMORY)) != 0 ||
+	    (rc = start_target(rig, context, opts)) != 0 ||
+	    (rc = bench_plain_connect(&rig->through, address_of(rig, EXPORT_SODE, 0))) != 0) {
+		return rc;
+	}
+	if (!opts->no_bare &&
+	    ((rc = bench_plain_connect(&rig->bare, address_of(rig, EXPORT_BARE, 0))) != 0 ||
+	     (rc = bench_plain_zero_all(&rig->bare)) != 0)) {
 		return rc;
 	}
 	/* Every page of the disks is now resident, so that their size can be taken off the peak. */
@@ -139,12 +145,10 @@ bench_rig_mount(struct bench_rig *rig)
 int
 bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program)
 {
-	char self[PATH_MAX], path[PATH_MAX];
+	char relative[NAME_MAX], path[PATH_MAX];
 
-	if (realpath("/proc/self/exe", self) == NULL) {
-		return sode_fail(-ENOENT, "cannot find this executable: %m");
-	}
-	snprintf(path, sizeof(path), "%s/../bpf/%s.o", dirname(self), name);
+	snprintf(relative, sizeof(relative), "bpf/%s.o", name);
+	bench_built_path(relative, path);
 	return sode_program_load_file(rig->conn, path, NULL, program);
 }
 

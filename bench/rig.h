@@ -27,6 +27,8 @@ struct bench_rig_opts {
 	uint64_t file_bytes;
 	/* Put a passthru bdev under the SODE bdev, so that it cannot read the RAM disk in place. */
 	bool passthru;
+	/* Do without `bare`, and without the memory for its disk. */
+	bool no_bare;
 };
 
 struct bench_rig {

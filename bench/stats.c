@@ -99,3 +99,21 @@ bench_histogram_us(const struct spdk_histogram_data *histogram, double q)
 	spdk_histogram_data_iterate(histogram, visit_bucket, &search);
 	return search.ticks * 1e6 / spdk_get_ticks_hz();
 }
+
+static void
+add_to_mean(void *mean, uint64_t start, uint64_t end, uint64_t count, uint64_t total,
+	    uint64_t so_far)
+{
+	if (count > 0) {
+		*(double *)mean += (start / 2.0 + end / 2.0) * count / total;
+	}
+}
+
+double
+bench_histogram_mean_us(const struct spdk_histogram_data *histogram)
+{
+	double ticks = 0;
+
+	spdk_histogram_data_iterate(histogram, add_to_mean, &ticks);
+	return ticks * 1e6 / spdk_get_ticks_hz();
+}

@@ -39,5 +39,6 @@ struct spdk_histogram_data *bench_histogram_create(void);
 
 /* The quantile, in microseconds. */
 double bench_histogram_us(const struct spdk_histogram_data *histogram, double q);
+double bench_histogram_mean_us(const struct spdk_histogram_data *histogram);
 
 #endif

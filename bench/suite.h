@@ -8,12 +8,14 @@
 #include <stdbool.h>
 
 #include "bench/machine.h"
+#include "bench/options.h"
 #include "bench/report.h"
 
 struct bench_context {
 	/* End within 45 seconds, and still give all of the summary. */
 	bool quick;
 	bool verbose;
+	struct bench_options options;
 	struct bench_cpus cpus;
 	struct bench_report *report;
 };
@@ -23,5 +25,7 @@ typedef int bench_suite_fn(const struct bench_context *context);
 
 bench_suite_fn bench_kv;
 bench_suite_fn bench_dispatch;
+bench_suite_fn bench_run;
+bench_suite_fn bench_sim;
 
 #endif

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "bench/sim/costs.h"
+
+#include "bench/options.h"
+#include "spdk/stdinc.h"
+#include "spdk/util.h"
+#include "util/error.h"
+#include "util/text_file.h"
+
+#define MAX_FILE (1U << 20)
+#define MAX_COST 100000000
+
+#define KEY(name) {#name, offsetof(struct bench_costs, name)}
+
+static const struct {
+	const char *name;
+	size_t offset;
+} g_keys[] = {
+	KEY(round_trip_ns),
+	KEY(batched),
+	KEY(host_command_ns),
+	KEY(plain_command_ns),
+	KEY(reactor_command_ns),
+	KEY(request_ns),
+	KEY(hop_ns),
+	KEY(handover_ns),
+	KEY(host_task_ns),
+	KEY(reactor_task_ns),
+	KEY(gauge_round_trip_ns),
+	KEY(gauge_command_ns),
+	KEY(gauge_byte_ps),
+};
+
+static const struct bench_table g_table = {
+	"costs",
+	"The simulator's costs, in ns",
+	BENCH_SIMULATED,
+	(const struct bench_column[]){
+		{"/case", "Case"},
+		{"/costs/round_trip_ns", "Round trip"},
+		{"/costs/host_command_ns", "Command: libsode"},
+		{"/costs/plain_command_ns", "Plain"},
+		{"/costs/reactor_command_ns", "Reactor"},
+		{"/costs/request_ns", "Request"},
+		{"/costs/hop_ns", "Hop"},
+		{"/costs/handover_ns", "Handover"},
+		{"/costs/host_task_ns", "Task: host"},
+		{"/costs/reactor_task_ns", "Reactor"},
+		{},
+	},
+};
+
+static int
+decode_member(const char *key, struct json_object *value, struct bench_costs *costs)
+{
+	for (size_t i = 0; i < SPDK_COUNTOF(g_keys); i++) {
+		if (strcmp(key, g_keys[i].name) == 0) {
+			uint32_t *cost = (uint32_t *)((uint8_t *)costs + g_keys[i].offset);
+
+			return bench_parse_count(key, json_object_to_json_string(value), 0,
+						 cost == &costs->batched ? 1 : MAX_COST, cost);
+		}
+	}
+	sode_set_error("unknown key '%.40s': use %s", key, g_keys[0].name);
+	for (size_t i = 1; i < SPDK_COUNTOF(g_keys); i++) {
+		sode_set_error("%s, %s", sode_last_error(), g_keys[i].name);
+	}
+	return -EINVAL;
+}
+
+static int
+decode(struct json_object *object, struct bench_costs *costs)
+{
+	struct json_object_iter member;
+	int rc;
+
+	if (!json_object_is_type(object, json_type_object)) {
+		return sode_fail(-EINVAL, "the costs must be a JSON object");
+	}
+	*costs = (struct bench_costs){};
+	json_object_object_foreachC(object, member)
+	{
+		if ((rc = decode_member(member.key, member.val, costs)) != 0) {
+			return rc;
+		}
+	}
+	if (costs->round_trip_ns == 0) {
+		return sode_fail(-EINVAL, "round_trip_ns is missing or 0");
+	}
+	if (costs->round_trip_ns < costs->host_command_ns + costs->reactor_command_ns) {
+		return sode_fail(-EINVAL,
+				 "round_trip_ns includes host_command_ns and "
+				 "reactor_command_ns, so it cannot be less than their sum");
+	}
+	return 0;
+}
+
+static int
+parse(const char *path, const char *text, size_t len, struct bench_costs *costs)
+{
+	struct json_tokener *tokener = json_tokener_new();
+	struct json_object *object;
+	size_t end;
+	int rc;
+
+	if (tokener == NULL) {
+		return sode_fail_nomem();
+	}
+	object = json_tokener_parse_ex(tokener, text, (int)len + 1);
+	end = spdk_min(json_tokener_get_parse_end(tokener), len);
+	if (json_tokener_get_error(tokener) != json_tokener_success || end != len) {
+		rc = sode_fail(-EINVAL, "%s:%zu: not valid JSON in UTF-8", path,
+			       sode_text_line(text, end));
+	} else if ((rc = decode(object, costs)) != 0) {
+		sode_set_error("%s: %s", path, sode_last_error());
+	}
+	json_object_put(object);
+	json_tokener_free(tokener);
+	return rc;
+}
+
+int
+bench_costs_load(const char *path, struct bench_costs *costs)
+{
+	char *json = NULL;
+	size_t len = 0;
+	int rc = sode_text_file_read(path, MAX_FILE, &json, &len);
+
+	rc = rc != 0 ? rc : parse(path, json, len, costs);
+	free(json);
+	return rc;
+}
+
+void
+bench_costs_report(const struct bench_costs *costs, struct bench_report *report, const char *label)
+{
+	struct json_object *row = bench_report_row(report, &g_table), *object;
+
+	bench_put_text(row, "case", label);
+	object = bench_put_object(row, "costs");
+	for (size_t i = 0; i < SPDK_COUNTOF(g_keys); i++) {
+		bench_put_count(object, g_keys[i].name,
+				*(const uint32_t *)((const uint8_t *)costs + g_keys[i].offset));
+	}
+}
