@@ -19,7 +19,7 @@ for group in "$@"; do
 		build)
 			packages+=(build-essential ca-certificates cmake pkg-config clang-19
 				libelf-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
-				libjson-c-dev liblz4-dev libcmocka-dev python3)
+				libjson-c-dev liblz4-dev libcmocka-dev libpfm4-dev python3)
 			rust_is_recent || packages+=(rustc-web cargo-web)
 			;;
 		spdk)
