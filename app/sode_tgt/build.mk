@@ -2,12 +2,13 @@
 
 all: $(BUILD)/bin/sode_tgt
 
-# Exported, so that a preloaded library can add a placement policy.
-TGT_EXPORTS := -Wl,--export-dynamic-symbol=sode_policy_register
+# Exported, so that a preloaded library can add helpers and placement policies.
+EXTENSION_EXPORTS := $(addprefix -Xlinker --export-dynamic-symbol=sode_,call_charge call_memory \
+	helper_register last_error policy_register)
 
 TGT_OBJS := $(call objects,app/sode_tgt) $(BDEV_OBJS) $(FILE_BDEV_OBJS) \
 	$(MODEL_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) $(UTIL_OBJS)
-TGT_LIBS := $(TGT_EXPORTS) -Wl,--wrap=io_uring_submit $(SPDK_TARGET_LIBS) $(PROGRAM_LIBS)
+TGT_LIBS := $(EXTENSION_EXPORTS) -Wl,--wrap=io_uring_submit $(SPDK_TARGET_LIBS) $(PROGRAM_LIBS)
 
 $(BUILD)/bin/sode_tgt: $(TGT_OBJS)
 	$(call link,$(TGT_LIBS))

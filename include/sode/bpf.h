@@ -61,4 +61,58 @@ struct bpf_sode {
 /** XRP's name for the context. */
 #define bpf_xrp bpf_sode
 
+/**
+ * SODE_CALL(number, ...) calls a helper with up to five integers or pointers, and yields the 64
+ * bits that it returns. `number` is a constant. See sode/helper.h.
+ */
+#define SODE_CALL(...) SODE_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+#define SODE_HELPER_PRINTF 4096
+#define SODE_MAX_PRINTF_ARGS 12
+
+/**
+ * sode_printf(format, ...) writes to whoever traces the request, and otherwise does nothing. It
+ * takes up to 12 values, and printf()'s conversions d, i, u, o, x, X, c, s and p, with their flags,
+ * widths, precisions and sizes. Anything else is printed as it stands. A task keeps 4 KiB.
+ */
+#define sode_printf(...)                                                                           \
+	do {                                                                                       \
+		if (0) {                                                                           \
+			__builtin_printf(__VA_ARGS__); /* The compiler checks the format. */       \
+		}                                                                                  \
+		SODE_PRINTF_(SODE_COUNT_(__VA_ARGS__, 13, 13, 13, 13, 12, 11, 10, 9, 8, 7, 6, 5,   \
+					 4, 3, 2, 1, 0, 0),                                        \
+			     __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);                  \
+	} while (0)
+
+/* The rest is how those two are made. */
+
+typedef unsigned long long sode_word_;
+
+#ifdef __bpf__
+/* NOLINTBEGIN(performance-no-int-to-ptr): this is how C spells eBPF's call of a helper. */
+#define SODE_CALL_(number, a, b, c, d, e, ...)                                                     \
+	((sode_word_(*)(sode_word_, sode_word_, sode_word_, sode_word_, sode_word_))(number))(     \
+		(sode_word_)(a), (sode_word_)(b), (sode_word_)(c), (sode_word_)(d),                \
+		(sode_word_)(e))
+/* NOLINTEND(performance-no-int-to-ptr) */
+#else
+/* `sode native` provides this. */
+extern sode_word_ (*const sode_native_call_)(unsigned int number, const sode_word_ args[5]);
+#define SODE_CALL_(number, a, b, c, d, e, ...)                                                     \
+	sode_native_call_(number,                                                                  \
+			  (const sode_word_[]){(sode_word_)(a), (sode_word_)(b), (sode_word_)(c),  \
+					       (sode_word_)(d), (sode_word_)(e)})
+#endif
+
+#define SODE_COUNT_(format, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count
+
+#define SODE_PRINTF_(count, format, a, b, c, d, e, f, g, h, i, j, k, l, ...)                       \
+	_Static_assert((count) <= SODE_MAX_PRINTF_ARGS, "sode_printf takes at most 12 values");    \
+	const sode_word_ sode_values_[] = {(sode_word_)(a), (sode_word_)(b), (sode_word_)(c),      \
+					   (sode_word_)(d), (sode_word_)(e), (sode_word_)(f),      \
+					   (sode_word_)(g), (sode_word_)(h), (sode_word_)(i),      \
+					   (sode_word_)(j), (sode_word_)(k), (sode_word_)(l)};     \
+	SODE_CALL(SODE_HELPER_PRINTF, format, sode_values_, count)
+
 #endif

@@ -28,6 +28,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "trace.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -267,7 +269,8 @@ struct sode_program_opts {
  * the proofs. `object` is not used afterwards.
  *
  * \param conn NULL only checks the program, without starting SPDK; it cannot then be run.
- * \return 0; -ENOEXEC if the object is refused; -E2BIG if it passes a limit.
+ * \return 0; -ENOEXEC if the object is refused, or neither side has all its helpers; -E2BIG if it
+ * passes a limit.
  */
 int sode_program_load(struct sode_conn *conn, const void *object, size_t len,
 		      const struct sode_program_opts *opts, struct sode_program **program);
@@ -342,6 +345,12 @@ struct sode_request {
 	/** The jobs that run at each hop before its leader, at most 16. The default is none. */
 	uint64_t job_count;
 
+	/** Is told of each hop as the chain runs, and of what the program prints. */
+	sode_trace_fn trace;
+	void *trace_arg;
+	/** SODE_TRACE_* */
+	uint64_t trace_flags;
+
 	/** Out: the bytes stored at `data` and at `trail`. */
 	uint32_t data_len;
 	uint32_t trail_len;
@@ -372,6 +381,7 @@ struct sode_request {
  * - -ELOOP: the chain passed its hop limit.
  * - -ETIMEDOUT: it passed its deadline.
  * - -ESTALE: a file was truncated during each of several tries.
+ * - -ENOSYS: the placement is "device" or "host", and that side lacks a helper of the program.
  * - -E2BIG: the request passes a limit, or a file has too many extents for "device".
  */
 int sode_run(struct sode_request *request);
@@ -428,7 +438,7 @@ typedef void (*sode_done_fn)(struct sode_request *request, int status, void *arg
 /**
  * Start a chain. `done` runs exactly once if, and only if, this returns 0, and never inside it.
  *
- * \return 0; -EAGAIN if the queue is full; or -E2BIG if the request passes a limit.
+ * \return 0; -EAGAIN if the queue is full; or -ENOSYS or -E2BIG, as from sode_run().
  */
 int sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn done,
 		void *arg);

@@ -31,6 +31,9 @@ struct sode_program {
 	struct sode_object *object;
 	struct sode_code *code;
 	uint64_t id;
+	/* If only `sole_side` has all the program's helpers, what the other lacks. Else NULL. */
+	char *lack;
+	enum sode_side sole_side;
 	/* To predict replies: the recent size of the trail and data, and of an offloaded state. */
 	atomic_uint blocks_hint;
 	atomic_uint state_hint;

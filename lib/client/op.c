@@ -6,6 +6,7 @@
 #include "client/env.h"
 #include "client/queue.h"
 #include "client/transfer.h"
+#include "resubmit/trace.h"
 #include "spdk/util.h"
 
 static void place_hop(struct sode_op *op);
@@ -173,7 +174,7 @@ run_hop(struct sode_op *op)
 	if (chain->spec.trail_size > 0) {
 		chain->trail = (uint8_t *)op->request.trail + chain->trail_len;
 	}
-	step = sode_op_step(op);
+	step = chain->spec.trace == SODE_TRACING_NONE ? sode_op_step(op) : sode_op_trace_step(op);
 	op->request.trail_len = chain->trail_len;
 	sode_counter_add(&op->queue->host_hops, chain->hop - op->hops);
 	op->hops = chain->hop;
@@ -204,6 +205,9 @@ read_for_hop(struct sode_op *op)
 			fail(op, &chain->failure);
 			return;
 		}
+	}
+	if (chain->spec.trace != SODE_TRACING_NONE) {
+		op->read_at = spdk_get_ticks();
 	}
 	cursor = sode_chain_cursor(chain);
 	sode_transfer_reads(&op->transfer, &cursor, op->epochs, sode_chain_data(chain));
@@ -251,7 +255,10 @@ take_reply(struct sode_op *op)
 	struct sode_failure failure;
 	struct sode_reply reply;
 
-	if (!sode_remote_parse(op, &reply)) {
+	if (!sode_remote_parse(op, &reply) ||
+	    (reply.header.trace_len > 0 &&
+	     !sode_trace_play(reply.trace, reply.header.trace_len, SODE_SIDE_DEVICE,
+			      &op->chain.spec, request))) {
 		fail_protocol(op);
 		return;
 	}
@@ -346,6 +353,9 @@ transfer_done(struct sode_transfer *transfer)
 	}
 	switch (op->state) {
 	case SODE_OP_STATE_READING:
+		if (op->chain.spec.trace != SODE_TRACING_NONE) {
+			sode_op_trace_reads(op);
+		}
 		run_hop(op);
 		break;
 	case SODE_OP_STATE_RUNNING:

@@ -7,6 +7,7 @@
  *   op.c        decides what happens next
  *   dispatch.c  places each hop, and times the host's
  *   remote.c    sends the chain to the device, and reads the reply
+ *   trace.c     tells the user what each hop did
  *   failure.c   puts a failure into words
  */
 
@@ -59,6 +60,8 @@ struct sode_op {
 	struct sode_host_report report;
 	/* When it last left for the device, or 0 if that will take more than one round trip. */
 	uint64_t sent_at;
+	/* When the host began a traced hop's reads. */
+	uint64_t read_at;
 	struct sode_transfer transfer;
 
 	/* It has not begun until the host first needs its arena. */
@@ -94,6 +97,10 @@ void sode_op_hear(struct sode_op *op, const struct sode_device_report *report);
 /* Runs the hop whose data is in the arena. */
 enum sode_step sode_op_step(struct sode_op *op);
 
+/* For a traced op: the host's reads have just ended, and sode_op_step(). */
+void sode_op_trace_reads(struct sode_op *op);
+enum sode_step sode_op_trace_step(struct sode_op *op);
+
 /* Sends the chain to the device, as it stands. */
 void sode_remote_run(struct sode_op *op);
 
@@ -106,6 +113,7 @@ int sode_remote_load_map(struct sode_op *op);
 struct sode_reply {
 	struct sode_wire_reply header;
 	const uint8_t *trail;
+	const uint8_t *trace;
 	struct sode_wire_reader body;
 };
 

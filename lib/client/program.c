@@ -39,7 +39,8 @@ sode_program_check_verdict(const struct sode_program *program,
 		return 0;
 	}
 	return fail_at(program, verdict->error < 4096 ? -(int)verdict->error : -EPROTO,
-		       verdict->insn, verdict->text, " (on the target)");
+		       verdict->insn, verdict->text,
+		       verdict->error == ENOSYS ? "" : " (on the target)");
 }
 
 static int
@@ -59,6 +60,42 @@ upload(struct sode_program *program, const void *bytecode, size_t len)
 	return rc != 0 ? rc : sode_program_check_verdict(program, &verdict);
 }
 
+/* Keeps the message, which says what the other side lacks. */
+static int
+keep_to(struct sode_program *program, enum sode_side side)
+{
+	program->sole_side = side;
+	program->lack = strdup(sode_last_error());
+	return program->lack != NULL ? 0 : sode_fail_nomem();
+}
+
+/* Uploads the program, and finds out which sides have its helpers. */
+static int
+find_sides(struct sode_program *program, const void *bytecode, size_t len)
+{
+	uint32_t insn;
+	int rc = sode_code_check_helpers(program->code, "this process", &insn);
+
+	if (rc != 0) {
+		fail_at(program, rc, insn, sode_last_error(), "");
+		if (program->conn == NULL) {
+			return -ENOEXEC;
+		}
+		if ((rc = keep_to(program, SODE_SIDE_DEVICE)) != 0) {
+			return rc;
+		}
+	}
+	rc = program->conn != NULL ? upload(program, bytecode, len) : 0;
+	if (rc != -ENOSYS) {
+		return rc;
+	}
+	if (program->lack != NULL) {
+		return sode_fail(-ENOEXEC, "neither side can run the program: %s; %s",
+				 program->lack, sode_last_error());
+	}
+	return keep_to(program, SODE_SIDE_HOST);
+}
+
 static int
 compile(struct sode_program *program)
 {
@@ -73,7 +110,7 @@ compile(struct sode_program *program)
 	}
 	program->id = sode_wire_program_id(bytecode, len, digest);
 	program->blocks_hint = FIRST_BLOCKS_HINT;
-	return program->conn != NULL ? upload(program, bytecode, len) : 0;
+	return find_sides(program, bytecode, len);
 }
 
 static int
@@ -153,5 +190,6 @@ sode_program_free(struct sode_program *program)
 	if (program->object != NULL) {
 		sode_object_free(program->object);
 	}
+	free(program->lack);
 	free(program);
 }

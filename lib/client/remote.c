@@ -6,6 +6,9 @@
 #include "client/transfer.h"
 #include "spdk/util.h"
 
+/* Room for the records of about a hundred hops. */
+#define TRACE_HINT (16U << 10)
+
 /* TCP sends all that is asked for, and a reply that is longer costs another round trip. */
 static uint32_t
 predict_reply(const struct sode_op *op)
@@ -16,6 +19,7 @@ predict_reply(const struct sode_op *op)
 	uint32_t blocks = spec->trail_size - op->request.trail_len + spec->data_size;
 
 	body = spdk_max(body, program->state_hint) + spdk_min(blocks, program->blocks_hint);
+	body += spec->trace != SODE_TRACING_NONE ? TRACE_HINT : 0;
 	return spdk_min((uint32_t)sizeof(struct sode_wire_reply) + body, op->queue->conn->max_span);
 }
 
@@ -173,6 +177,12 @@ sode_remote_parse(struct sode_op *op, struct sode_reply *reply)
 	reply->trail = reply->body.next;
 	reply->body.next += header->trail_len;
 	reply->body.left -= header->trail_len;
+	if (header->trace_len > (spec->trace != SODE_TRACING_NONE ? reply->body.left : 0)) {
+		return false;
+	}
+	reply->trace = reply->body.next;
+	reply->body.next += header->trace_len;
+	reply->body.left -= header->trace_len;
 
 	if (header->trail_len + header->data_len > 0) {
 		learn(&program->blocks_hint, header->trail_len + header->data_len);

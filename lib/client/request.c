@@ -68,6 +68,36 @@ without_trailing_zeros(const uint8_t *input, uint32_t len)
 	return len;
 }
 
+static enum sode_tracing
+tracing_of(const struct sode_request *request)
+{
+	if (request->trace == NULL || request->program == NULL) {
+		return SODE_TRACING_NONE;
+	}
+	if (!(request->trace_flags & SODE_TRACE_ONLY_PRINTS)) {
+		return SODE_TRACING_ALL;
+	}
+	return sode_code_prints(request->program->code) ? SODE_TRACING_PRINTS : SODE_TRACING_NONE;
+}
+
+/* Only one side has the program's helpers. That overrules any policy but the other side's own. */
+static int
+keep_to_sole_side(const struct sode_conn *conn, struct sode_request *request, int policy)
+{
+	bool on_host = request->program->sole_side == SODE_SIDE_HOST;
+	const char *other = on_host ? "device" : "host";
+
+	if (strcmp(conn->hello.policies[policy], other) == 0) {
+		return sode_fail(
+			-ENOSYS,
+			"%s, so the placement '%s' cannot run it: register the helper there, "
+			"or use 'auto'",
+			request->program->lack, other);
+	}
+	request->placement = on_host ? "host" : "device";
+	return sode_conn_find_policy(conn, request->placement);
+}
+
 int
 sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 {
@@ -100,14 +130,19 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 		.max_hops = or_default(request->max_hops, SODE_DEFAULT_HOPS),
 		.timeout_ms = or_default(request->timeout_ms, SODE_DEFAULT_TIMEOUT_MS),
 		.job_count = (uint32_t)request->job_count,
+		.trace = tracing_of(request),
 	};
 	if ((rc = sode_chain_spec_check(spec)) != 0 ||
+	    (rc = sode_check_flags(request->trace_flags, SODE_TRACE_ONLY_PRINTS)) != 0 ||
 	    (rc = check_handles(conn, request, spec->file_count)) != 0 ||
 	    (rc = check_buffers(request, spec->scratch_size)) != 0) {
 		return rc;
 	}
 	rc = request->placement != NULL ? sode_conn_find_policy(conn, request->placement)
 					: (int)conn->default_policy;
+	if (rc >= 0 && request->program->lack != NULL) {
+		rc = keep_to_sole_side(conn, request, rc);
+	}
 	if (rc < 0) {
 		return rc;
 	}

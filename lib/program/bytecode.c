@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "program/helper.h"
 #include "util/error.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bytecode is read in place");
@@ -82,7 +83,8 @@ is_valid_control(struct bpf_insn insn)
 		return no_regs && ((insn.code == SODE_OP_GOTO && insn.imm == 0) ||
 				   (insn.code == SODE_OP_FAR_GOTO && insn.off == 0));
 	case BPF_CALL:
-		return sode_insn_is_local_call(insn) && insn.dst_reg == 0 && insn.off == 0;
+		return (sode_insn_is_local_call(insn) || sode_insn_is_helper_call(insn)) &&
+		       insn.dst_reg == 0 && insn.off == 0;
 	case BPF_EXIT:
 		return insn.code == SODE_OP_EXIT && no_regs && insn.off == 0 && insn.imm == 0;
 	default:
@@ -140,9 +142,11 @@ check_insn(const struct sode_bytecode *bytecode, uint32_t at)
 {
 	struct bpf_insn insn = bytecode->insns[at], half;
 
-	if (insn.code == SODE_OP_CALL && insn.src_reg == 0) {
-		return sode_fail(-ENOEXEC, "calls unknown helper %d: SODE has no helpers",
-				 insn.imm);
+	if (sode_insn_is_helper_call(insn) && insn.imm < SODE_FIRST_HELPER) {
+		return sode_fail(-ENOEXEC,
+				 "calls unknown helper %d: SODE has none of Linux's, and its own "
+				 "start at %d",
+				 insn.imm, SODE_FIRST_HELPER);
 	}
 	if (insn.code == (SODE_OP_CALL | BPF_X)) {
 		return sode_fail(-ENOEXEC,

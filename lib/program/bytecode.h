@@ -19,6 +19,9 @@
 #define SODE_MAX_INSNS 16384U
 #define SODE_MAX_PROGRAM_DATA (64U << 10)
 
+/* The most places that call a helper, once functions are inlined. */
+#define SODE_MAX_HELPER_CALLS 512U
+
 /* The pointer at which a program sees the first byte of its constants and variables. */
 #define SODE_DATA_ORIGIN (SODE_ARENA_ORIGIN + SODE_CONTEXT_SIZE)
 
@@ -104,6 +107,12 @@ static inline bool
 sode_insn_is_local_call(struct bpf_insn insn)
 {
 	return insn.code == SODE_OP_CALL && insn.src_reg == BPF_PSEUDO_CALL;
+}
+
+static inline bool
+sode_insn_is_helper_call(struct bpf_insn insn)
+{
+	return insn.code == SODE_OP_CALL && insn.src_reg == 0;
 }
 
 /* The register that holds an access's pointer. */

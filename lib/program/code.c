@@ -9,17 +9,31 @@
 #include <ubpf.h>
 
 #include "program/confine.h"
+#include "program/helper.h"
+#include "sode/bpf.h"
 #include "util/error.h"
 
 /* Room for the longest translation, a signed division, and for uBPF's entry code and tables. */
 #define NATIVE_BYTES_PER_INSN 160
 #define NATIVE_BYTES_FIXED 4096
 
+/* A place where the code stops for a helper. */
+struct call_site {
+	uint32_t number;
+	uint32_t insn;
+	/* NULL if this process lacks it. */
+	const struct sode_helper *helper;
+};
+
 /* Immutable once compiled, so any thread may run it. */
 struct sode_code {
 	ubpf_jit_ex_fn native;
 	struct ubpf_vm *vm;
 	struct sode_code_layout layout;
+	uint32_t registers_at;
+	uint32_t site_count;
+	struct call_site *sites;
+	bool prints;
 	char image[];
 };
 
@@ -54,6 +68,25 @@ translate(struct sode_code *code, const struct sode_confined *confined)
 }
 
 static int
+bind_helpers(struct sode_code *code, const struct sode_confined *confined)
+{
+	code->sites = calloc(confined->call_count + 1, sizeof(*code->sites));
+	if (code->sites == NULL) {
+		return sode_fail_nomem();
+	}
+	code->site_count = confined->call_count;
+	code->registers_at = confined->registers_at;
+	for (uint32_t i = 0; i < code->site_count; i++) {
+		uint32_t number = confined->calls[i].number;
+
+		code->sites[i] = (struct call_site){number, confined->calls[i].origin,
+						    sode_helper_find(number)};
+		code->prints |= number == SODE_HELPER_PRINTF;
+	}
+	return 0;
+}
+
+static int
 create(const struct sode_bytecode *bytecode, const struct sode_confined *confined,
        struct sode_code **out)
 {
@@ -67,8 +100,8 @@ create(const struct sode_bytecode *bytecode, const struct sode_confined *confine
 	code->layout.image = memcpy(code->image, bytecode->image, image_size);
 	code->layout.image_size = image_size;
 	code->layout.prefix_size = confined->prefix_size;
-	rc = translate(code, confined);
-	if (rc != 0) {
+	rc = bind_helpers(code, confined);
+	if (rc != 0 || (rc = translate(code, confined)) != 0) {
 		sode_code_free(code);
 		return rc;
 	}
@@ -106,9 +139,13 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 void
 sode_code_free(struct sode_code *code)
 {
-	if (code != NULL && code->vm != NULL) {
+	if (code == NULL) {
+		return;
+	}
+	if (code->vm != NULL) {
 		ubpf_destroy(code->vm);
 	}
+	free(code->sites);
 	free(code);
 }
 
@@ -118,28 +155,106 @@ sode_code_layout(const struct sode_code *code)
 	return &code->layout;
 }
 
+int
+sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t *insn)
+{
+	for (const struct call_site *site = code->sites; site < code->sites + code->site_count;
+	     site++) {
+		if (site->helper == NULL) {
+			*insn = site->insn;
+			return sode_fail(-ENOSYS, "calls helper %u, which %s lacks", site->number,
+					 side);
+		}
+	}
+	return 0;
+}
+
+bool
+sode_code_prints(const struct sode_code *code)
+{
+	return code->prints;
+}
+
 /* UBSan would look for a type signature in the bytes before the generated code. */
 #ifdef __clang__
 __attribute__((no_sanitize("function")))
 #endif
+static inline void
+enter(const struct sode_code *code, struct sode_frame *frame, struct sode_outcome *outcome)
+{
+	uint64_t r0 = code->native(NULL, 0, (uint8_t *)frame, sizeof(*frame));
+
+	outcome->exit = SODE_STOP_EXIT(frame->stop);
+	outcome->insn = SODE_STOP_INSN(frame->stop);
+	outcome->width = SODE_STOP_WIDTH(frame->stop);
+	outcome->value = outcome->width != 0 ? r0 + SODE_ARENA_ORIGIN : r0;
+}
+
+static void *
+reach_arena(const struct sode_call *call, uint64_t pointer, uint64_t length)
+{
+	uint64_t offset = pointer - SODE_ARENA_ORIGIN;
+
+	return offset <= call->arena_size && length <= call->arena_size - offset
+		       ? call->arena + offset
+		       : NULL;
+}
+
+/* Makes the call that the code has stopped for, and goes on from there unless it fails. */
+static void
+call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_console *console,
+	    struct sode_outcome *outcome)
+{
+	/* The proof does not cover the index. */
+	uint64_t index = outcome->value < code->site_count ? outcome->value : 0;
+	const struct sode_helper *helper = code->sites[index].helper;
+	struct sode_call call = {
+		.reach = reach_arena,
+		.arena = frame->base,
+		.arena_size = (uint32_t)frame->limit[0] + 1,
+		.fuel = frame->fuel > 0 ? (uint64_t)frame->fuel : 0,
+		.console = console,
+	};
+	uint64_t *registers = (uint64_t *)(call.arena + code->registers_at), args[5];
+
+	if (helper == NULL) {
+		outcome->exit = SODE_EXIT_NO_HELPER;
+		outcome->value = code->sites[index].number;
+		return;
+	}
+	/* The proof is of one entry. It is this charge that ends a loop through a call. */
+	if (sode_call_charge(&call, 1)) {
+		/* A copy, which the helper's own writes cannot change once it has checked them. */
+		memcpy(args, &registers[BPF_REG_1], sizeof(args));
+		registers[BPF_REG_0] = helper->fn(&call, args, helper->arg);
+	}
+	frame->fuel = (int64_t)call.fuel;
+	if (call.exit != SODE_EXIT_RETURN) {
+		outcome->exit = call.exit;
+		outcome->value = call.bad_pointer;
+		outcome->width = call.bad_length;
+		return;
+	}
+	frame->stop = 0;
+	frame->spill[0] = index + 1;
+	enter(code, frame, outcome);
+}
+
 void
-sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
-	      struct sode_outcome *outcome)
+sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+		       struct sode_console *console, struct sode_outcome *outcome)
 {
 	struct sode_frame frame = {
 		.base = arena,
 		.limit = {size - 1, size - 2, size - 4, size - 8},
 		.fuel = fuel,
 	};
-	uint64_t r0;
 
 	assert(size >= code->layout.prefix_size && size <= SODE_MAX_ARENA);
-	r0 = code->native(NULL, 0, (uint8_t *)&frame, sizeof(frame));
-
-	outcome->exit = SODE_STOP_EXIT(frame.stop);
-	outcome->insn = SODE_STOP_INSN(frame.stop);
-	outcome->width = SODE_STOP_WIDTH(frame.stop);
-	outcome->value = outcome->width != 0 ? r0 + SODE_ARENA_ORIGIN : r0;
+	enter(code, &frame, outcome);
+	while (__builtin_expect((int)outcome->exit == SODE_STOP_FOR_HELPER, 0)) {
+		call_helper(code, &frame, console, outcome);
+	}
 	outcome->fuel_used = fuel - frame.fuel;
 	if (outcome->exit == SODE_EXIT_NO_FUEL) {
 		outcome->value = 0;

@@ -10,6 +10,9 @@
  *	dst = *dst
  *
  * and a store is alike. A real address lives only inside such a sequence.
+ *
+ * A helper call becomes an exit, and the code is entered again afterwards. So there is no call for
+ * the prover to trust, and it assumes nothing about what the helper did to the arena.
  */
 
 #include "program/confine.h"
@@ -45,6 +48,8 @@ struct rewriter {
 	uint8_t spilled[2];
 	uint32_t spill_count;
 	uint32_t step_start[SODE_MAX_STEPS];
+	/* The step that each value of frame.spill[0] starts at. */
+	uint32_t entries[1 + SODE_MAX_HELPER_CALLS];
 	uint32_t patch_count;
 	struct patch patches[SODE_MAX_CONFINED];
 };
@@ -241,6 +246,62 @@ emit_alu(struct rewriter *rw, struct bpf_insn insn)
 }
 
 static void
+emit_stop(struct rewriter *rw, uint32_t stop)
+{
+	emit(rw, BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, SODE_SLOT(stop), stop);
+	emit(rw, SODE_OP_EXIT, 0, 0, 0, 0);
+}
+
+static void
+emit_helper_call(struct rewriter *rw, const struct sode_step *step)
+{
+	struct sode_confined *out = rw->out;
+
+	emit(rw, SODE_OP_MOV_IMM, BPF_REG_0, 0, 0, out->call_count);
+	emit_stop(rw, SODE_STOP(step->origin, 0, SODE_STOP_FOR_HELPER));
+	cut(rw);
+	out->calls[out->call_count].number = step->insn.imm;
+	out->calls[out->call_count++].origin = step->origin;
+}
+
+/* A binary search of `entries[first, first + count)` for the one in r0, in 2 * count - 1 jumps. */
+static void
+emit_search(struct rewriter *rw, uint32_t first, uint32_t count)
+{
+	uint32_t half = count / 2;
+
+	cut(rw);
+	if (count == 1) {
+		emit_jump(rw, sode_insn(SODE_OP_GOTO, 0, 0, 0, 0),
+			  (struct patch){.step = rw->entries[first]});
+		return;
+	}
+	emit(rw, BPF_JMP | BPF_JGE, BPF_REG_0, 0, 2 * half - 1, first + half);
+	emit_search(rw, first, half);
+	emit_search(rw, first + half, count - half);
+}
+
+/* Leads to the program's start, or to just after the helper call that it last stopped for. */
+static void
+emit_entries(struct rewriter *rw)
+{
+	uint32_t count = 1;
+
+	for (uint32_t at = 0; at < rw->flow.count; at++) {
+		const struct sode_step *step = &rw->flow.steps[at];
+
+		if (step->reachable && sode_insn_is_helper_call(step->insn)) {
+			rw->entries[count++] = at + 1;
+		}
+	}
+	if (count > 1) {
+		emit(rw, SODE_OP_LOAD, BPF_REG_0, BPF_REG_10, SODE_SLOT(spill), 0);
+		emit_search(rw, 0, count);
+		cut(rw);
+	}
+}
+
+static void
 emit_step(struct rewriter *rw, const struct sode_step *step)
 {
 	struct bpf_insn insn = step->insn;
@@ -259,6 +320,8 @@ emit_step(struct rewriter *rw, const struct sode_step *step)
 		cut(rw);
 	} else if (sode_insn_is_jump(insn)) {
 		emit_jump(rw, insn, (struct patch){.step = step->target});
+	} else if (sode_insn_is_helper_call(insn)) {
+		emit_helper_call(rw, step);
 	} else if (sode_insn_is_alu(insn)) {
 		emit_alu(rw, insn);
 	} else {
@@ -281,8 +344,7 @@ resolve(struct rewriter *rw, const struct patch *patch)
 		rw->origin = SODE_STOP_INSN(patch->stop);
 		cut(rw);
 		emit(rw, SODE_OP_MOV_REG, BPF_REG_0, patch->value, 0, 0);
-		emit(rw, BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, SODE_SLOT(stop), patch->stop);
-		emit(rw, SODE_OP_EXIT, 0, 0, 0, 0);
+		emit_stop(rw, patch->stop);
 	}
 	if (rw->far) {
 		jump->imm = distance;
@@ -294,14 +356,16 @@ resolve(struct rewriter *rw, const struct patch *patch)
 static void
 emit_program(struct rewriter *rw)
 {
-	rw->out->count = rw->patch_count = rw->origin = 0;
+	rw->out->count = rw->out->call_count = rw->patch_count = rw->origin = 0;
 	rw->out->prefix_size = rw->flow.prefix_size;
+	rw->out->registers_at = rw->flow.registers_at;
 
 	cut(rw);
 	for (int reg = 0; reg < BPF_REG_10; reg++) {
 		emit(rw, SODE_OP_MOV_IMM, reg, 0, 0, reg == BPF_REG_1 ? SODE_ARENA_ORIGIN : 0);
 	}
 	cut(rw);
+	emit_entries(rw);
 	for (uint32_t at = 0; at < rw->flow.count; at++) {
 		rw->step_start[at] = rw->out->count;
 		if (rw->flow.steps[at].reachable) {

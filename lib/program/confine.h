@@ -19,6 +19,7 @@ struct sode_frame {
 	int64_t fuel;
 	/* 0, or SODE_STOP(). After a bad access, r0 is its offset from `base`. */
 	uint64_t stop;
+	/* On entry, the first is 0, or one more than the index of the helper call to go on from. */
 	uint64_t spill[2];
 };
 
@@ -30,9 +31,18 @@ struct sode_frame {
 #define SODE_STOP_WIDTH(stop) ((stop) >> 4 & 15)
 #define SODE_STOP_EXIT(stop) ((stop) & 15)
 
+/* Beside those of enum sode_exit: it wants the helper call whose index is in r0. */
+#define SODE_STOP_FOR_HELPER 15
+
 struct sode_confined {
 	uint32_t count;
 	uint32_t prefix_size;
+	uint32_t registers_at;
+	uint32_t call_count;
+	struct {
+		uint32_t number;
+		uint32_t origin;
+	} calls[SODE_MAX_HELPER_CALLS];
 	struct bpf_insn insns[SODE_MAX_CONFINED];
 	/* Where the prover starts a new piece. There, no register holds a real address. */
 	bool cuts[SODE_MAX_CONFINED];

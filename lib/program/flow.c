@@ -42,7 +42,8 @@ sode_insn_reads(struct bpf_insn insn)
 		if (insn.code == SODE_OP_EXIT) {
 			return 1U << BPF_REG_0;
 		}
-		return sode_insn_is_goto(insn) ? 0 : dst | operand;
+		return sode_insn_is_goto(insn) || sode_insn_is_helper_call(insn) ? 0
+										 : dst | operand;
 	}
 }
 
@@ -55,7 +56,8 @@ sode_insn_writes(struct bpf_insn insn)
 	if (sode_insn_is_alu(insn) || sode_insn_is_load(insn) || insn.code == SODE_OP_WIDE) {
 		return 1U << insn.dst_reg;
 	}
-	return 0;
+	/* The steps around it pass the registers through the arena. */
+	return sode_insn_is_helper_call(insn) ? ALL_REGS : 0;
 }
 
 /* Stores the steps that can follow step `at`, and returns how many there are. */
@@ -178,9 +180,9 @@ find_liveness(struct sode_flow *flow)
 }
 
 /*
- * Steps run on credit, and the debt along the longest path is paid before the exit, before a step
- * that can lead to the head of a loop, and at MAX_DEBT. So every cycle pays, no loop pays for the
- * code around it, and a run is never charged for fewer steps than it took.
+ * Steps run on credit, and the debt along the longest path is paid before the exit or a helper,
+ * before a step that can lead to the head of a loop, and at MAX_DEBT. So every cycle pays, no loop
+ * pays for the code around it, and a run is never charged for fewer steps than it took.
  */
 static int
 place_charges(struct sode_flow *flow)
@@ -204,7 +206,7 @@ place_charges(struct sode_flow *flow)
 		struct sode_step *step = &flow->steps[at];
 		uint32_t debt = step->charge + 1;
 		int count = successors(flow, at, next);
-		bool pays = count == 0 || debt == MAX_DEBT;
+		bool pays = count == 0 || debt == MAX_DEBT || sode_insn_is_helper_call(step->insn);
 
 		if (!step->reachable) {
 			continue;

@@ -38,6 +38,9 @@ struct sode_step {
 
 struct sode_flow {
 	uint32_t prefix_size;
+	/* If it calls helpers: where in the arena r0 to r9 wait meanwhile, a word each. */
+	uint32_t registers_at;
+	uint32_t helper_call_count;
 	uint32_t count;
 	struct sode_step steps[SODE_MAX_STEPS];
 };

@@ -12,8 +12,9 @@
 #include "util/error.h"
 
 #define CALLEE_SAVED_SIZE (4 * sizeof(uint64_t))
+#define REGISTERS_SIZE (BPF_REG_10 * sizeof(uint64_t))
 
-_Static_assert(SODE_CONTEXT_SIZE + SODE_MAX_PROGRAM_DATA +
+_Static_assert(SODE_CONTEXT_SIZE + SODE_MAX_PROGRAM_DATA + REGISTERS_SIZE +
 			       SODE_MAX_CALL_DEPTH * (SODE_MAX_STACK_FRAME + CALLEE_SAVED_SIZE) <=
 		       SODE_MAX_ARENA_PREFIX,
 	       "the deepest stack fits in the prefix");
@@ -83,7 +84,7 @@ measure(struct inliner *in, struct copy *copy)
 			reach = SODE_MAX_STACK_FRAME;
 		}
 		copy->frame_size = MAX((int)copy->frame_size, roundup(reach, 8));
-		if (in->depth > 0) {
+		if (in->depth > 0 && !sode_insn_is_helper_call(insn)) {
 			copy->saved |= sode_insn_writes(insn) >> BPF_REG_6 << BPF_REG_6;
 		}
 	}
@@ -137,6 +138,35 @@ copy_call(struct inliner *in, const struct copy *copy, uint32_t at)
 	return copy_function(in, callee, copy->frame_pointer);
 }
 
+/* The confined code exits to call a helper, so its registers must wait in the arena. */
+static int
+copy_helper_call(struct inliner *in, uint32_t at)
+{
+	const struct copy registers = {.frame_pointer = SODE_ARENA_ORIGIN + in->flow->registers_at};
+	int rc = 0;
+
+	if (++in->flow->helper_call_count > SODE_MAX_HELPER_CALLS) {
+		return sode_fail(-E2BIG,
+				 "the program calls helpers in more than %u places once its calls "
+				 "are inlined",
+				 SODE_MAX_HELPER_CALLS);
+	}
+	for (uint8_t reg = BPF_REG_1; reg <= BPF_REG_9 && rc == 0; reg++) {
+		rc = append(in, &registers, at,
+			    sode_insn(SODE_OP_STORE, BPF_REG_10, reg, 8 * reg, 0));
+	}
+	if (rc == 0) {
+		rc = append(in, &registers, at, in->bytecode->insns[at]);
+	}
+	for (uint8_t reg = BPF_REG_0; reg <= BPF_REG_9 && rc == 0; reg++) {
+		if (reg == BPF_REG_0 || reg >= BPF_REG_6) {
+			rc = append(in, &registers, at,
+				    sode_insn(SODE_OP_LOAD, reg, BPF_REG_10, 8 * reg, 0));
+		}
+	}
+	return rc;
+}
+
 static int
 copy_body(struct inliner *in, const struct copy *copy)
 {
@@ -149,6 +179,8 @@ copy_body(struct inliner *in, const struct copy *copy)
 		last = at;
 		if (sode_insn_is_local_call(insns[at])) {
 			rc = copy_call(in, copy, at);
+		} else if (sode_insn_is_helper_call(insns[at])) {
+			rc = copy_helper_call(in, at);
 		} else if (insns[at].code == SODE_OP_EXIT && in->depth > 1) {
 			rc = append(in, copy, at, sode_insn(SODE_OP_GOTO, 0, 0, 0, 0));
 		} else {
@@ -195,6 +227,17 @@ copy_function(struct inliner *in, uint32_t start, uint32_t stack)
 	return rc != 0 ? rc : move_saved(in, &copy, true);
 }
 
+static bool
+calls_helpers(const struct sode_bytecode *bytecode)
+{
+	for (uint32_t at = 0; at < bytecode->header.insn_count; at++) {
+		if (sode_insn_is_helper_call(bytecode->insns[at])) {
+			return true;
+		}
+	}
+	return false;
+}
+
 int
 sode_flow_inline(const struct sode_bytecode *bytecode, struct sode_flow *flow, uint32_t *insn)
 {
@@ -207,7 +250,10 @@ sode_flow_inline(const struct sode_bytecode *bytecode, struct sode_flow *flow, u
 	in->bytecode = bytecode;
 	in->flow = flow;
 	in->fault = insn;
-	rc = copy_function(in, 0, SODE_DATA_ORIGIN + roundup(bytecode->header.data_size, 8));
+	flow->registers_at = SODE_CONTEXT_SIZE + roundup(bytecode->header.data_size, 8);
+	rc = copy_function(in, 0,
+			   SODE_ARENA_ORIGIN + flow->registers_at +
+				   (calls_helpers(bytecode) ? REGISTERS_SIZE : 0));
 	free(in);
 	return rc;
 }

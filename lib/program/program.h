@@ -12,6 +12,7 @@
 #ifndef SODE_PROGRAM_PROGRAM_H
 #define SODE_PROGRAM_PROGRAM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -71,30 +72,58 @@ struct sode_code_layout {
 
 const struct sode_code_layout *sode_code_layout(const struct sode_code *code);
 
+/*
+ * Helpers are bound when the code is compiled, and it compiles even if some are missing. Returns 0
+ * if none is. Otherwise it fails with -ENOSYS as compiling does, calling this process `side`.
+ */
+int sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t *insn);
+
+bool sode_code_prints(const struct sode_code *code);
+
+#define SODE_CONSOLE_SIZE 4096
+
+/* What a task has written with sode_printf(). */
+struct sode_console {
+	uint32_t len;
+	bool truncated;
+	char text[SODE_CONSOLE_SIZE];
+};
+
 enum sode_exit {
 	SODE_EXIT_RETURN,
 	SODE_EXIT_BAD_READ,
 	SODE_EXIT_BAD_WRITE,
 	SODE_EXIT_NO_FUEL,
+	/* A helper asked for bytes outside the arena. */
+	SODE_EXIT_BAD_CALL,
+	SODE_EXIT_NO_HELPER,
 };
 
 struct sode_outcome {
 	enum sode_exit exit;
 	/* Unless it returned: the instruction of the bytecode that stopped. */
 	uint32_t insn;
-	/* What the program returned, or the pointer of its bad access. */
+	/* What the program returned, the pointer of its bad access, or the missing helper. */
 	uint64_t value;
 	/* The width of that access. */
-	uint32_t width;
+	uint64_t width;
 	uint32_t fuel_used;
 };
 
 /*
  * Runs the program once, with the context as its argument. It touches only `arena[0, size)`, where
  * `arena` is aligned to 64 and `size` is from `prefix_size` to SODE_MAX_ARENA. The outcome and the
- * arena afterwards depend on nothing but the arguments. Thread-safe, and allocates nothing.
+ * arena afterwards depend on nothing but the arguments and the helpers. Thread-safe, and allocates
+ * nothing. What the program prints is added to `console`, unless that is NULL.
  */
-void sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
-		   struct sode_outcome *outcome);
+void sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+			    struct sode_console *console, struct sode_outcome *outcome);
+
+static inline void
+sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+	      struct sode_outcome *outcome)
+{
+	sode_code_run_printing(code, arena, size, fuel, NULL, outcome);
+}
 
 #endif

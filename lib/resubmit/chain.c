@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "resubmit/trace.h"
 #include "util/error.h"
 
 _Static_assert(sizeof(struct bpf_sode) == SODE_CONTEXT_SIZE, "the context's size is a contract");
@@ -24,7 +25,12 @@ sode_chain_spec_check(const struct sode_chain_spec *spec)
 	CHECK_AT_MOST(max_hops, SODE_MAX_HOPS)
 	CHECK_AT_MOST(timeout_ms, SODE_MAX_TIMEOUT_MS)
 	CHECK_AT_MOST(job_count, SODE_MAX_JOBS)
+	CHECK_AT_MOST(trace, SODE_TRACING_ALL)
 #undef CHECK_AT_MOST
+	if (spec->trace != SODE_TRACING_NONE && spec->trail_size > SODE_MAX_TRACED_TRAIL) {
+		return sode_fail(-E2BIG, "trail_size is %u, but the limit with a trace is %u",
+				 spec->trail_size, SODE_MAX_TRACED_TRAIL);
+	}
 	if (spec->result_len > spec->scratch_size) {
 		return sode_fail(-EINVAL, "result_len is %u, but the scratch has %u bytes",
 				 spec->result_len, spec->scratch_size);
@@ -45,6 +51,7 @@ sode_chain_begin(struct sode_chain *chain)
 	chain->data_len = 0;
 	chain->hop = 0;
 	chain->trail_len = 0;
+	chain->tracer = NULL;
 	chain->read_count = 0;
 }
 
@@ -186,15 +193,26 @@ write_context(const struct sode_chain *chain, struct bpf_sode *ctx, uint32_t job
 	ctx->data_addr = chain->reads[0].offset;
 }
 
+static const uint16_t g_fault_causes[] = {
+	[SODE_EXIT_BAD_READ] = SODE_CAUSE_BAD_READ,
+	[SODE_EXIT_BAD_WRITE] = SODE_CAUSE_BAD_WRITE,
+	[SODE_EXIT_BAD_CALL] = SODE_CAUSE_BAD_CALL,
+	[SODE_EXIT_NO_HELPER] = SODE_CAUSE_NO_HELPER,
+};
+
 /* Runs the program on the arena or a copy. If it fails, this returns false and says why. */
 static bool
-run_task(const struct sode_chain *chain, uint8_t *arena, uint32_t *fuel_used,
+run_task(const struct sode_chain *chain, uint32_t job, uint8_t *arena, uint32_t *fuel_used,
 	 struct sode_failure *failure)
 {
 	uint32_t size = sode_chain_arena_size(chain);
 	struct sode_outcome outcome;
 
-	sode_code_run(chain->code, arena, size, chain->spec.fuel, &outcome);
+	if (chain->tracer == NULL) {
+		sode_code_run(chain->code, arena, size, chain->spec.fuel, &outcome);
+	} else {
+		sode_tracer_run(chain, job, arena, &outcome);
+	}
 	*fuel_used = outcome.fuel_used;
 	if (outcome.exit == SODE_EXIT_NO_FUEL) {
 		*failure = (struct sode_failure){.cause = SODE_CAUSE_NO_FUEL,
@@ -203,9 +221,7 @@ run_task(const struct sode_chain *chain, uint8_t *arena, uint32_t *fuel_used,
 		return false;
 	}
 	if (outcome.exit != SODE_EXIT_RETURN) {
-		*failure = (struct sode_failure){.cause = outcome.exit == SODE_EXIT_BAD_READ
-								  ? SODE_CAUSE_BAD_READ
-								  : SODE_CAUSE_BAD_WRITE,
+		*failure = (struct sode_failure){.cause = g_fault_causes[outcome.exit],
 						 .insn = outcome.insn,
 						 .value = outcome.value,
 						 .length = outcome.width,
@@ -236,7 +252,7 @@ sode_chain_run_job(struct sode_chain *chain, uint32_t index, uint8_t *copy)
 
 	write_context(chain, ctx, index);
 	job->failure.cause = 0;
-	if (run_task(chain, copy, &job->fuel_used, &job->failure)) {
+	if (run_task(chain, index, copy, &job->fuel_used, &job->failure)) {
 		job->result = ctx->results[index];
 	} else {
 		job->failure.job = (uint16_t)(index + 1);
@@ -268,8 +284,8 @@ sode_chain_step(struct sode_chain *chain)
 	}
 	write_context(chain, ctx, chain->spec.job_count);
 	chain->hop++;
-	if (!collect_jobs(chain, ctx) ||
-	    !run_task(chain, chain->arena, &chain->fuel_used, &chain->failure)) {
+	if (!collect_jobs(chain, ctx) || !run_task(chain, chain->spec.job_count, chain->arena,
+						   &chain->fuel_used, &chain->failure)) {
 		return SODE_STEP_FAILED;
 	}
 	return ctx->done != 0 ? SODE_STEP_DONE : plan_from_context(chain, ctx);

@@ -29,6 +29,13 @@
 /* The memory that a chain's arena may need. */
 #define SODE_CHAIN_ARENA_SIZE (SODE_MAX_ARENA_PREFIX + SODE_MAX_SCRATCH + SODE_MAX_DATA)
 
+/* Which of a chain's events are recorded. Part of the wire format. */
+enum sode_tracing {
+	SODE_TRACING_NONE,
+	SODE_TRACING_PRINTS,
+	SODE_TRACING_ALL,
+};
+
 /* A request's sizes and limits, as in struct sode_request. Part of the wire format. */
 struct sode_chain_spec {
 	uint32_t file_count;
@@ -40,8 +47,10 @@ struct sode_chain_spec {
 	uint32_t max_hops;
 	uint32_t timeout_ms;
 	uint32_t job_count;
+	/* An enum sode_tracing. */
+	uint16_t trace;
 	/* Zero. A target refuses what it does not know. */
-	uint32_t reserved[1];
+	uint16_t reserved[1];
 };
 
 /* Why a chain failed, and what a sode_failure then holds. Part of the wire format. */
@@ -49,6 +58,8 @@ enum sode_cause {
 	SODE_CAUSE_RETURNED = 1, /* value: what the program returned */
 	SODE_CAUSE_BAD_READ,	 /* insn; value: the pointer; length; limit: the arena's end */
 	SODE_CAUSE_BAD_WRITE,	 /* the same */
+	SODE_CAUSE_BAD_CALL,	 /* the same, of what a helper was given */
+	SODE_CAUSE_NO_HELPER,	 /* insn; value: its number */
 	SODE_CAUSE_NO_FUEL,	 /* insn; limit */
 	SODE_CAUSE_OUTSIDE_FILE, /* file; value: the offset; length; limit: the file's size */
 	SODE_CAUSE_NO_FILE,	 /* file; limit: the number of files */
@@ -88,6 +99,8 @@ struct sode_chain {
 	struct sode_chain_spec spec;
 	/* Where the next entry of the trail goes. */
 	uint8_t *trail;
+	/* NULL, unless sode_tracer_attach() has been called since the chain began. */
+	struct sode_tracer *tracer;
 
 	uint32_t scratch_at;
 	uint32_t data_at;

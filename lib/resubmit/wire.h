@@ -176,7 +176,7 @@ enum sode_reply_kind {
 	SODE_REPLY_YIELD,    /* then a state, before its reads */
 };
 
-/* The reply to a run. The device's part of the trail follows, and then what the kind says. */
+/* The reply to a run. The device's parts of the trail and the trace follow, then the kind's. */
 struct sode_wire_reply {
 	/* Of the whole reply. In dword 0 it would cost TCP a response capsule of its own. */
 	uint32_t len;
@@ -185,7 +185,7 @@ struct sode_wire_reply {
 	uint32_t hops;
 	uint32_t trail_len;
 	uint32_t data_len;
-	uint32_t reserved;
+	uint32_t trace_len;
 	/* If the reply overflowed, this fetches the rest. */
 	uint64_t ticket;
 	struct sode_device_report report;

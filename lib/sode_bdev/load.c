@@ -43,7 +43,8 @@ prove_and_cache(struct sode_device *device, const uint8_t *bytecode, size_t len,
 		return sode_fail_nomem();
 	}
 	rc = sode_code_compile(bytecode, len, &program->code, insn);
-	if (rc != 0) {
+	if (rc != 0 || (rc = sode_code_check_helpers(program->code, "the target", insn)) != 0) {
+		sode_code_free(program->code);
 		free(program);
 		return rc;
 	}

@@ -3,6 +3,7 @@
 /* A chain's arrival on the device, and its reply. Nothing from the wire is trusted. */
 
 #include "sode_bdev/hop.h"
+#include "sode_bdev/trace.h"
 #include "spdk/env.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -107,6 +108,9 @@ begin(struct sode_slot *slot, const struct run *run)
 	}
 	/* The request has been consumed, so the reply can grow in its place. */
 	chain->trail = slot->message + sizeof(struct sode_wire_reply);
+	if (chain->spec.trace != SODE_TRACING_NONE) {
+		sode_trace_attach(slot);
+	}
 
 	slot->first_hop = chain->hop;
 	slot->policy = sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U
@@ -179,6 +183,10 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 		.report = sode_dispatch_report(slot, kind),
 	};
 	sode_dispatch_end(slot);
+	if (chain->tracer != NULL) {
+		reply->trace_len = sode_trace_reply(slot, kind, end);
+		end += reply->trace_len;
+	}
 	switch (kind) {
 	case SODE_REPLY_DONE:
 		reply->data_len = sode_chain_data_out(chain);

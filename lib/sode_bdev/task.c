@@ -3,6 +3,7 @@
 /* Running the tasks of a hop that was placed on the device: its jobs, and then its leader. */
 
 #include "sode_bdev/hop.h"
+#include "sode_bdev/trace.h"
 #include "spdk/util.h"
 
 static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
@@ -73,6 +74,9 @@ hop_finished(struct sode_slot *slot)
 		sode_meter_hop(&slot->program->meter, slot->hop_ns, slot->doubted);
 	}
 	sode_count(&slot->channel->stats, SODE_COUNT_DEVICE_HOPS);
+	if (slot->chain.tracer != NULL) {
+		sode_trace_end_hop(slot);
+	}
 	sode_hop_advance(slot, slot->step);
 }
 
@@ -175,6 +179,9 @@ sode_tasks_start(struct sode_slot *slot)
 	uint32_t jobs = slot->chain.spec.job_count;
 	bool modelled = sode_slot_is_modelled(slot);
 
+	if (slot->chain.tracer != NULL) {
+		sode_trace_begin_hop(slot);
+	}
 	slot->hop_ns = 0;
 	slot->estimate_ns = sode_meter_hop_ns(meter);
 	slot->timed = modelled || slot->doubted ||

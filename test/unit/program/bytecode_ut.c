@@ -51,7 +51,7 @@ a_bad_instruction_is_refused_by_number(void **state)
 		struct bpf_insn insn;
 		const char *text;
 	} cases[] = {
-		{sode_insn(SODE_OP_CALL, 0, 0, 0, 4096), "calls unknown helper 4096"},
+		{sode_insn(SODE_OP_CALL, 0, 0, 0, 4095), "calls unknown helper 4095"},
 		{sode_insn(SODE_OP_CALL | BPF_X, 1, 0, 0, 0), "function pointer"},
 		{sode_insn(SODE_OP_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, 1), "opcode 0x85"},
 		{sode_insn(BPF_LD | BPF_ABS | BPF_H, 0, 0, 0, 0), "opcode 0x28"},
