@@ -2,7 +2,7 @@
 
 all: $(BUILD)/bin/sode_tgt
 
-# Exported, so that a preloaded library can add helpers and placement policies.
+# Exported, so that an extension can add helpers and placement policies.
 EXTENSION_EXPORTS := $(addprefix -Xlinker --export-dynamic-symbol=sode_,call_charge call_memory \
 	helper_register last_error policy_register)
 

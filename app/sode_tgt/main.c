@@ -10,6 +10,7 @@
 #include "spdk/log.h"
 #include "spdk/stdinc.h"
 #include "util/error.h"
+#include "util/extension.h"
 
 /* The heap beyond the config's RAM disks. What is not used costs no memory. */
 #define BASE_HEAP_MIB 1024
@@ -25,13 +26,25 @@
 enum {
 	/* Clear of the numbers of SPDK's own options. */
 	OPTION_HUGEPAGES = 0x1000,
+	OPTION_EXTENSION,
 };
 
 static bool g_hugepages;
+static const char *g_extensions[SODE_MAX_EXTENSIONS];
+static int g_extension_count;
 
 static int
 parse_option(int option, char *value)
 {
+	if (option == OPTION_EXTENSION) {
+		if (g_extension_count == SODE_MAX_EXTENSIONS) {
+			fprintf(stderr, "sode_tgt: --extension can be given %d times at most\n",
+				SODE_MAX_EXTENSIONS);
+			return -EINVAL;
+		}
+		g_extensions[g_extension_count++] = value;
+		return 0;
+	}
 	g_hugepages |= option == OPTION_HUGEPAGES;
 	return option == OPTION_HUGEPAGES ? 0 : -EINVAL;
 }
@@ -42,6 +55,7 @@ usage(void)
 	printf("     --hugepages           use SPDK's own defaults: hugepages, PCI devices and "
 	       "core "
 	       "locks\n");
+	printf("     --extension <lib>     add a library's helpers and policies (repeatable)\n");
 }
 
 static void
@@ -102,6 +116,11 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 	const char *path = opts->json_config_file;
 	int rc;
 
+	for (int i = 0; i < g_extension_count; i++) {
+		if ((rc = sode_extension_load(g_extensions[i])) != 0) {
+			return rc;
+		}
+	}
 	if (path != NULL) {
 		if ((rc = sode_config_load(path, config)) != 0 ||
 		    (rc = sode_config_prepare_endpoints(*config)) != 0) {
@@ -124,6 +143,7 @@ main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{"hugepages", no_argument, NULL, OPTION_HUGEPAGES},
+		{"extension", required_argument, NULL, OPTION_EXTENSION},
 		{},
 	};
 	struct sode_config *config = NULL;

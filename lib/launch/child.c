@@ -11,6 +11,7 @@
 #include "spdk/config.h"
 #include "spdk/string.h"
 #include "util/error.h"
+#include "util/extension.h"
 
 /* Generous, since a RAM disk of many GiB is touched at start-up. */
 #define START_SECONDS 120
@@ -21,6 +22,9 @@
 
 /* How much of the target's output an error message quotes. */
 #define MAX_QUOTE 1000
+
+/* Room for the arguments other than extensions, and the NULL that ends them all. */
+#define OWN_ARGS 16
 
 struct sode_child {
 	pid_t warden;
@@ -172,16 +176,28 @@ last_cpu(void)
 	return cpu;
 }
 
+static void
+append_extensions(char **argv)
+{
+	while (*argv != NULL) {
+		argv++;
+	}
+	for (uint32_t i = 0; i < sode_extension_count(); i++) {
+		*argv++ = "--extension";
+		*argv++ = (char *)sode_extension_path(i);
+	}
+}
+
 static int
 spawn(struct sode_child *child, const struct sode_child_opts *opts, const char *config)
 {
 	char *program = opts->program ? strdup(opts->program) : default_program();
 	char config_path[PATH_MAX], cpumask[16];
-	char *argv[] = {program, "--config", config_path, "--rpc-socket", child->rpc_socket,
-			"--cpumask", opts->cpumask ? (char *)opts->cpumask : cpumask,
-			/* A trace is a file in /dev/shm, which a killed target would leave. */
-			"--num-trace-entries=0", opts->verbose ? NULL : "--silence-noticelog",
-			NULL};
+	char *argv[OWN_ARGS + 2 * SODE_MAX_EXTENSIONS] = {
+		program, "--config", config_path, "--rpc-socket", child->rpc_socket, "--cpumask",
+		opts->cpumask ? (char *)opts->cpumask : cpumask,
+		/* A trace is a file in /dev/shm, which a killed target would leave. */
+		"--num-trace-entries=0", opts->verbose ? NULL : "--silence-noticelog"};
 	struct sode_warden_opts warden = {
 		.dir = child->dir,
 		.config_path = config_path,
@@ -196,6 +212,7 @@ spawn(struct sode_child *child, const struct sode_child_opts *opts, const char *
 	}
 	snprintf(config_path, sizeof(config_path), "%s/config.json", child->dir);
 	snprintf(cpumask, sizeof(cpumask), "[%d]", last_cpu());
+	append_extensions(argv);
 	rc = sode_warden_start(&warden, &child->warden, &child->pid);
 	free(program);
 	return rc;

@@ -3,6 +3,7 @@
 /*
  * A child sode_tgt with private endpoints: the command's embedded target, and the target of the
  * benchmarks and tests. It exits, leaving no files, when its parent does, however that happens.
+ * It loads the extensions that its parent has.
  */
 
 #ifndef SODE_LAUNCH_CHILD_H
