@@ -27,7 +27,7 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
-		test) packages+=(python3-pytest) ;;
+		test) packages+=(python3-pytest gdb) ;;
 		vm)
 			packages+=(qemu-system-x86 cpio)
 			command -v busybox > /dev/null || packages+=(busybox)

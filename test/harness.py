@@ -99,12 +99,12 @@ class Target:
     def vfio(self):
         return self.endpoints[0]
 
-    def spawn(self, cpumask=None, program=BUILD / "bin/sode_tgt", **popen_args):
+    def spawn(self, cpumask=None, program=BUILD / "bin/sode_tgt", options=(), **popen_args):
         """Starts the process, by default on the last CPU, without waiting for it to serve."""
         cpumask = cpumask or f"[{max(os.sched_getaffinity(0))}]"
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [program, "-c", self.config_path, "-r", self.socket, "-m", cpumask],
+                [program, "-c", self.config_path, "-r", self.socket, "-m", cpumask, *options],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

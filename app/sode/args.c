@@ -40,8 +40,8 @@ static const struct {
 	[OPT_OUT] = {"out", "OUT", "a local file for the final scratch (default: show it)", 0, 0},
 	[OPT_SUM] = {"sum", NULL, "print only the sum of the values", 0, 0},
 	[OPT_COUNT] = {"count", "N", "how many keys to look up (default 2000)", 1, 1000000},
-	[OPT_PLACEMENT] = {"placement", "P", "auto, device, host or idle (default: the target's)",
-			   0, 0},
+	[OPT_PLACEMENT] = {"placement", "P",
+			   "auto, device, host, idle or your own (default: the target's)", 0, 0},
 	[OPT_PROFILE] = {"profile", "JSON", "a local file that describes a device to emulate", 0,
 			 0},
 	[OPT_JOBS] = {"jobs", "N", "jobs to run at each hop, before its leader (default none)", 1,
@@ -50,6 +50,11 @@ static const struct {
 		      1 << 28},
 	[OPT_MAX_HOPS] = {"max-hops", "N", "the hop limit (default 65536)", 1, 1 << 24},
 	[OPT_TIMEOUT] = {"timeout", "MS", "the deadline in milliseconds (default 10000)", 1, 60000},
+	[OPT_TRACE] = {"trace", NULL, "show each hop's reads, time and changes to the scratch", 0,
+		       0},
+	[OPT_PADDED] = {"padded", NULL, "allow 4 KiB of data, and not just the bytes read", 0, 0},
+	[OPT_EXTENSION] = {"extension", "LIB", "add a library's helpers and policies (repeatable)",
+			   0, 0},
 	[OPT_CLUSTER_SIZE] = {"cluster-size", "N",
 			      "the unit of allocation, a power of two (default 1048576)", 4096,
 			      64 << 20},
@@ -71,6 +76,17 @@ cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint6
 	if (len == 0 || digits[len] != '\0' || errno != 0 || *number < min || *number > max) {
 		return cli_misuse("%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 				  what, min, max, text);
+	}
+	return 0;
+}
+
+int
+cli_load_extensions(const struct cli_args *args)
+{
+	for (int i = 0; i < args->extension_count; i++) {
+		if (sode_extension_load(args->extensions[i]) != 0) {
+			return cli_fail("%s", sode_last_error());
+		}
 	}
 	return 0;
 }
@@ -136,6 +152,13 @@ read_options(int argc, char **argv, struct cli_args *args)
 			args->operands[args->operand_count++] = optarg;
 		} else if (code == 'h') {
 			args->text[OPT_HELP] = "";
+		} else if (code == OPTION_CODE + OPT_EXTENSION) {
+			if (args->extension_count == SODE_MAX_EXTENSIONS) {
+				return cli_misuse("--extension can be given %d times at most",
+						  SODE_MAX_EXTENSIONS);
+			}
+			args->extensions[args->extension_count++] = optarg;
+			args->text[OPT_EXTENSION] = optarg;
 		} else if (code >= OPTION_CODE) {
 			args->text[code - OPTION_CODE] = optarg ? optarg : "";
 		} else {

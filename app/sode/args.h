@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/extension.h"
+
 enum cli_option {
 	OPT_TARGET,
 	OPT_DEPTH,
@@ -25,6 +27,9 @@ enum cli_option {
 	OPT_FUEL,
 	OPT_MAX_HOPS,
 	OPT_TIMEOUT,
+	OPT_TRACE,
+	OPT_PADDED,
+	OPT_EXTENSION,
 	OPT_CLUSTER_SIZE,
 	OPT_FORCE,
 	OPT_VERBOSE,
@@ -39,6 +44,9 @@ struct cli_args {
 	const char *text[OPT_END];
 	/* A numeric option's value, within its limits, or 0 if it was not given. */
 	uint64_t number[OPT_END];
+	/* Each --extension. */
+	const char *extensions[SODE_MAX_EXTENSIONS];
+	int extension_count;
 	/* What follows the subcommand's name. */
 	char **operands;
 	int operand_count;
@@ -64,6 +72,8 @@ struct cli_command {
  */
 int cli_parse(int argc, char **argv, const struct cli_command *commands,
 	      const struct cli_command **command, struct cli_args *args);
+
+int cli_load_extensions(const struct cli_args *args);
 
 /* Parses decimal, or hexadecimal after 0x. Returns the exit status, having reported any error. */
 int cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number);

@@ -3,16 +3,12 @@
 /* verify and chain: the user's own programs. */
 
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "copy.h"
 #include "local.h"
 #include "process.h"
+#include "result.h"
 #include "session.h"
-#include "sode/bpf.h"
-
-#define DUMP_WIDTH 16
+#include "watch.h"
 
 static int
 load_program(struct cli_session *session, const struct cli_args *args)
@@ -38,43 +34,22 @@ cli_verify(const struct cli_args *args)
 	return cli_close(&session, status);
 }
 
-static ssize_t
-read_result(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
+static int
+run_watched(struct cli_session *session, const struct cli_args *args, struct sode_request *request)
 {
-	len = len < source->size - offset ? len : source->size - offset;
-	memcpy(buf, (const char *)source->arg + offset, len);
-	return len;
-}
+	static struct cli_watch watch;
+	int rc;
 
-/* Leaves out the rows that are all zeros. */
-static void
-dump(const unsigned char *scratch)
-{
-	static const unsigned char zeros[DUMP_WIDTH];
-
-	for (int offset = 0; offset < SODE_PAGE_SIZE; offset += DUMP_WIDTH) {
-		const unsigned char *row = scratch + offset;
-
-		if (memcmp(row, zeros, DUMP_WIDTH) == 0) {
-			continue;
-		}
-		printf("%04x ", offset);
-		for (int i = 0; i < DUMP_WIDTH; i++) {
-			printf(" %02x", row[i]);
-		}
-		printf("  |");
-		for (int i = 0; i < DUMP_WIDTH; i++) {
-			putchar(row[i] >= ' ' && row[i] <= '~' ? row[i] : '.');
-		}
-		printf("|\n");
-	}
+	cli_watch_start(&watch, request, args->text[OPT_TRACE] != NULL);
+	rc = cli_run(session, args, request);
+	cli_watch_end_line(&watch);
+	return cli_check(rc);
 }
 
 int
 cli_chain(const struct cli_args *args)
 {
 	unsigned char scratch[SODE_PAGE_SIZE] = {};
-	struct cli_source result = {.read = read_result, .arg = scratch, .size = sizeof(scratch)};
 	struct sode_request request = {
 		.offset = args->number[OPT_OFFSET],
 		.length = args->number[OPT_LENGTH],
@@ -93,15 +68,15 @@ cli_chain(const struct cli_args *args)
 	if ((input && (status = cli_read_scratch(input, scratch, &request.input_len))) ||
 	    (status = cli_open(&session, args, args->operands[1])) ||
 	    (status = load_program(&session, args)) ||
-	    (status = cli_check(cli_run(&session, args, &request)))) {
+	    (status = run_watched(&session, args, &request))) {
 		return cli_close(&session, status);
 	}
 	if (args->text[OPT_OUT]) {
-		status = cli_copy_to_local(&result, args->text[OPT_OUT], true);
+		status = cli_result_save(scratch, args->text[OPT_OUT]);
 	} else {
 		printf("hops: %u, on the device: %u, round trips: %u\n", request.hops,
 		       request.device_hops, request.round_trips);
-		dump(scratch);
+		cli_result_show(scratch);
 	}
 	return cli_close(&session, status);
 }

@@ -2,18 +2,23 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "args.h"
+#include "native.h"
 #include "process.h"
 
-#define RUN_OPTIONS (OPT(PLACEMENT) | OPT(PROFILE))
+#define RUN_OPTIONS (OPT(PLACEMENT) | OPT(PROFILE) | OPT(EXTENSION))
 #define CHAIN_OPTIONS                                                                              \
 	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | RUN_OPTIONS |          \
-	 OPT(JOBS) | OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT))
+	 OPT(JOBS) | OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT) | OPT(TRACE))
 
 static const struct cli_command g_commands[] = {
-	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1, OPT(ENTRY), 0},
+	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1,
+	 OPT(ENTRY) | OPT(EXTENSION), 0},
 	{"chain", "PROG.o FILE", "Run a chain of reads", cli_chain, 2, 2, CHAIN_OPTIONS, 0},
+	/* Another executable runs this one. */
+	{"native", "PROG.c FILE", CLI_NATIVE_SUMMARY, NULL, 2, INT_MAX, CLI_NATIVE_OPTIONS, 0},
 	{"kv create", "FILE", "Write a BPF-KV tree", cli_kv_create, 1, 1,
 	 OPT(ROOT_CHILDREN) | OPT(FORCE), OPT(DEPTH)},
 	{"kv get", "FILE KEY...", "Look up keys", cli_kv_get, 2, INT_MAX, RUN_OPTIONS, 0},
@@ -35,9 +40,15 @@ main(int argc, char **argv)
 {
 	const struct cli_command *command;
 	struct cli_args args = {};
-	int status = cli_parse(argc, argv, g_commands, &command, &args);
+	char *as_given[argc + 1];
+	int status;
 
-	if (command) {
+	memcpy(as_given, argv, sizeof(as_given));
+	cli_start();
+	status = cli_parse(argc, argv, g_commands, &command, &args);
+	if (command && !command->run) {
+		status = cli_become_native(as_given);
+	} else if (command && (status = cli_load_extensions(&args)) == 0) {
 		cli_catch_signals();
 		status = command->run(&args);
 	}

@@ -2,29 +2,48 @@
 
 #include "process.h"
 
-#include <err.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "sode/sode.h"
+#include "text.h"
 
 static volatile sig_atomic_t g_signal;
 static volatile sig_atomic_t g_may_abandon;
 
 void
+cli_start(void)
+{
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+}
+
+void
 cli_say(const char *format, ...)
 {
 	va_list args;
+	char *text;
+	int len;
 
-	va_start(args, format);
-	if (!g_signal) {
-		vwarnx(format, args);
+	if (g_signal) {
+		return;
 	}
+	va_start(args, format);
+	len = vasprintf(&text, format, args);
 	va_end(args);
+	if (len < 0) {
+		fputs("sode: out of memory\n", stderr);
+		return;
+	}
+	/* It may quote the names inside an object. */
+	fputs("sode: ", stderr);
+	cli_put_text(stderr, text, len);
+	fputc('\n', stderr);
+	free(text);
 }
 
 int

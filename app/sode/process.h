@@ -14,6 +14,9 @@
 #define CLI_FAILURE 1
 #define CLI_MISUSE 2
 
+/* Comes before any output. It makes standard error take one write for each line. */
+void cli_start(void);
+
 /* Prints a line on standard error, unless a signal has come, which is then the likely cause. */
 void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -56,6 +56,11 @@ cli_open(struct cli_session *session, const struct cli_args *args, const char *n
 	return status ? status : cli_check(sode_open(session->volume, name, 0, &session->file));
 }
 
+static void
+ignore_event(const struct sode_trace_event *event, void *arg)
+{
+}
+
 /* A new target's first chain waits for page faults and cold caches, which no profile describes. */
 static void
 warm_up(const struct sode_request *request)
@@ -63,6 +68,7 @@ warm_up(const struct sode_request *request)
 	struct sode_request rehearsal = *request;
 
 	rehearsal.result_len = 0;
+	rehearsal.trace = request->trace != NULL ? ignore_event : NULL;
 	rehearsal.timeout_ms = WARM_UP_MS;
 	sode_run(&rehearsal);
 }

@@ -6,7 +6,6 @@
 #include "client/sized.h"
 #include "spdk/util.h"
 
-#define DEFAULT_LENGTH 512
 #define FIRST_OUTPUT offsetof(struct sode_request, data_len)
 #define FIRST_RELEASE_SIZE (offsetof(struct sode_request, lag_ns) + sizeof(uint64_t))
 
@@ -151,7 +150,7 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 	op->chain.code = request->program->code;
 	op->sent_at = spdk_get_ticks();
 	op->deadline = op->sent_at + sode_ticks_from_ms(spec->timeout_ms);
-	request->length = or_default(request->length, DEFAULT_LENGTH);
+	request->length = or_default(request->length, SODE_DEFAULT_LENGTH);
 	request->input_len = without_trailing_zeros(request->input, request->input_len);
 	memset((uint8_t *)request + FIRST_OUTPUT, 0, sizeof(*request) - FIRST_OUTPUT);
 	return 0;

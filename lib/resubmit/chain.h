@@ -19,6 +19,7 @@
 #include "sode/bpf.h"
 #include "sode/sode.h"
 
+#define SODE_DEFAULT_LENGTH 512
 #define SODE_DEFAULT_FUEL (1U << 20)
 #define SODE_MAX_FUEL (1U << 28)
 #define SODE_DEFAULT_HOPS (1U << 16)

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -22,6 +23,18 @@ def compile_program(path, source, target="bpf"):
         check=True,
     )
     return path
+
+
+def compile_extension(source, library):
+    """Builds it as a user would, with nothing of the tree but its public headers."""
+    flags = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{ROOT}/include"]
+    subprocess.run(["cc", *flags, source, "-o", library], check=True)
+    return library
+
+
+def untimed(trace):
+    """Without what depends on the machine or the compiler."""
+    return re.sub(r"fuel \d+", "fuel F", re.sub(r"\d+\.\d\d us", "T us", trace))
 
 
 def pairs(keys):

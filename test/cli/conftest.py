@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+import functools
 import tempfile
 from pathlib import Path
 
 import pytest
-from cli_support import Sode, compile_program
+from cli_support import Sode, compile_extension, compile_program
+from harness import ROOT
 
 
 @pytest.fixture
@@ -34,3 +36,12 @@ def either(request):
 def program(tmp_path):
     """program(source, name="prog.o") compiles C that already has sode/bpf.h."""
     return lambda source, name="prog.o", **args: compile_program(tmp_path / name, source, **args)
+
+
+@pytest.fixture(scope="session")
+def extension(tmp_path_factory):
+    """extension(name) is examples/NAME.c, as a shared library."""
+    directory = tmp_path_factory.mktemp("extensions")
+    return functools.cache(
+        lambda name: compile_extension(ROOT / f"examples/{name}.c", directory / f"{name}.so")
+    )

@@ -6,6 +6,7 @@ import pytest
 COMMANDS = [
     "verify",
     "chain",
+    "native",
     "kv create",
     "kv get",
     "kv range",
@@ -45,6 +46,10 @@ def test_no_command_is_wrong_usage(sode):
         ("chain p.o f --length 4294967808", "--length must be"),
         ("chain p.o f --offset=-1", "--offset must be"),
         ("chain p.o f --timeout 60001", "--timeout must be"),
+        ("native p.c", "native takes PROG.c FILE"),
+        ("native p.c f --fuel 9", "native does not take --fuel"),
+        ("native p.c f --target t", "native reads a local file"),
+        ("verify p.o" + " --extension x" * 17, "16 times at most"),
         ("kv create f", "kv create needs --depth"),
         ("kv create f --depth 0", "--depth must be"),
         ("kv create f --depth 12", "--depth must be"),
