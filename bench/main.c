@@ -33,7 +33,7 @@ struct suite {
 static const struct suite g_suites[] = {
 	{"kv", "BPF-KV lookups, as chains and as plain SPDK reads", bench_kv, 0},
 	{"dispatch", "auto against the fixed placements, and the emulator's fidelity",
-	 bench_dispatch, 0},
+	 bench_dispatch, OPT(CELLS)},
 	{"run", "your program under each placement and as plain reads, on a real target", bench_run,
 	 WORKLOAD_OPTIONS},
 	{"sim", "the same on simulated cores, with the simulator's error", bench_sim,
@@ -54,6 +54,7 @@ static const struct option g_options[] = {
 	{"seconds", required_argument, NULL, BENCH_OPT_SECONDS},
 	{"hosts", required_argument, NULL, BENCH_OPT_HOSTS},
 	{"reactors", required_argument, NULL, BENCH_OPT_REACTORS},
+	{"cells", required_argument, NULL, BENCH_OPT_CELLS},
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
 	{},
@@ -72,6 +73,8 @@ usage(FILE *out)
 		"  --quick            use less data and time: end within 45 seconds\n"
 		"  --json             print one JSON object instead of Markdown tables\n"
 		"  --verbose          let SPDK and the target log to standard error\n"
+		"\nFor dispatch:\n"
+		"  --cells PATTERN    only some of the grid, such as 'tcp/heavy/4/*/@(1|64)'\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"

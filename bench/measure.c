@@ -92,6 +92,14 @@ take_turn(struct entrant *entrant, const struct bench_load *load, double seconds
 	return 0;
 }
 
+static bool
+goes_on(const struct bench_load *load, const struct bench_result *results, uint64_t end)
+{
+	double overtime = ((double)spdk_get_ticks() - (double)end) / spdk_get_ticks_hz();
+
+	return overtime < 0 || (overtime < load->extra_seconds && load->undecided(results));
+}
+
 /* Starts the results afresh. A different entrant goes first in each round. */
 static int
 interleave(struct entrant *entrants, uint32_t count, const struct bench_load *load, double seconds)
@@ -110,7 +118,7 @@ interleave(struct entrant *entrants, uint32_t count, const struct bench_load *lo
 		*entrants[i].result = (struct bench_result){};
 	}
 	for (uint32_t round = 0; rc == 0 && round < BENCH_MAX_ROUNDS; round++) {
-		if (round >= MIN_ROUNDS && spdk_get_ticks() >= end) {
+		if (round >= MIN_ROUNDS && !goes_on(load, entrants[0].result, end)) {
 			break;
 		}
 		for (uint32_t i = 0; rc == 0 && i < count; i++) {

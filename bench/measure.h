@@ -45,6 +45,8 @@ struct bench_variant {
 	struct bench_round *round;
 };
 
+struct bench_result;
+
 struct bench_load {
 	/* Always so many in a closed loop, and at most so many in an open one. */
 	uint32_t in_flight;
@@ -61,6 +63,9 @@ struct bench_load {
 	struct sode_conn *emulator;
 	/* For all variants together. Rounds go on until it is spent, and there are at least 3. */
 	double seconds;
+	/* Rounds then go on for at most `extra_seconds`, while `undecided` is true. */
+	double extra_seconds;
+	bool (*undecided)(const struct bench_result *results);
 };
 
 struct bench_result {

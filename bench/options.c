@@ -121,6 +121,9 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_REACTORS:
 		return bench_parse_count("--reactors", value, 1, BENCH_SIM_MAX_CORES,
 					 &options->reactors);
+	case BENCH_OPT_CELLS:
+		options->cells = value;
+		return 0;
 	case BENCH_OPT_COSTS:
 		options->costs = value;
 		return 0;

@@ -25,6 +25,7 @@ enum bench_option {
 	BENCH_OPT_REACTORS,
 	BENCH_OPT_COSTS,
 	BENCH_OPT_OUT,
+	BENCH_OPT_CELLS,
 };
 
 struct bench_list {
@@ -51,6 +52,7 @@ struct bench_options {
 	uint32_t reactors;
 	const char *costs;
 	const char *out;
+	const char *cells;
 };
 
 /* Takes an option's value, which it may change. Returns 0, or -EINVAL with the message set. */

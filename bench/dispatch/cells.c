@@ -2,6 +2,8 @@
 
 /* `auto` against the fixed placements, for each program, device and load. */
 
+#include <fnmatch.h>
+
 #include "bench/dispatch/dispatch.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -9,6 +11,9 @@
 #define ROUND_SECONDS 0.01
 /* Two sides are of like capacity if neither has more than this many times the other's. */
 #define LIKE_CAPACITY 1.5
+/* What `auto` promises. A cell gets more rounds while a confidence interval includes one. */
+#define LEAST_THROUGHPUT 0.95
+#define MOST_P99 1.10
 
 struct load {
 	const char *name;
@@ -30,15 +35,9 @@ struct device {
 	double slowdown;
 };
 
-static const struct quick_cells {
-	enum bench_transport transport;
-	struct device device;
-	const char *loads;
-} g_quick[] = {
-	{BENCH_VFIO, {false, 4, 1}, " 64 1 "},
-	{BENCH_VFIO, {true, 1, 1}, " 64 8 "},
-	{BENCH_TCP, {true, 1, 2.5}, " 64 8 "},
-};
+/* The cells where `auto` does worst, and those that give the hybrid gain. */
+static const char g_quick[] = "@(vfio/light/4/1/@(64|1)|vfio/heavy/1/1/@(64|8)|"
+			      "tcp/heavy/1/2.5/@(64|8))";
 
 static const char *const g_policies[BENCH_POLICIES] = {"auto", "device", "host", "idle"};
 
@@ -70,6 +69,7 @@ static const struct bench_table g_table = {
 struct grid {
 	struct bench_dispatch *run;
 	struct bench_result results[BENCH_POLICIES];
+	const char *pattern;
 	double capacity;
 };
 
@@ -81,9 +81,8 @@ median_rate(const struct grid *grid, enum bench_policy policy)
 
 /* Against the fixed placement that makes `auto` look worst. */
 static enum bench_policy
-find_rival(const struct grid *grid, bool by_tail, struct bench_estimate *ratio)
+find_rival(const struct bench_result *results, bool by_tail, struct bench_estimate *ratio)
 {
-	const struct bench_result *results = grid->results;
 	enum bench_policy rival = BENCH_DEVICE;
 
 	for (enum bench_policy policy = BENCH_DEVICE; policy < BENCH_POLICIES; policy++) {
@@ -101,6 +100,17 @@ find_rival(const struct grid *grid, bool by_tail, struct bench_estimate *ratio)
 	return rival;
 }
 
+static bool
+is_undecided(const struct bench_result *results)
+{
+	struct bench_estimate rate = {}, tail = {};
+
+	find_rival(results, false, &rate);
+	find_rival(results, true, &tail);
+	return (rate.low < LEAST_THROUGHPUT && rate.high > LEAST_THROUGHPUT) ||
+	       (tail.low < MOST_P99 && tail.high > MOST_P99);
+}
+
 static void
 put_ratios(struct grid *grid, struct json_object *row)
 {
@@ -108,11 +118,12 @@ put_ratios(struct grid *grid, struct json_object *row)
 				  *idle = &grid->results[BENCH_IDLE];
 	struct bench_estimate ratio = {};
 
-	bench_put_text(row, "best_throughput", g_policies[find_rival(grid, false, &ratio)]);
+	bench_put_text(row, "best_throughput",
+		       g_policies[find_rival(grid->results, false, &ratio)]);
 	bench_put_estimate(row, "throughput_ratio", ratio, 3);
 	bench_dispatch_keep_least(grid->run, "auto_worst_throughput", ratio.median);
 
-	bench_put_text(row, "best_p99", g_policies[find_rival(grid, true, &ratio)]);
+	bench_put_text(row, "best_p99", g_policies[find_rival(grid->results, true, &ratio)]);
 	bench_put_estimate(row, "p99_ratio", ratio, 3);
 	bench_dispatch_keep_most(grid->run, "auto_worst_p99", ratio.median);
 
@@ -131,7 +142,6 @@ put_hybrid(struct grid *grid, struct json_object *row)
 		bench_ratio_median(&grid->results[BENCH_AUTO].rate,
 				   &grid->results[device > host ? BENCH_DEVICE : BENCH_HOST].rate);
 
-	grid->capacity = spdk_max(spdk_max(device, host), median_rate(grid, BENCH_IDLE));
 	if (spdk_max(device, host) <= LIKE_CAPACITY * spdk_min(device, host)) {
 		bench_put_estimate(row, "hybrid_gain", gain, 3);
 		bench_dispatch_keep_least(grid->run, "hybrid_gain", gain.median);
@@ -160,8 +170,19 @@ add_row(struct grid *grid, const struct device *device, const struct load *load)
 	bench_put_text(row, "mark", lags ? "lags" : "");
 }
 
+static bool
+is_wanted(const struct grid *grid, const struct device *device, const struct load *load)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s/%s/%u/%g/%s",
+		 bench_transport_names[grid->run->rig.transport], device->heavy ? "heavy" : "light",
+		 device->processors, device->slowdown, load->name);
+	return fnmatch(grid->pattern, name, FNM_EXTMATCH) == 0;
+}
+
 static int
-run_cell(struct grid *grid, const struct device *device, const struct load *load)
+measure(struct grid *grid, const struct load *load)
 {
 	struct bench_dispatch *run = grid->run;
 	int rc = bench_measure(run->clients, BENCH_POLICIES,
@@ -170,20 +191,21 @@ run_cell(struct grid *grid, const struct device *device, const struct load *load
 				       .rate = load->share * grid->capacity,
 				       .step_rate = load->step_share * grid->capacity,
 				       .round_seconds = ROUND_SECONDS,
-				       .seconds = run->context->quick ? 1.2 : 2.5,
+				       .seconds = 1.2,
+				       .extra_seconds = run->context->quick ? 1.8 : 12,
+				       .undecided = is_undecided,
 				       .emulator = run->rig.conn,
 			       },
 			       grid->results);
 
-	if (rc == 0) {
-		add_row(grid, device, load);
+	for (int i = BENCH_DEVICE; rc == 0 && load == g_loads && i < BENCH_POLICIES; i++) {
+		grid->capacity = spdk_max(grid->capacity, median_rate(grid, i));
 	}
 	return rc;
 }
 
-/* `only` names loads, each between spaces, or is NULL for all. */
 static int
-run_device(struct grid *grid, const struct device *device, const char *only)
+run_device(struct grid *grid, const struct device *device)
 {
 	struct bench_dispatch *run = grid->run;
 	int rc = bench_dispatch_emulate(run, device->processors, device->slowdown);
@@ -193,12 +215,18 @@ run_device(struct grid *grid, const struct device *device, const char *only)
 				 device->heavy ? &run->lookups.heavy.work : &run->lookups.light,
 				 g_policies[i]);
 	}
+	grid->capacity = 0;
 	for (size_t i = 0; rc == 0 && i < SPDK_COUNTOF(g_loads); i++) {
-		char word[16];
+		const struct load *load = &g_loads[i];
 
-		snprintf(word, sizeof(word), " %s ", g_loads[i].name);
-		if (only == NULL || strstr(only, word) != NULL) {
-			rc = run_cell(grid, device, &g_loads[i]);
+		if (!is_wanted(grid, device, load)) {
+			continue;
+		}
+		if (load->share > 0 && grid->capacity == 0) {
+			rc = measure(grid, g_loads);
+		}
+		if (rc == 0 && (rc = measure(grid, load)) == 0) {
+			add_row(grid, device, load);
 		}
 	}
 	return rc;
@@ -208,21 +236,18 @@ int
 bench_dispatch_cells(struct bench_dispatch *run)
 {
 	static const double slowdowns[] = {1, 2.5, 8};
-	struct grid grid = {.run = run};
+	struct grid grid = {.run = run, .pattern = run->context->options.cells};
 	int rc = 0;
 
-	for (size_t i = 0; rc == 0 && run->context->quick && i < SPDK_COUNTOF(g_quick); i++) {
-		if (g_quick[i].transport == run->rig.transport) {
-			rc = run_device(&grid, &g_quick[i].device, g_quick[i].loads);
-		}
+	if (grid.pattern == NULL) {
+		grid.pattern = run->context->quick ? g_quick : "*";
 	}
-	for (size_t i = 0; rc == 0 && !run->context->quick && i < 4 * SPDK_COUNTOF(slowdowns);
-	     i++) {
+	for (size_t i = 0; rc == 0 && i < 4 * SPDK_COUNTOF(slowdowns); i++) {
 		size_t shape = i / SPDK_COUNTOF(slowdowns);
 		struct device device = {shape / 2, shape % 2 ? 4 : 1,
 					slowdowns[i % SPDK_COUNTOF(slowdowns)]};
 
-		rc = run_device(&grid, &device, NULL);
+		rc = run_device(&grid, &device);
 	}
 	return rc;
 }

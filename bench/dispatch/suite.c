@@ -6,6 +6,7 @@
 
 #include "bench/dispatch/dispatch.h"
 #include "spdk/util.h"
+#include "util/error.h"
 
 #define HEAVY_US 2.0
 #define TRIAL_STEPS 2000
@@ -88,9 +89,10 @@ static int
 run_parts(struct bench_dispatch *run, uint32_t *heavy_steps)
 {
 	bool vfio = run->rig.transport == BENCH_VFIO;
+	bool all = run->context->options.cells == NULL;
 	int rc;
 
-	if ((vfio && (rc = bench_dispatch_model(run)) != 0) ||
+	if ((all && vfio && (rc = bench_dispatch_model(run)) != 0) ||
 	    (rc = bench_rig_mount(&run->rig)) != 0 ||
 	    (rc = bench_lookups_open(&run->lookups, &run->rig)) != 0) {
 		return rc;
@@ -98,15 +100,18 @@ run_parts(struct bench_dispatch *run, uint32_t *heavy_steps)
 	for (int i = 0; rc == 0 && i < BENCH_POLICIES; i++) {
 		rc = bench_client_create(&run->rig, &run->clients[i]);
 	}
-	if (rc != 0 || (vfio && ((rc = weigh_heavy(run, heavy_steps)) != 0 ||
-				 (rc = bench_dispatch_floor(run)) != 0 ||
-				 (rc = bench_dispatch_parallel(run)) != 0))) {
+	if (rc != 0 || (vfio && (rc = weigh_heavy(run, heavy_steps)) != 0)) {
+		return rc;
+	}
+	if (all && vfio &&
+	    ((rc = bench_dispatch_floor(run)) != 0 || (rc = bench_dispatch_parallel(run)) != 0)) {
 		return rc;
 	}
 	bench_heavy_set_steps(&run->lookups.heavy, *heavy_steps);
 	/* The threads come last, since the target goes on polling the queue pairs that they leave.
 	 */
-	if ((rc = bench_dispatch_cells(run)) != 0 || (rc = bench_dispatch_threads(run)) != 0) {
+	if ((rc = bench_dispatch_cells(run)) != 0 ||
+	    (all && (rc = bench_dispatch_threads(run)) != 0)) {
 		return rc;
 	}
 	return bench_rig_report_memory(&run->rig, run->context->report, "dispatch");
@@ -146,13 +151,18 @@ bench_dispatch(const struct bench_context *context)
 		"paired rounds, with its 95%% confidence interval in the JSON. A row whose "
 		"commands lagged the model by more than %d%% is marked, and still counts.",
 		BENCH_LAG_PERCENT);
-	if (context->quick) {
+	if (context->quick && context->options.cells == NULL) {
 		bench_report_note(context->report,
 				  "A quick run: only a fixed subset of the cells.");
 	}
 	for (enum bench_transport transport = 0; rc == 0 && transport < BENCH_TRANSPORTS;
 	     transport++) {
 		rc = run_transport(context, transport, &heavy_steps);
+	}
+	if (rc == 0 && json_object_object_length(bench_report_summary(context->report)) == 0) {
+		return sode_fail(-EINVAL,
+				 "no cell matches '%s': each is named like tcp/heavy/4/2.5/64",
+				 context->options.cells);
 	}
 	return rc;
 }

@@ -33,6 +33,10 @@ sim_device_init(struct sim *sim)
 		STAILQ_INIT(&reactor->waiting);
 		reactor->channel.device = &sim->device;
 		reactor->channel.pacer.emulator = &sim->device.emulator;
+		reactor->channel.pacer.steps.events = &reactor->turn;
+		reactor->channel.pacer.releases.events = &reactor->turn;
+		reactor->channel.usage.hop_ns = setup->costs.hop_ns;
+		reactor->channel.usage.command_ns = setup->costs.reactor_command_ns;
 		sode_pacer_adopt(&reactor->channel.pacer);
 	}
 }
@@ -49,15 +53,41 @@ pacer_of(struct sim_client *client)
 	return &client->host->reactor->channel.pacer;
 }
 
+static void
+take_turn(struct sode_timing *timing)
+{
+	struct sim_client *client = SPDK_CONTAINEROF(timing, struct sim_client, io.timing);
+
+	sim_post(core_of(client), client, 0, client->step);
+}
+
 /* The emulator says when the turn is due, and the core's own queue then stands in for its. */
 static void
 wait_for(struct sim_client *client, enum sode_turn turn, sim_step_fn *step)
 {
 	struct sode_pacer *pacer = pacer_of(client);
+	struct sode_timeline *timeline =
+		turn == SODE_TURN_RELEASE ? &pacer->releases : &pacer->steps;
 
-	sode_pacer_wait(pacer, &client->io.timing, turn, NULL);
-	sode_timeline_take(turn == SODE_TURN_RELEASE ? &pacer->releases : &pacer->steps);
-	sim_post(core_of(client), client, client->io.timing.event.due, step);
+	/* Only a turn at time 0 is then taken on the spot, ahead of the core's queue. */
+	pacer->now = 0;
+	client->step = step;
+	sode_pacer_wait(pacer, &client->io.timing, turn, take_turn);
+	if (timeline->count > 0) {
+		sim_post(core_of(client), client, sode_timeline_next(timeline), step);
+		sode_timeline_take(timeline);
+	}
+}
+
+/* Goes on to a hop's reads, or to the chain's end. */
+static void
+advance(struct sim_client *client)
+{
+	if (client->hop != NULL) {
+		pacer_of(client)->now = core_of(client)->now;
+		sode_pacer_catch_up(pacer_of(client), &client->io.timing);
+	}
+	wait_for(client, SODE_TURN_MEDIA_OR_LINK, read_hop);
 }
 
 /* Half of a command's work is in taking it, and half in completing it. */
@@ -89,7 +119,8 @@ release(struct sim_client *client)
 	const struct sode_timing *timing = &client->io.timing;
 	struct bench_result *result = client->sim->result;
 	struct sim_core *core = core_of(client);
-	uint64_t stay_ns = core->now - timing->start, lag_ns = core->now - timing->time;
+	uint64_t stay_ns = core->now - timing->start,
+		 lag_ns = timing->lag_ns + core->now - timing->time;
 	uint64_t link_ns = 2 * (uint64_t)client->sim->setup.profile->link.latency_ns;
 
 	result->emulated_ns += stay_ns;
@@ -171,7 +202,7 @@ begin_chain(struct sim_client *client)
 		core_of(client)->now += client->sim->setup.costs.handover_ns;
 	}
 	sode_dispatch_begin(slot);
-	wait_for(client, SODE_TURN_MEDIA_OR_LINK, read_hop);
+	advance(client);
 }
 
 static void
@@ -222,7 +253,7 @@ run_leader(struct sim_client *client)
 	client->sim->result->traffic.device_hops++;
 	slot->chain.hop = ++client->hops;
 	client->hop = client->hop->next;
-	wait_for(client, SODE_TURN_MEDIA_OR_LINK, read_hop);
+	advance(client);
 }
 
 static void

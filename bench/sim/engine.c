@@ -5,6 +5,7 @@
 void
 sim_core_init(struct sim_core *core)
 {
+	core->work.events = core->room;
 	STAILQ_INIT(&core->outbox);
 }
 
@@ -12,7 +13,7 @@ void
 sim_post(struct sim_core *core, struct sim_client *client, uint64_t due, sim_step_fn *step)
 {
 	client->step = step;
-	sode_timeline_add(&core->work, &client->event, due);
+	sode_timeline_add(&core->work, client, due);
 }
 
 void
@@ -24,7 +25,7 @@ sim_send(struct sim_core *from, struct sim_core *to, struct sim_client *client, 
 	}
 	/* The flush waits behind all the work that is ready, as at the end of a poll. */
 	if (STAILQ_EMPTY(&from->outbox)) {
-		sode_timeline_add(&from->work, &from->flush, from->now);
+		sode_timeline_add(&from->work, NULL, from->now);
 	}
 	client->step = step;
 	client->destination = to;
@@ -66,7 +67,7 @@ void
 sim_advance(struct sim *sim)
 {
 	struct sim_core *core = &sim->hosts[0].core;
-	struct sode_event *event;
+	struct sim_client *client;
 
 	for (uint32_t i = 1; i < sim->setup.hosts; i++) {
 		core = earlier(core, &sim->hosts[i].core);
@@ -75,12 +76,10 @@ sim_advance(struct sim *sim)
 		core = earlier(core, &sim->reactors[i].core);
 	}
 	core->now = next_start(core);
-	event = sode_timeline_take(&core->work);
-	if (event == &core->flush) {
+	client = sode_timeline_take(&core->work);
+	if (client == NULL) {
 		flush(sim, core);
 	} else {
-		struct sim_client *client = SPDK_CONTAINEROF(event, struct sim_client, event);
-
 		client->step(client);
 	}
 }

@@ -27,15 +27,18 @@ typedef void sim_step_fn(struct sim_client *client);
 struct sim_core {
 	/* When it has finished what it has started. */
 	uint64_t now;
+	/* Each item is a client, or NULL to send the outbox. */
 	struct sode_timeline work;
-	/* On a batched link: what waits to be sent, and the work that sends it. */
+	struct sode_event room[BENCH_SIM_MAX_CLIENTS + 1];
+	/* On a batched link: what waits to be sent. */
 	struct sim_client_list outbox;
-	struct sode_event flush;
 };
 
 struct sim_reactor {
 	struct sim_core core;
 	struct sode_channel channel;
+	/* All the room that the pacer's timelines need. */
+	struct sode_event turn;
 	uint32_t slots_used;
 	struct sim_client_list waiting;
 };
@@ -55,7 +58,6 @@ struct sim_client {
 	struct sim *sim;
 	struct sim_host *host;
 
-	struct sode_event event;
 	sim_step_fn *step;
 	struct sim_core *destination;
 	STAILQ_ENTRY(sim_client) link;

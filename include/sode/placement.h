@@ -45,8 +45,9 @@ struct sode_hop_view {
 	uint64_t hops_left;
 	/** The time that the media takes for a hop. */
 	uint64_t read_ns;
-	/** The work that each end of the link does for a command. */
+	/** The work that a command takes on the host, and on the device's reactor. */
 	uint64_t command_ns;
+	uint64_t reactor_command_ns;
 	/** The time that a hop runs for on the host, with that of moving its data there. */
 	uint64_t host_task_ns;
 	/** The device's processors, taken together. */

@@ -176,11 +176,15 @@ extend_trail(struct sode_chain *chain)
 static void
 write_context(const struct sode_chain *chain, struct bpf_sode *ctx, uint32_t job)
 {
-	static const struct bpf_sode zeros;
 	const uint64_t data = SODE_ARENA_ORIGIN + chain->data_at;
 	const uint64_t scratch = SODE_ARENA_ORIGIN + chain->scratch_at;
 
-	memcpy(ctx, &zeros, sizeof(*ctx));
+	/* In one piece this would be a string instruction, which is slow to start. */
+#pragma GCC unroll 8
+	for (size_t at = 0; at < sizeof(*ctx); at += 64) {
+		memset((uint8_t *)ctx + at, 0, 64);
+		__asm__ volatile("" ::: "memory");
+	}
 	memcpy(&ctx->data, &data, sizeof(data));
 	memcpy(&ctx->scratch, &scratch, sizeof(scratch));
 	ctx->job = (int)job;

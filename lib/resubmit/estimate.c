@@ -4,8 +4,7 @@
 
 #include "spdk/util.h"
 
-/* What a reactor spends on a task besides running it, and on lending it to another reactor. */
-#define TASK_OVERHEAD_NS 100
+/* What a reactor spends on lending a task to another. */
 #define MESSAGE_NS 200
 
 /* After this many chains with no word from a side, one hop is placed as if that side were free. */
@@ -43,7 +42,7 @@ sode_view_set_work(struct sode_hop_view *view, const struct sode_device_shape *s
 
 	view->task_ns = width > 1 ? slow_ns / width : slow_ns;
 	view->processor_share_ns = shape->processors > 0 ? slow_ns / shape->processors : 0;
-	view->reactor_share_ns = tasks * TASK_OVERHEAD_NS;
+	view->reactor_share_ns = work_ns > 0 ? shape->overhead_ns : 0;
 	if (shape->threads == 0) {
 		view->reactor_share_ns += work_ns;
 		return;
@@ -72,16 +71,17 @@ sode_view_set_backlog(struct sode_hop_view *view, uint64_t ns)
 struct sode_load
 sode_view_load(const struct sode_hop_view *view, enum sode_side side)
 {
-	uint32_t command_ns = (uint32_t)view->command_ns;
+	uint32_t hops = (uint32_t)view->hops_left;
 
 	if (side == SODE_SIDE_HOST) {
-		return (struct sode_load){.reactor = command_ns,
-					  .host = command_ns + view->host_task_ns};
+		return (struct sode_load){.reactor = view->reactor_command_ns,
+					  .host = view->command_ns + view->host_task_ns};
 	}
-	command_ns /= (uint32_t)view->hops_left;
-	return (struct sode_load){.processors = view->processor_share_ns,
-				  .reactor = view->reactor_share_ns + command_ns,
-				  .host = command_ns};
+	return (struct sode_load){
+		.processors = view->processor_share_ns,
+		.reactor = view->reactor_share_ns + (uint32_t)view->reactor_command_ns / hops,
+		.host = (uint32_t)view->command_ns / hops,
+	};
 }
 
 struct sode_host_report
@@ -102,6 +102,7 @@ sode_device_report(const struct sode_hop_view *view)
 		.task_ns = saturate(view->task_ns),
 		.processor_share_ns = saturate(view->processor_share_ns),
 		.reactor_share_ns = saturate(view->reactor_share_ns),
+		.reactor_command_ns = saturate(view->reactor_command_ns),
 		.read_ns = saturate(view->read_ns),
 		.processor_load_ns = saturate(view->processor_load_ns),
 		.reactor_load_ns = saturate(view->reactor_load_ns),
@@ -145,6 +146,8 @@ sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estima
 		.hops_left = sode_hops_left(program->hops, hop),
 		.round_trip_ns = spdk_max(estimates->round_trip_ns, estimates->least_round_trip_ns),
 		.command_ns = estimates->command_ns,
+		.reactor_command_ns =
+			spdk_max(estimates->reactor_command_ns, estimates->command_ns),
 		.read_ns = estimates->read_ns,
 		.host_task_ns = (uint64_t)data_len * estimates->byte_ps / 1000,
 		.host_load_ns = estimates->own.host,
@@ -204,6 +207,7 @@ sode_estimates_hear(struct sode_estimates *estimates, struct sode_program_estima
 	program->task_ns = report->task_ns;
 	program->processor_share_ns = report->processor_share_ns;
 	program->reactor_share_ns = report->reactor_share_ns;
+	estimates->reactor_command_ns = report->reactor_command_ns;
 	estimates->read_ns = report->read_ns;
 	learn_foreign(&estimates->foreign.processors, report->processor_load_ns,
 		      estimates->own.processors, stale);

@@ -24,6 +24,7 @@ struct sode_device_report {
 	uint32_t task_ns;
 	uint32_t processor_share_ns;
 	uint32_t reactor_share_ns;
+	uint32_t reactor_command_ns;
 	uint32_t read_ns;
 	uint32_t processor_load_ns;
 	uint32_t reactor_load_ns;
@@ -66,6 +67,8 @@ struct sode_device_shape {
 	/* The reactors that run the processors' tasks, or 0 for the one that has the command. */
 	uint32_t threads;
 	double slowdown;
+	/* What a hop costs the reactor besides its tasks. */
+	uint32_t overhead_ns;
 };
 
 /* Sets the view's `task_ns` and shares, for a hop whose tasks take `work_ns` on a reactor. */
@@ -107,6 +110,7 @@ struct sode_estimates {
 	uint32_t byte_ps;
 
 	uint32_t round_trip_ns;
+	uint32_t reactor_command_ns;
 	uint32_t read_ns;
 	/* Of its own chains, and of other clients'. */
 	struct sode_load own;

@@ -44,13 +44,13 @@ static enum sode_side
 place_auto(const struct sode_hop_view *view, void *arg)
 {
 	uint64_t hops = view->hops_left;
-	uint64_t device =
-		longest(hops * (view->read_ns + view->task_ns) + view->round_trip_ns,
-			hops * (view->processor_load_ns + view->processor_share_ns),
-			hops * (view->reactor_load_ns + view->reactor_share_ns) + view->command_ns);
+	uint64_t device = longest(hops * (view->read_ns + view->task_ns) + view->round_trip_ns,
+				  hops * (view->processor_load_ns + view->processor_share_ns),
+				  hops * (view->reactor_load_ns + view->reactor_share_ns) +
+					  view->reactor_command_ns);
 	uint64_t host = hops * longest(view->read_ns + view->host_task_ns + view->round_trip_ns,
 				       view->host_load_ns + view->host_task_ns + view->command_ns,
-				       view->reactor_load_ns + view->command_ns);
+				       view->reactor_load_ns + view->reactor_command_ns);
 
 	/* A chain that is under way moves only for a clear gain, so it does not bounce. */
 	if (view->side == SODE_SIDE_DEVICE) {

@@ -186,9 +186,10 @@ struct sode_wire_reply {
 	uint32_t trail_len;
 	uint32_t data_len;
 	uint32_t trace_len;
+	struct sode_device_report report;
+	uint32_t reserved;
 	/* If the reply overflowed, this fetches the rest. */
 	uint64_t ticket;
-	struct sode_device_report report;
 };
 
 #define SODE_DIGEST_SIZE 32

@@ -214,6 +214,17 @@ issue_or_wait(void *arg)
 }
 
 void
+sode_base_read_in_place(struct sode_base_op *op)
+{
+	const struct sode_base *base = op->base;
+
+	spdk_copy_buf_to_iovs(op->iovs, op->iovcnt,
+			      (void *)(base->memory + op->offset_blocks * base->block_size),
+			      op->num_blocks * base->block_size);
+	op->done(op, true);
+}
+
+void
 sode_base_submit(struct sode_base_op *op)
 {
 	if (op->type == SPDK_BDEV_IO_TYPE_FLUSH && op->base->fd >= 0) {

@@ -14,7 +14,7 @@ struct sode_base {
 	struct spdk_bdev_desc *desc;
 	uint64_t capacity;
 	uint32_t block_size;
-	/* A RAM disk's bytes, which chains read in place. Otherwise NULL. */
+	/* A RAM disk's bytes, which are read in place. Otherwise NULL. */
 	const uint8_t *memory;
 	/* The file behind an aio or uring bdev, or -1, and the thread that syncs it. */
 	int fd;
@@ -55,5 +55,8 @@ bool sode_base_can_flush(const struct sode_base *base);
 
 /* A flush of a base that cannot be flushed succeeds. `done` may run before this returns. */
 void sode_base_submit(struct sode_base_op *op);
+
+/* Does a read of `memory`, and calls `done`. */
+void sode_base_read_in_place(struct sode_base_op *op);
 
 #endif

@@ -13,13 +13,15 @@ sode_channel_create(void *device, void *arg)
 {
 	struct sode_channel *channel = arg;
 	struct spdk_iobuf_opts iobuf;
+	struct spdk_bdev_opts bdev;
 	uint32_t block_size;
 	int rc;
 
 	channel->device = device;
 	channel->thread = spdk_get_thread();
-	sode_pacer_init(&channel->pacer, &channel->device->emulator);
+	TAILQ_INIT(&channel->copying);
 	block_size = channel->device->base.block_size;
+	spdk_bdev_get_opts(&bdev, sizeof(bdev));
 	spdk_iobuf_get_opts(&iobuf, sizeof(iobuf));
 	channel->max_span =
 		spdk_max(spdk_min(iobuf.large_bufsize, MAX_SPAN) / block_size, 1) * block_size;
@@ -32,8 +34,11 @@ sode_channel_create(void *device, void *arg)
 	channel->base = spdk_bdev_get_io_channel(channel->device->base.desc);
 	channel->chain_poller = SPDK_POLLER_REGISTER(sode_hop_poll, channel, 0);
 	channel->expiry_poller = SPDK_POLLER_REGISTER(sode_slots_expire, channel, EXPIRY_PERIOD_US);
-	if (sode_slots_init(channel) != 0 || channel->base == NULL ||
-	    channel->chain_poller == NULL || channel->expiry_poller == NULL) {
+	if (sode_slots_init(channel) != 0 ||
+	    sode_pacer_init(&channel->pacer, &channel->device->emulator, bdev.bdev_io_pool_size) !=
+		    0 ||
+	    channel->base == NULL || channel->chain_poller == NULL ||
+	    channel->expiry_poller == NULL) {
 		sode_channel_destroy(device, channel);
 		return -ENOMEM;
 	}
@@ -49,6 +54,7 @@ sode_channel_destroy(void *device, void *arg)
 	spdk_poller_unregister(&channel->chain_poller);
 	spdk_poller_unregister(&channel->expiry_poller);
 	sode_slots_fini(channel);
+	sode_pacer_fini(&channel->pacer);
 	sode_cache_front_clear(&channel->programs);
 	sode_cache_front_clear(&channel->maps);
 	if (channel->base != NULL) {

@@ -87,6 +87,7 @@ approach_link(struct sode_pacer *pacer, struct sode_timing *timing)
 void
 sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0)
 {
+	io->slot = NULL;
 	io->status = status;
 	io->dword0 = dword0;
 	approach_link(&io->channel->pacer, &io->timing);

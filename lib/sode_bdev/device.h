@@ -13,6 +13,7 @@
 #include "sode_bdev/lease.h"
 #include "sode_bdev/processor.h"
 #include "sode_bdev/stats.h"
+#include "sode_bdev/usage.h"
 #include "sode_bdev/wall.h"
 #include "util/slab.h"
 
@@ -75,6 +76,8 @@ struct sode_channel {
 	/* Commands that need a slot. */
 	TAILQ_HEAD(, sode_io) waiting;
 	bool admitting;
+	/* Plain reads of a RAM disk. */
+	TAILQ_HEAD(, sode_io) copying;
 
 	/* This thread as a processor, for a device that has no others. Its backlog is `ready`. */
 	struct sode_processor own_processor;
@@ -85,6 +88,7 @@ struct sode_channel {
 	uint64_t read_ns;
 	/* The host's time for every hop that has been handed to it. */
 	uint64_t shed_ns;
+	struct sode_usage usage;
 
 	struct sode_slot *slots;
 	struct sode_slab slab;
@@ -104,7 +108,7 @@ struct sode_io {
 	size_t nbytes;
 	/* Backs `iovs` when the data is one buffer. */
 	struct iovec iov;
-	/* The chain that it runs. */
+	/* The chain that it is running, or NULL. */
 	struct sode_slot *slot;
 
 	/* How it completes, and what it sends. */
@@ -136,6 +140,11 @@ void sode_io_finish_base(struct sode_io *io, enum sode_status status);
 /* Points `io->op` at the base, for its owner to fill in the rest and submit. */
 struct sode_base_op *sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
 				     void (*done)(struct sode_base_op *op, bool success));
+
+void sode_io_submit_base(struct sode_io *io);
+
+/* Does the reads on the `copying` list, and returns whether there were any. */
+bool sode_io_copy_all(struct sode_channel *channel);
 
 /* Runs SODE_OP_READ, WRITE, ZERO or FLUSH under the lease that it carries. */
 void sode_fenced_io(struct sode_io *io);

@@ -22,11 +22,11 @@ shape_of(const struct sode_channel *channel)
 	uint32_t threads = channel->device->processor_count;
 
 	if (channel->pacer.generation == 0) {
-		return (struct sode_device_shape){threads, threads, 1};
+		return (struct sode_device_shape){threads, threads, 1, channel->usage.hop_ns};
 	}
 	return (struct sode_device_shape){profile->processors.count,
 					  spdk_min(threads, profile->processors.count),
-					  profile->processors.slowdown};
+					  profile->processors.slowdown, channel->usage.hop_ns};
 }
 
 static void
@@ -52,6 +52,7 @@ set_work(struct sode_hop_view *view, const struct sode_slot *slot, uint32_t work
 void
 sode_dispatch_refresh(struct sode_slot *slot)
 {
+	slot->view.reactor_command_ns = slot->channel->usage.command_ns;
 	set_work(&slot->view, slot, sode_meter_hop_ns(&slot->program->meter));
 	slot->view.hops_left = sode_hops_left(RELAXED(slot->program->hops), slot->chain.hop);
 	set_charge(slot, sode_view_load(&slot->view, SODE_SIDE_DEVICE));
@@ -133,8 +134,13 @@ sode_dispatch_place(struct sode_slot *slot)
 	if (side == SODE_SIDE_HOST) {
 		channel->shed_ns += view->host_task_ns + view->command_ns;
 		SET_RELAXED(program->offloads, offloads + 1);
-	} else if (offloads != 0) {
+		return side;
+	}
+	if (offloads != 0) {
 		SET_RELAXED(program->offloads, 0);
+	}
+	if (channel->device->processor_count == 0) {
+		channel->usage.tasks_ns += sode_meter_hop_ns(&program->meter);
 	}
 	return side;
 }

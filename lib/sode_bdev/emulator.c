@@ -12,7 +12,8 @@
 
 /* How long new commands are kept waiting: for work that is early, and for work that is late. */
 #define EARLY_SLICE_NS 1000
-#define LATE_SLICE_NS 20000
+#define LATE_SLICE_NS 3000
+#define MAX_SLICE_NS 20000
 
 void
 sode_emulator_init(struct sode_emulator *emulator)
@@ -29,67 +30,85 @@ sode_emulator_set(struct sode_emulator *emulator, const struct sode_profile *pro
 	pthread_spin_unlock(&emulator->lock);
 }
 
-void
-sode_pacer_init(struct sode_pacer *pacer, struct sode_emulator *emulator)
+int
+sode_pacer_init(struct sode_pacer *pacer, struct sode_emulator *emulator, uint32_t commands)
 {
 	pacer->emulator = emulator;
 	sode_clock_init(&pacer->clock);
 	sode_pacer_adopt(pacer);
+	return sode_timeline_init(&pacer->steps, commands) != 0
+		       ? -ENOMEM
+		       : sode_timeline_init(&pacer->releases, commands);
 }
 
-static void
-resume_first(struct sode_timeline *timeline)
+void
+sode_pacer_fini(struct sode_pacer *pacer)
 {
-	struct sode_timing *timing =
-		SPDK_CONTAINEROF(sode_timeline_take(timeline), struct sode_timing, event);
+	free(pacer->steps.events);
+	free(pacer->releases.events);
+}
 
-	timing->resume(timing);
+/* The same time for all leaves a heap in order. */
+static void
+make_due(struct sode_timeline *timeline)
+{
+	for (uint32_t i = 0; i < timeline->count; i++) {
+		timeline->events[i].due = 0;
+	}
 }
 
 void
 sode_pacer_adopt(struct sode_pacer *pacer)
 {
-	struct sode_timeline old[] = {pacer->releases, pacer->steps};
-
 	pthread_spin_lock(&pacer->emulator->lock);
 	pacer->generation = pacer->emulator->generation;
 	pacer->profile = pacer->emulator->model.profile;
 	pthread_spin_unlock(&pacer->emulator->lock);
 
-	pacer->releases = pacer->steps = (struct sode_timeline){};
-	for (size_t i = 0; i < SPDK_COUNTOF(old); i++) {
-		while (old[i].count > 0) {
-			resume_first(&old[i]);
-		}
-	}
+	pacer->slack_ns = sode_profile_least_read(&pacer->profile);
+	make_due(&pacer->steps);
+	make_due(&pacer->releases);
 }
 
-bool
-sode_pacer_step(struct sode_pacer *pacer, uint64_t since)
+void
+sode_pacer_start_slice(struct sode_pacer *pacer)
+{
+	uint64_t gap_ns;
+
+	pacer->slice_start = sode_pacer_now(pacer);
+	gap_ns = pacer->slice_start - pacer->slice_end;
+	pacer->gap_ns = (pacer->gap_ns * 7 + spdk_min(gap_ns, MAX_SLICE_NS)) / 8;
+}
+
+/* A transport that takes long for its turn does better with larger batches. */
+static uint64_t
+slice_ns(const struct sode_pacer *pacer, uint64_t step)
+{
+	if (step + pacer->slack_ns >= pacer->now) {
+		return EARLY_SLICE_NS;
+	}
+	return spdk_min(LATE_SLICE_NS + 2 * pacer->gap_ns, MAX_SLICE_NS);
+}
+
+struct sode_timing *
+sode_pacer_take(struct sode_pacer *pacer)
 {
 	uint64_t release = sode_timeline_next(&pacer->releases);
 	uint64_t step = sode_timeline_next(&pacer->steps);
 
-	if (spdk_min(release, step) > pacer->now) {
-		sode_pacer_now(pacer);
-	}
 	if (step == UINT64_MAX && pacer->releases.count == 1 && release < pacer->now + SPIN_NS) {
-		while (sode_pacer_now(pacer) < release) {
+		while (pacer->now < release) {
+			sode_pacer_now(pacer);
 		}
 	}
 	if (release <= pacer->now) {
-		resume_first(&pacer->releases);
-		return true;
+		return sode_timeline_take(&pacer->releases);
 	}
-	if (step <= pacer->now) {
-		bool late = step + sode_profile_least_read(&pacer->profile) < pacer->now;
-
-		if (pacer->now - since < (late ? LATE_SLICE_NS : EARLY_SLICE_NS)) {
-			resume_first(&pacer->steps);
-			return true;
-		}
+	if (step <= pacer->now && pacer->now - pacer->slice_start < slice_ns(pacer, step)) {
+		return sode_timeline_take(&pacer->steps);
 	}
-	return false;
+	pacer->slice_end = pacer->now;
+	return NULL;
 }
 
 void
@@ -109,15 +128,20 @@ void
 sode_pacer_wait(struct sode_pacer *pacer, struct sode_timing *timing, enum sode_turn turn,
 		void (*resume)(struct sode_timing *timing))
 {
-	uint64_t lead = turn == SODE_TURN_RELEASE ? 0 : pacer->profile.link.latency_ns;
+	uint64_t lead = turn == SODE_TURN_RELEASE ? 0 : pacer->profile.link.latency_ns, due;
 
 	if (turn == SODE_TURN_PROCESSOR) {
 		lead += sode_profile_least_read(&pacer->profile);
 	}
+	due = spdk_min(timing->time - spdk_min(lead, timing->time), timing->limit);
+	if (turn == SODE_TURN_PROCESSOR && due <= pacer->now &&
+	    due <= sode_timeline_next(&pacer->steps)) {
+		resume(timing);
+		return;
+	}
 	timing->resume = resume;
-	sode_timeline_add(turn == SODE_TURN_RELEASE ? &pacer->releases : &pacer->steps,
-			  &timing->event,
-			  spdk_min(timing->time - spdk_min(lead, timing->time), timing->limit));
+	sode_timeline_add(turn == SODE_TURN_RELEASE ? &pacer->releases : &pacer->steps, timing,
+			  due);
 }
 
 /* Returns the model, locked, unless the command has no more business with it. */

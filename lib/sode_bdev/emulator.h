@@ -30,11 +30,17 @@ struct sode_pacer {
 	/* The generation that the channel is running on, and its profile. */
 	uint32_t generation;
 	struct sode_profile profile;
+	/* How far behind a chain may be, and still make that up during its next read. */
+	uint64_t slack_ns;
 	/* Steps that book the model, and completions, which go first. */
 	struct sode_timeline steps;
 	struct sode_timeline releases;
 	/* The last reading of the clock. */
 	uint64_t now;
+	/* When the last poll began and ended, and the mean time between polls. */
+	uint64_t slice_start;
+	uint64_t slice_end;
+	uint64_t gap_ns;
 };
 
 /* A command's. */
@@ -46,10 +52,9 @@ struct sode_timing {
 	uint64_t start;
 	uint64_t time;
 	uint64_t limit;
-	/* How much of that a slow base has added. */
+	/* How much of that a slow base or a busy reactor has added. */
 	uint64_t lag_ns;
 	void (*resume)(struct sode_timing *timing);
-	struct sode_event event;
 };
 
 /* A task's place on a modelled processor. */
@@ -64,16 +69,21 @@ void sode_emulator_init(struct sode_emulator *emulator);
 /* Replaces the profile, or with NULL removes it. Commands that it was holding go on at once. */
 void sode_emulator_set(struct sode_emulator *emulator, const struct sode_profile *profile);
 
-void sode_pacer_init(struct sode_pacer *pacer, struct sode_emulator *emulator);
+/* For up to `commands` at once. Returns 0 or -ENOMEM. Call sode_pacer_fini() either way. */
+int sode_pacer_init(struct sode_pacer *pacer, struct sode_emulator *emulator, uint32_t commands);
+void sode_pacer_fini(struct sode_pacer *pacer);
 
 /* Follows a change of profile. */
 void sode_pacer_adopt(struct sode_pacer *pacer);
 
+/* Call this once in each poll, before sode_pacer_take(). */
+void sode_pacer_start_slice(struct sode_pacer *pacer);
+
 /*
- * Resumes the next command that is due, and returns whether there was one. `since` is when the
- * caller last gave the reactor's other pollers a turn.
+ * Returns the next command that is due at `now`, for the caller to resume. Returns NULL if there is
+ * none, or if it is time to give the reactor's other pollers a turn.
  */
-bool sode_pacer_step(struct sode_pacer *pacer, uint64_t since);
+struct sode_timing *sode_pacer_take(struct sode_pacer *pacer);
 
 static inline uint64_t
 sode_pacer_now(struct sode_pacer *pacer)
@@ -90,6 +100,19 @@ sode_pacer_models(const struct sode_pacer *pacer, const struct sode_timing *timi
 /* Starts a command's time from now, on the channel's profile. */
 void sode_pacer_begin(struct sode_pacer *pacer, struct sode_timing *timing);
 
+/*
+ * Moves a command that has fallen far behind up to the present, and counts that as lag. Chains then
+ * take turns on an overloaded reactor, where the oldest would otherwise have it all.
+ */
+static inline void
+sode_pacer_catch_up(struct sode_pacer *pacer, struct sode_timing *timing)
+{
+	if (timing->generation != 0 && timing->time + pacer->slack_ns < pacer->now) {
+		timing->lag_ns += pacer->now - pacer->slack_ns - timing->time;
+		timing->time = pacer->now - pacer->slack_ns;
+	}
+}
+
 /* What a command waits to do. */
 enum sode_turn {
 	SODE_TURN_MEDIA_OR_LINK,
@@ -97,7 +120,10 @@ enum sode_turn {
 	SODE_TURN_RELEASE,
 };
 
-/* Calls `resume` from a later step, once nothing can come before this command at its time. */
+/*
+ * Calls `resume` once nothing can come before this command at its time. Only for a processor can
+ * that be before this returns.
+ */
 void sode_pacer_wait(struct sode_pacer *pacer, struct sode_timing *timing, enum sode_turn turn,
 		     void (*resume)(struct sode_timing *timing));
 

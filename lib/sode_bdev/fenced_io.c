@@ -71,5 +71,5 @@ sode_fenced_io(struct sode_io *io)
 	op->iovcnt = io->iovcnt;
 	op->offset_blocks = cmd->offset / block_size;
 	op->num_blocks = cmd->length / block_size;
-	sode_base_submit(op);
+	sode_io_submit_base(io);
 }

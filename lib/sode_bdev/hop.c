@@ -72,6 +72,10 @@ sode_hop_advance(struct sode_slot *slot, enum sode_step step)
 	if (pacer->generation != 0) {
 		timing->limit = sode_clock_ns(&pacer->clock, slot->deadline);
 	}
+	if (step == SODE_STEP_READ) {
+		sode_reader_prefetch(slot);
+		sode_pacer_catch_up(pacer, timing);
+	}
 	sode_slot_wait(slot, SODE_TURN_MEDIA_OR_LINK, advance);
 }
 
@@ -80,6 +84,7 @@ place_hop(struct sode_timing *timing)
 {
 	struct sode_slot *slot = sode_slot_of(timing);
 
+	slot->channel->usage.hops++;
 	if (!sode_reader_finish(slot)) {
 		sode_run_abort(slot, SODE_STATUS_MEDIA);
 	} else if (sode_dispatch_place(slot) == SODE_SIDE_HOST) {
@@ -113,9 +118,10 @@ data_arrived(struct sode_channel *channel, struct sode_slot *slot)
 }
 
 /* The chains take turns, a hop each, so that one's read overlaps the others' tasks. */
-static int64_t
-take_turns(struct sode_channel *channel, int64_t budget)
+static void
+take_turns(struct sode_channel *channel)
 {
+	int64_t budget = POLL_BUDGET;
 	struct sode_slot *slot;
 
 	while (budget > 0 && !(TAILQ_EMPTY(&channel->arriving) && TAILQ_EMPTY(&channel->ready))) {
@@ -132,7 +138,27 @@ take_turns(struct sode_channel *channel, int64_t budget)
 			}
 		}
 	}
-	return budget;
+}
+
+static bool
+keep_time(struct sode_channel *channel)
+{
+	struct sode_pacer *pacer = &channel->pacer;
+	struct sode_timing *timing;
+	bool busy = false;
+
+	sode_pacer_start_slice(pacer);
+	while ((timing = sode_pacer_take(pacer)) != NULL) {
+		bool is_hop = sode_slot_of(timing) != NULL;
+		uint64_t start = pacer->now;
+
+		timing->resume(timing);
+		take_turns(channel);
+		sode_pacer_now(pacer);
+		channel->usage.hops_ns += is_hop ? pacer->now - start : 0;
+		busy = true;
+	}
+	return busy;
 }
 
 int
@@ -140,17 +166,24 @@ sode_hop_poll(void *arg)
 {
 	struct sode_channel *channel = arg;
 	struct sode_pacer *pacer = &channel->pacer;
-	bool busy;
+	struct sode_usage *usage = &channel->usage;
+	bool busy = sode_io_copy_all(channel);
 
 	if (pacer->generation != channel->device->emulator.generation) {
 		sode_pacer_adopt(pacer);
 	}
-	busy = take_turns(channel, POLL_BUDGET) < POLL_BUDGET;
+	if (usage->hops + usage->commands >= SODE_USAGE_PERIOD) {
+		sode_usage_update(usage, &pacer->clock);
+	}
+	if (!TAILQ_EMPTY(&channel->arriving) || !TAILQ_EMPTY(&channel->ready)) {
+		uint64_t start = spdk_get_ticks();
+
+		take_turns(channel);
+		usage->hops_ns += sode_clock_since(&pacer->clock, start);
+		busy = true;
+	}
 	if (pacer->steps.count + pacer->releases.count > 0) {
-		for (uint64_t since = sode_pacer_now(pacer); sode_pacer_step(pacer, since);) {
-			take_turns(channel, POLL_BUDGET);
-			busy = true;
-		}
+		busy |= keep_time(channel);
 	}
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }

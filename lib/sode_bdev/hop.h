@@ -41,6 +41,8 @@ sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
 	}
 }
 
+void sode_reader_prefetch(struct sode_slot *slot);
+
 /* Starts the planned reads. The slot then joins the channel's `arriving` list. */
 void sode_reader_start(struct sode_slot *slot);
 

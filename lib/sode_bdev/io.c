@@ -21,6 +21,37 @@ sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
 	return &io->op;
 }
 
+/* SPDK would pass on a completion made here by message, and TCP then sends smaller batches. */
+void
+sode_io_submit_base(struct sode_io *io)
+{
+	const struct sode_base *base = io->op.base;
+
+	if (io->op.type == SPDK_BDEV_IO_TYPE_READ && base->memory != NULL) {
+		__builtin_prefetch(base->memory + io->op.offset_blocks * base->block_size);
+		TAILQ_INSERT_TAIL(&io->channel->copying, io, link);
+	} else {
+		sode_base_submit(&io->op);
+	}
+}
+
+bool
+sode_io_copy_all(struct sode_channel *channel)
+{
+	TAILQ_HEAD(, sode_io) ios = TAILQ_HEAD_INITIALIZER(ios);
+	struct sode_io *io, *next;
+
+	if (TAILQ_EMPTY(&channel->copying)) {
+		return false;
+	}
+	/* A completion may submit another read. */
+	TAILQ_CONCAT(&ios, &channel->copying, link);
+	TAILQ_FOREACH_SAFE(io, &ios, link, next) {
+		sode_base_read_in_place(&io->op);
+	}
+	return true;
+}
+
 static void
 hello(struct sode_io *io)
 {
@@ -144,7 +175,7 @@ pass_through(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io, bool has_
 	op->offset_blocks = bdev_io->u.bdev.offset_blocks;
 	op->num_blocks = bdev_io->u.bdev.num_blocks;
 	arrive(io, op->type == SPDK_BDEV_IO_TYPE_WRITE ? op->num_blocks * op->base->block_size : 0);
-	sode_base_submit(op);
+	sode_io_submit_base(io);
 }
 
 void
@@ -154,8 +185,10 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 
 	io->channel = spdk_io_channel_get_ctx(ch);
 	io->timing.generation = 0;
+	io->slot = NULL;
 	io->bytes_out = 0;
 	io->has_report = false;
+	io->channel->usage.commands++;
 	switch (bdev_io->type) {
 	case SPDK_BDEV_IO_TYPE_NVME_IO:
 	case SPDK_BDEV_IO_TYPE_NVME_IOV_MD:

@@ -10,9 +10,9 @@
 
 /* A RAM disk can be read at any byte. */
 static struct sode_piece
-next_in_memory(struct sode_slot *slot)
+next_in_memory(struct sode_cursor *cursor)
 {
-	return sode_cursor_next(&slot->cursor, 1, SODE_MAX_DATA);
+	return sode_cursor_next(cursor, 1, SODE_MAX_DATA);
 }
 
 static void read_next_piece(struct sode_slot_read *read);
@@ -80,22 +80,32 @@ read_next_piece(struct sode_slot_read *read)
 	}
 }
 
+/* Other chains run while the lines come in, and sode_reader_finish() then copies them. */
 void
-sode_reader_start(struct sode_slot *slot)
+sode_reader_prefetch(struct sode_slot *slot)
 {
 	const uint8_t *memory = slot->channel->device->base.memory;
+	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
 
-	slot->cursor = sode_chain_cursor(&slot->chain);
-	slot->read_failed = false;
-	slot->reads_in_flight = 1;
-	/* Other chains run while the lines come in, and sode_reader_finish() then copies them. */
-	while (memory != NULL && sode_cursor_has_more(&slot->cursor)) {
-		struct sode_piece piece = next_in_memory(slot);
+	while (memory != NULL && sode_cursor_has_more(&cursor)) {
+		struct sode_piece piece = next_in_memory(&cursor);
 
 		for (uint32_t at = 0; at < spdk_min(piece.len, PREFETCH_BYTES); at += 64) {
 			__builtin_prefetch(memory + piece.address + at);
 		}
 	}
+}
+
+void
+sode_reader_start(struct sode_slot *slot)
+{
+	if (slot->channel->device->base.memory != NULL) {
+		TAILQ_INSERT_TAIL(&slot->channel->arriving, slot, link);
+		return;
+	}
+	slot->cursor = sode_chain_cursor(&slot->chain);
+	slot->read_failed = false;
+	slot->reads_in_flight = 1;
 	/* Each lane takes one piece after another, until none is left. */
 	for (size_t i = 0; i < SODE_MAX_READS && sode_cursor_has_more(&slot->cursor); i++) {
 		slot->reads[i].slot = slot;
@@ -109,13 +119,13 @@ bool
 sode_reader_finish(struct sode_slot *slot)
 {
 	const uint8_t *memory = slot->channel->device->base.memory;
+	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
 
 	if (memory == NULL) {
 		return !slot->read_failed;
 	}
-	slot->cursor = sode_chain_cursor(&slot->chain);
-	while (sode_cursor_has_more(&slot->cursor)) {
-		struct sode_piece piece = next_in_memory(slot);
+	while (sode_cursor_has_more(&cursor)) {
+		struct sode_piece piece = next_in_memory(&cursor);
 
 		memcpy(sode_chain_data(&slot->chain) + piece.at, memory + piece.address, piece.len);
 	}

@@ -2,32 +2,41 @@
 
 #include "sode_bdev/timeline.h"
 
-static int
-compare(const struct sode_event *added, const struct sode_event *other)
+int
+sode_timeline_init(struct sode_timeline *timeline, uint32_t capacity)
 {
-	return added->due < other->due ? -1 : 1;
+	timeline->events = calloc(capacity, sizeof(*timeline->events));
+	return timeline->events != NULL ? 0 : -ENOMEM;
 }
 
-RB_GENERATE_STATIC(sode_event_tree, sode_event, node, compare)
+static void
+rise(struct sode_event *events, size_t hole, struct sode_event event)
+{
+	for (; hole > 0 && event.due < events[(hole - 1) / 2].due; hole = (hole - 1) / 2) {
+		events[hole] = events[(hole - 1) / 2];
+	}
+	events[hole] = event;
+}
 
 void
-sode_timeline_add(struct sode_timeline *timeline, struct sode_event *event, uint64_t due)
+sode_timeline_add(struct sode_timeline *timeline, void *item, uint64_t due)
 {
-	event->due = due;
-	RB_INSERT(sode_event_tree, &timeline->tree, event);
-	if (due < sode_timeline_next(timeline)) {
-		timeline->first = event;
-	}
-	timeline->count++;
+	rise(timeline->events, timeline->count++, (struct sode_event){due, item});
 }
 
-struct sode_event *
+/* The last event is likely to belong at the bottom, so the hole sinks there without a branch. */
+void *
 sode_timeline_take(struct sode_timeline *timeline)
 {
-	struct sode_event *event = timeline->first;
+	struct sode_event *events = timeline->events;
+	size_t count = --timeline->count, hole = 0;
+	void *item = events[0].item;
 
-	timeline->first = RB_NEXT(sode_event_tree, &timeline->tree, event);
-	RB_REMOVE(sode_event_tree, &timeline->tree, event);
-	timeline->count--;
-	return event;
+	for (size_t child = 1; child < count; child = 2 * hole + 1) {
+		child += events[child + 1].due < events[child].due;
+		events[hole] = events[child];
+		hole = child;
+	}
+	rise(events, hole, events[count]);
+	return item;
 }

@@ -1,35 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Events in the order of their times. Those with the same time stay in the order of arrival. */
+/* Events in the order of their times: a binary heap, which a step walks without touching them. */
 
 #ifndef SODE_BDEV_TIMELINE_H
 #define SODE_BDEV_TIMELINE_H
 
 #include "spdk/stdinc.h"
-#include "spdk/tree.h"
 
-struct sode_event {
-	RB_ENTRY(sode_event) node;
-	uint64_t due;
-};
-
-/* All zeros is empty. It may be moved. */
 struct sode_timeline {
-	RB_HEAD(sode_event_tree, sode_event) tree;
-	struct sode_event *first;
+	struct sode_event {
+		uint64_t due;
+		void *item;
+	} *events;
 	uint32_t count;
 };
 
-void sode_timeline_add(struct sode_timeline *timeline, struct sode_event *event, uint64_t due);
+/* Returns 0 or -ENOMEM. Free `events` in the end. Room that is never used costs no memory. */
+int sode_timeline_init(struct sode_timeline *timeline, uint32_t capacity);
 
-/* Removes the first event, which must exist. */
-struct sode_event *sode_timeline_take(struct sode_timeline *timeline);
+/* There must be room. */
+void sode_timeline_add(struct sode_timeline *timeline, void *item, uint64_t due);
 
-/* When the first event is due, or UINT64_MAX. */
+/* Removes the first item, which must exist. */
+void *sode_timeline_take(struct sode_timeline *timeline);
+
+/* When the first item is due, or UINT64_MAX. */
 static inline uint64_t
 sode_timeline_next(const struct sode_timeline *timeline)
 {
-	return timeline->first != NULL ? timeline->first->due : UINT64_MAX;
+	return timeline->count > 0 ? timeline->events[0].due : UINT64_MAX;
 }
 
 #endif
