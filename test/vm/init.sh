@@ -10,6 +10,8 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mkdir -p /dev/shm
 ip link set lo up
+# SPDK insists that OpenSSL finds a configuration.
+export OPENSSL_CONF=/dev/null
 
 # Without keys the tests would pass by skipping.
 verdict=passed

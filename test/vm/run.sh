@@ -30,11 +30,15 @@ fetch_kernel() (
 	install -D -m 644 vmlinuz "$kernel"
 )
 
-# add_program FILE PLACE: with the shared libraries that it needs.
-add_program() {
-	install -D "$1" "$root/$2"
+add_libraries_of() {
 	{ ldd "$1" 2> /dev/null || true; } | { grep -o '/[^ ]*' || true; } |
 		xargs --no-run-if-empty cp --dereference --parents --no-clobber -t "$root"
+}
+
+# add_program FILE PLACE
+add_program() {
+	install -D "$1" "$root/$2"
+	add_libraries_of "$1"
 }
 
 make_initramfs() {
@@ -47,6 +51,8 @@ make_initramfs() {
 		[[ -x $build/$program ]] || die "there is no program $build/$program"
 		add_program "$build/$program" "build/$program"
 	done
+	# Each of those carries the prover inside it.
+	add_libraries_of "$build/obj/lib/program/sode_prover"
 	# The eBPF programs, and the profiles.
 	(cd "$build" && find bpf test -name '*.o' -exec cp --parents -t "$root/build" {} +)
 	cp -r "$(dirname "$0")/../../profiles" "$root/checkout"
