@@ -13,7 +13,7 @@
 
 __thread uint32_t t_sode_wall_gap;
 
-/* It translates nothing: SPDK tells a map of all DMA memory, as that comes and goes. */
+/* It translates nothing: SPDK tells a map of all registered memory, as that comes and goes. */
 static struct spdk_mem_map *g_heap_map;
 static uint32_t g_heap_users;
 /* Why some task may reach some of the heap, or NULL. */

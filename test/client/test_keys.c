@@ -129,7 +129,12 @@ assert_heap(struct survey survey, bool reached)
 {
 	assert_int_equal(survey.ram_disk, reached);
 	assert_int_equal(survey.io_buffer, reached);
-	assert_int_equal(survey.reply_buffer, reached);
+	assert_int_equal(survey.late_memory, reached);
+	/* SPDK registers a vfio-user client's memory only if the kernel maps it on a 2 MiB
+	 * boundary. */
+	if (g_rig.tcp || reached) {
+		assert_int_equal(survey.reply_buffer, reached);
+	}
 }
 
 static void
@@ -355,7 +360,7 @@ main(void)
 		cmocka_unit_test_teardown(real_chains_run_on_a_ram_disk, stop_world),
 		cmocka_unit_test_teardown(real_chains_run_on_io_uring, stop_world),
 	};
-	const struct CMUnitTest on_one[] = {
+	const struct CMUnitTest on_tcp[] = {
 		cmocka_unit_test_teardown(the_wall_stands_on_a_processor_of_another_reactor, stop),
 		cmocka_unit_test_teardown(the_wall_stands_under_a_profile, stop),
 		cmocka_unit_test_teardown(a_crowd_shares_keys_until_it_has_gone, stop),
@@ -369,5 +374,6 @@ main(void)
 	};
 	int failed = rig_run("keys", on_each_transport, NULL, NULL);
 
-	return failed + cmocka_run_group_tests(on_one, NULL, NULL) != 0;
+	g_rig.tcp = true;
+	return failed + cmocka_run_group_tests(on_tcp, NULL, NULL) != 0;
 }

@@ -14,6 +14,7 @@
 
 #include "program/confine.h"
 #include "sode_bdev/hop.h"
+#include "spdk/memory.h"
 #include "spdk/string.h"
 
 #define LEFTOVER_BYTES 1024
@@ -26,7 +27,7 @@ void __real_sode_tasks_start(struct sode_slot *slot);
 static struct sode_slot *_Atomic g_slot;
 static _Atomic uint32_t g_finished_round;
 static struct survey g_survey;
-static uint8_t *g_io_buffer, *g_reply_buffer;
+static uint8_t *g_io_buffer, *g_late_memory, *g_reply_buffer;
 static struct io_uring g_ring;
 static int g_pipe[2];
 static sigjmp_buf g_refused;
@@ -115,6 +116,7 @@ survey(const struct sode_slot *own, const void *arena)
 	g_survey.spare_arena = can_reach(processor->spare_arena, SODE_CHAIN_ARENA_SIZE);
 	g_survey.ram_disk = can_reach(device->base.memory, device->base.capacity);
 	g_survey.io_buffer = can_reach(g_io_buffer, 1);
+	g_survey.late_memory = can_reach(g_late_memory, VALUE_2MB);
 	g_survey.reply_buffer = can_reach(g_reply_buffer, 1);
 	g_survey.application_keys_kept &= application_keys_are_kept();
 }
@@ -212,6 +214,17 @@ count_requests(const struct sode_channel *channel)
 	return count;
 }
 
+static uint8_t *
+register_memory(void)
+{
+	uint8_t *memory = aligned_alloc(VALUE_2MB, VALUE_2MB);
+
+	if (memory == NULL || spdk_mem_register(memory, VALUE_2MB) != 0) {
+		abort();
+	}
+	return memory;
+}
+
 /* What is done on the channel's thread, before the intruder's hop. */
 static void
 prepare(struct sode_slot *slot)
@@ -219,9 +232,10 @@ prepare(struct sode_slot *slot)
 	struct sode_channel *channel = slot->channel;
 	struct spdk_iobuf_entry wait;
 
-	/* Such as the base reads into. It is never returned. */
+	/* Neither is ever returned. The first is such as the base reads into. */
 	if (g_io_buffer == NULL) {
 		g_io_buffer = spdk_iobuf_get(&channel->iobuf, 512, &wait, NULL);
+		g_late_memory = register_memory();
 	}
 	g_reply_buffer = slot->io->iovs[0].iov_base;
 	g_survey = (struct survey){

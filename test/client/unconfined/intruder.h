@@ -25,6 +25,8 @@ struct survey {
 	bool spare_arena;
 	bool ram_disk;
 	bool io_buffer;
+	/* Given to SPDK after the bdev was made. */
+	bool late_memory;
 	/* The client's own memory over vfio-user, and the target's over TCP. */
 	bool reply_buffer;
 
