@@ -8,6 +8,32 @@
 
 #define PATIENCE_SECONDS 30
 
+/* A read with a timeout is not restarted after a signal, nor even after Ctrl-Z and fg. */
+static struct json_object *
+receive(int fd)
+{
+	struct json_tokener *tokener = json_tokener_new();
+	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	struct json_object *reply = NULL;
+	bool more = tokener != NULL;
+	char text[4096];
+
+	while (more) {
+		ssize_t len = read(fd, text, sizeof(text));
+
+		if (len > 0) {
+			reply = json_tokener_parse_ex(tokener, text, (int)len);
+			more = json_tokener_get_error(tokener) == json_tokener_continue;
+		} else {
+			more = len < 0 && errno == EINTR && time(NULL) < deadline;
+		}
+	}
+	if (tokener != NULL) {
+		json_tokener_free(tokener);
+	}
+	return reply;
+}
+
 static int
 exchange(int fd, const char *path, const char *request, struct json_object **reply)
 {
@@ -26,9 +52,7 @@ exchange(int fd, const char *path, const char *request, struct json_object **rep
 		return sode_fail(-ECONNREFUSED, "%s: cannot reach a target's RPC socket there: %s",
 				 path, spdk_strerror(errno));
 	}
-	/* The server answers, sees the end of the requests, and closes. */
-	shutdown(fd, SHUT_WR);
-	*reply = json_object_from_fd(fd);
+	*reply = receive(fd);
 	return *reply != NULL ? 0 : sode_fail(-EPROTO, "%s: no JSON-RPC answer came", path);
 }
 
