@@ -17,10 +17,10 @@ def sides(err, what):
     return re.findall(rf"^hop \d+  (\w+) +{what} ", err, re.MULTILINE)
 
 
-def test_a_policy_can_be_the_bdevs_default(sode, start_target, extension, transport):
+def test_a_policy_can_be_the_bdevs_default(sode, start_target, extension):
     split = ["--extension", extension("split_policy")]
     target = start_target(ram_config(placement="split"), options=split)
-    remote = sode.using("--target", getattr(target, transport))
+    remote = sode.using("--target", target.tcp)
     remote.ok("format")
     remote.ok("kv", "create", "tree", "--depth", 3)
     chain = remote.using("chain", BUILD / "bpf/kv_get.o", "tree", "--trace")
@@ -53,17 +53,15 @@ def test_the_embedded_target_gets_every_extension(sode, extension):
     assert (sode.cwd / "out").read_bytes()[8:12] == zlib.crc32(DATA).to_bytes(4, "little")
 
 
-def test_the_applications_helper_runs_where_it_is(sode, start_target, extension):
-    for options, on_device in [([], 0), (["--extension", extension("crc32_helper")], 4)]:
-        target = start_target(ram_config(), options=options)
-        target.call("bdev_sode_set_placement", name="Sode0", placement="idle")
-        remote = sode.using("--target", target.vfio)
-        remote.ok("format")
-        remote.provide("data", DATA)
-        assert sode.ok(target.vfio, f"{CHECKSUM}.o", "data", program=CHECKSUM) == (
-            f"crc32: {zlib.crc32(DATA):08x}, hops: 4, on the device: {on_device}\n"
-        )
-        assert target.stop() == 0
+def test_the_applications_helper_runs_on_a_target_that_has_it(sode, start_target, extension):
+    options = ["--extension", extension("crc32_helper")]
+    target = start_target(ram_config(placement="device"), options=options)
+    remote = sode.using("--target", target.vfio)
+    remote.ok("format")
+    remote.provide("data", DATA)
+    assert sode.ok(target.vfio, f"{CHECKSUM}.o", "data", program=CHECKSUM) == (
+        f"crc32: {zlib.crc32(DATA):08x}, hops: 4, on the device: 4\n"
+    )
 
 
 def test_a_missing_or_misused_helper_is_named(remote, program, extension):

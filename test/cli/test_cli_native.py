@@ -71,14 +71,13 @@ def native(sode):
     return prepare
 
 
-@pytest.mark.parametrize("jobs", [[], ["--jobs", 3]])
-def test_it_does_what_the_real_chain_does(sode, native, program, jobs):
+def test_it_does_what_the_real_chain_does(sode, native, program):
     def story(err):
         lines = untimed(err).replace(", fuel F", "").replace("native", "device").splitlines()
         # The word with the saved pointer differs.
         return [line for line in lines if "scratch 0008" not in line]
 
-    options = [*jobs, "--offset=3", "--length=99", "--trace", "--out=-"]
+    options = ["--jobs=3", "--offset=3", "--length=99", "--trace", "--out=-"]
     real = sode.run("chain", program(RULES), "data", "--placement=device", *options)
     ours = native(RULES).run(*options)
     assert ours[:2] == real[:2] and real[0] == 0

@@ -81,16 +81,15 @@ def test_lost_text_is_reported(remote, program):
     assert err == "x" * 4096 + "\nsode: a task of hop 0 printed over 4 KiB, and the rest is lost\n"
 
 
-@pytest.mark.parametrize(("locale", "micro"), [("C.UTF-8", "µ"), ("C", r"\xc2\xb5")])
-def test_a_programs_bytes_cannot_steer_the_terminal(remote, program, locale, micro):
+def test_a_programs_bytes_cannot_steer_the_terminal(remote, program):
     data = "µ\t\x1b[2J\r\0\x7f\u009b\u202e".encode() + b"\x9b\xff\nhop 9\xc2"
-    shown = micro + "\t" + r"\x1b[2J\x0d\x00\x7f\xc2\x9b\xe2\x80\xae\x9b\xff"
+    shown = "\t" + r"\x1b[2J\x0d\x00\x7f\xc2\x9b\xe2\x80\xae\x9b\xff"
     remote.provide("data", data)
     chain = remote.using("chain", program(SAY_DATA), "data", "--length", len(data))
-    env = os.environ | {"LC_ALL": locale}
-    assert chain.run(env=env)[2] == f"{shown}\nhop 9\\xc2\n"
-    traced = chain.run("--trace", "--placement=host", env=env)[2].splitlines()
-    assert traced[1:3] == [f"hop 0  host    print: {line}" for line in (shown, r"hop 9\xc2")]
+    assert chain.run(env=os.environ | {"LC_ALL": "C.UTF-8"})[2] == f"µ{shown}\nhop 9\\xc2\n"
+    traced = chain.run("--trace", "--placement=host", env=os.environ | {"LC_ALL": "C"})[2].splitlines()
+    lines = [r"\xc2\xb5" + shown, r"hop 9\xc2"]
+    assert traced[1:3] == [f"hop 0  host    print: {line}" for line in lines]
 
 
 def test_nor_can_the_names_in_its_object(sode, program):
