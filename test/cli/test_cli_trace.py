@@ -5,7 +5,6 @@ import json
 import os
 import re
 
-import pytest
 from cli_support import untimed
 
 # Two jobs, then a leader that changes two words far apart and names two reads.
@@ -87,7 +86,9 @@ def test_a_programs_bytes_cannot_steer_the_terminal(remote, program):
     remote.provide("data", data)
     chain = remote.using("chain", program(SAY_DATA), "data", "--length", len(data))
     assert chain.run(env=os.environ | {"LC_ALL": "C.UTF-8"})[2] == f"µ{shown}\nhop 9\\xc2\n"
-    traced = chain.run("--trace", "--placement=host", env=os.environ | {"LC_ALL": "C"})[2].splitlines()
+    traced = chain.run("--trace", "--placement=host", env=os.environ | {"LC_ALL": "C"})[
+        2
+    ].splitlines()
     lines = [r"\xc2\xb5" + shown, r"hop 9\xc2"]
     assert traced[1:3] == [f"hop 0  host    print: {line}" for line in lines]
 
