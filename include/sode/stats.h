@@ -34,7 +34,7 @@ struct sode_program_stats {
 	/** How often one was sent again because the device lacked the program, or a map. */
 	uint64_t program_misses;
 	uint64_t map_misses;
-	/** Percentiles of the time from submission to completion, to within an eighth. */
+	/** Percentiles of a sample of the times from submission to completion, to an eighth. */
 	uint64_t p50_ns;
 	uint64_t p90_ns;
 	uint64_t p99_ns;

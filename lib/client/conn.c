@@ -140,6 +140,7 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	if ((rc = sode_env_ensure()) != 0 || (rc = sode_address_parse(conn->name, &trid)) != 0) {
 		return rc;
 	}
+	sode_ledger_init(&conn->ledger);
 	if (trid.trtype == SPDK_NVME_TRANSPORT_VFIOUSER &&
 	    (rc = sode_endpoint_reserve(&conn->endpoint, trid.traddr, opts->timeout_ms)) != 0) {
 		return rc;
@@ -205,6 +206,7 @@ sode_disconnect(struct sode_conn *conn)
 		spdk_nvme_detach(conn->ctrlr);
 	}
 	sode_endpoint_release(&conn->endpoint);
+	sode_ledger_fini(&conn->ledger);
 	free(conn->name);
 	free(conn);
 }

@@ -8,6 +8,7 @@
 #include "client/keeper.h"
 #include "client/pool.h"
 #include "resubmit/wire.h"
+#include "stats/ledger.h"
 
 /* Shared by all threads. Constant once connected, but for the atomics and what guards itself. */
 struct sode_conn {
@@ -34,6 +35,7 @@ struct sode_conn {
 	struct sode_endpoint endpoint;
 	struct sode_keeper keeper;
 	struct sode_pool pool;
+	struct sode_ledger ledger;
 };
 
 /* Gives the target up. Every transfer then fails at its link's next poll. Thread-safe. */

@@ -51,20 +51,41 @@ sode_op_hear(struct sode_op *op, const struct sode_device_report *report)
 	sode_counter_add(&queue->lag_ns, report->lag_ns);
 }
 
+/* The counters are read outside the time that is measured. */
+static enum sode_step
+timed_step(struct sode_op *op, struct sode_program_estimate *estimate)
+{
+	struct sode_queue *queue = op->queue;
+	struct sode_tally *tally = sode_op_tally(op);
+	bool counted = sode_tally_wants_events(tally, false);
+	struct sode_event_sample events = {};
+	enum sode_step step;
+	uint64_t start, ns;
+
+	if (counted) {
+		sode_events_start();
+	}
+	start = spdk_get_ticks();
+	step = sode_chain_run_hop(&op->chain, queue->spare_arena);
+	ns = sode_clock_since(&queue->clock, start);
+	if (counted) {
+		sode_events_stop(&events);
+	}
+	ns = sode_estimates_sample(estimate, ns, sode_chain_hop_fuel(&op->chain));
+	sode_tally_hop(tally, ns, counted ? &events : NULL);
+	return step;
+}
+
 enum sode_step
 sode_op_step(struct sode_op *op)
 {
 	struct sode_queue *queue = op->queue;
 	struct sode_program_estimate *estimate = estimate_of(op);
-	bool timed = sode_estimates_wants_sample(estimate, &queue->hops_until_sample);
-	uint64_t start = timed ? spdk_get_ticks() : 0;
-	enum sode_step step = sode_chain_run_hop(&op->chain, queue->spare_arena);
 
-	if (timed) {
-		sode_estimates_sample(estimate, sode_clock_since(&queue->clock, start),
-				      sode_chain_hop_fuel(&op->chain));
+	if (sode_estimates_wants_sample(estimate, &queue->hops_until_sample)) {
+		return timed_step(op, estimate);
 	}
-	return step;
+	return sode_chain_run_hop(&op->chain, queue->spare_arena);
 }
 
 void

@@ -6,6 +6,7 @@
 #define SODE_CLIENT_HANDLES_H
 
 #include "client/link.h"
+#include "stats/ledger.h"
 
 /* How often a read or a chain starts again on a file that keeps being truncated. */
 #define SODE_MAX_RETRIES 8
@@ -37,6 +38,9 @@ struct sode_program {
 	/* To predict replies: the recent size of the trail and data, and of an offloaded state. */
 	atomic_uint blocks_hint;
 	atomic_uint state_hint;
+	/* With a connection: its account there, and what that already held. */
+	struct sode_account *account;
+	struct sode_statement at_load;
 };
 
 /* A file with only `conn` and `name` set, or NULL with the message set. */

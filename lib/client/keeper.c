@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/stats.h"
 #include "client/transfer.h"
 #include "spdk/nvme.h"
 #include "spdk/util.h"
@@ -91,6 +92,7 @@ do_round(struct sode_conn *conn)
 	if (greet(conn, &hello) == 0 && ++conn->keeper.rounds % GAUGE_ROUNDS == 0) {
 		sode_gauge_measure(&conn->gauge, &conn->keeper.link, PATIENCE_MS);
 	}
+	sode_conn_tell_stats(conn, PATIENCE_MS);
 	/* This also sends NVMe's keep-alive. */
 	if (!conn->lost && spdk_nvme_ctrlr_process_admin_completions(conn->ctrlr) < 0) {
 		sode_conn_lose(conn);

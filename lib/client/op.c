@@ -31,6 +31,22 @@ discard_trail(struct sode_op *op)
 	}
 }
 
+static void
+count_completion(struct sode_op *op)
+{
+	struct sode_tally *tally = sode_op_tally(op);
+	uint32_t weight = sode_tally_chain_weight(tally);
+
+	sode_tally_add(tally, SODE_FIGURE_CHAINS, 1);
+	if (op->status != 0) {
+		sode_tally_add(tally, SODE_FIGURE_FAILED_CHAINS, 1);
+	}
+	if (weight > 0) {
+		sode_tally_latency(tally, sode_clock_since(&op->queue->clock, op->submitted_at),
+				   weight);
+	}
+}
+
 /* A failure's message is the thread's. */
 static void
 report(struct sode_op *op, int status)
@@ -41,6 +57,7 @@ report(struct sode_op *op, int status)
 		discard_trail(op);
 	}
 	op->request.hops = op->hops;
+	count_completion(op);
 	sode_op_retire(op);
 	sode_queue_complete(op->queue, op);
 }
@@ -95,6 +112,7 @@ static void
 restart(struct sode_op *op)
 {
 	op->request.retries++;
+	sode_tally_add(sode_op_tally(op), SODE_FIGURE_RETRIES, 1);
 	discard_trail(op);
 	drop_attempt(op);
 	sode_op_start(op);
@@ -177,6 +195,7 @@ run_hop(struct sode_op *op)
 	step = chain->spec.trace == SODE_TRACING_NONE ? sode_op_step(op) : sode_op_trace_step(op);
 	op->request.trail_len = chain->trail_len;
 	sode_counter_add(&op->queue->host_hops, chain->hop - op->hops);
+	sode_tally_add(sode_op_tally(op), SODE_FIGURE_HOST_HOPS, chain->hop - op->hops);
 	op->hops = chain->hop;
 
 	if (step == SODE_STEP_DONE) {
@@ -242,6 +261,7 @@ take_state(struct sode_op *op, const struct sode_reply *reply)
 		fail_protocol(op);
 	} else if (reply->header.kind == SODE_REPLY_OFFLOAD) {
 		sode_counter_add(&op->queue->reverse_offloads, 1);
+		sode_tally_add(sode_op_tally(op), SODE_FIGURE_REVERSE_OFFLOADS, 1);
 		run_hop(op);
 	} else if (!restart_if_stale(op)) {
 		place_hop(op);
@@ -266,6 +286,7 @@ take_reply(struct sode_op *op)
 	op->hops += reply.header.hops;
 	request->device_hops += reply.header.hops;
 	sode_counter_add(&op->queue->device_hops, reply.header.hops);
+	sode_tally_add(sode_op_tally(op), SODE_FIGURE_DEVICE_HOPS, reply.header.hops);
 	if (reply.header.trail_len > 0) {
 		memcpy((uint8_t *)request->trail + request->trail_len, reply.trail,
 		       reply.header.trail_len);
@@ -318,9 +339,11 @@ heal(struct sode_op *op)
 {
 	switch (op->transfer.status) {
 	case SODE_STATUS_NO_PROGRAM:
+		sode_tally_add(sode_op_tally(op), SODE_FIGURE_PROGRAM_MISSES, 1);
 		sode_remote_load_program(op);
 		return true;
 	case SODE_STATUS_NO_MAP:
+		sode_tally_add(sode_op_tally(op), SODE_FIGURE_MAP_MISSES, 1);
 		op->missing_maps = op->transfer.dword0 & (UINT32_MAX >> (32 - op->map_count));
 		resend(op);
 		return true;

@@ -41,7 +41,9 @@ struct sode_op {
 	struct sode_request request;
 	/* An index into the target's policies. */
 	uint32_t policy;
+	uint64_t submitted_at;
 	uint64_t deadline;
+	struct sode_tally_key tally_key;
 
 	enum sode_op_state state;
 	/* What goes to the device, and then what comes back. */

@@ -4,6 +4,7 @@
 #include "client/handles.h"
 #include "client/queue.h"
 #include "client/sized.h"
+#include "client/stats.h"
 #include "client/transfer.h"
 #include "spdk/stdinc.h"
 #include "spdk/string.h"
@@ -110,7 +111,8 @@ compile(struct sode_program *program)
 	}
 	program->id = sode_wire_program_id(bytecode, len, digest);
 	program->blocks_hint = FIRST_BLOCKS_HINT;
-	return find_sides(program, bytecode, len);
+	rc = find_sides(program, bytecode, len);
+	return rc != 0 || program->conn == NULL ? rc : sode_program_open_account(program);
 }
 
 static int
@@ -184,6 +186,7 @@ sode_program_free(struct sode_program *program)
 	if (program == NULL) {
 		return;
 	}
+	sode_account_close(program->account);
 	if (program->code != NULL) {
 		sode_code_free(program->code);
 	}

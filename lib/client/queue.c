@@ -269,6 +269,7 @@ create(struct sode_conn *conn, uint32_t depth, const struct sode_queue_opts *opt
 	}
 	queue->conn = conn;
 	sode_clock_init(&queue->clock);
+	sode_sheet_attach(&queue->sheet, &conn->ledger);
 	TAILQ_INIT(&queue->free);
 	TAILQ_INIT(&queue->running);
 	TAILQ_INIT(&queue->finished);
@@ -330,6 +331,7 @@ sode_queue_destroy(struct sode_queue *queue)
 	}
 	sode_host_thread_stop(&queue->host);
 	sode_link_close(&queue->link);
+	sode_sheet_detach(&queue->sheet);
 	for (size_t i = 0; i < SODE_QUEUE_MAPS; i++) {
 		sode_extent_map_put(queue->snapshots[i].map);
 	}

@@ -59,7 +59,15 @@ struct sode_queue {
 	_Atomic uint64_t reverse_offloads;
 	_Atomic uint64_t returns;
 	_Atomic uint64_t lag_ns;
+	struct sode_sheet sheet;
 };
+
+/* On the poller's end: the tally of an op's program, as sode_sheet_tally() gives it. */
+static inline struct sode_tally *
+sode_op_tally(const struct sode_op *op)
+{
+	return sode_sheet_tally(&op->queue->sheet, op->tally_key);
+}
 
 /* A small queue for the pool. Its borrower polls it directly. */
 int sode_queue_create_blocking(struct sode_conn *conn, struct sode_queue **queue);

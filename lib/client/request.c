@@ -148,7 +148,8 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 	op->policy = (uint32_t)rc;
 	op->user_request = user_request;
 	op->chain.code = request->program->code;
-	op->sent_at = spdk_get_ticks();
+	op->tally_key = request->program->account->key;
+	op->sent_at = op->submitted_at = spdk_get_ticks();
 	op->deadline = op->sent_at + sode_ticks_from_ms(spec->timeout_ms);
 	request->length = or_default(request->length, SODE_DEFAULT_LENGTH);
 	request->input_len = without_trailing_zeros(request->input, request->input_len);

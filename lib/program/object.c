@@ -81,6 +81,12 @@ sode_object_bytecode(const struct sode_object *object, size_t *len)
 }
 
 void
+sode_object_label(const struct sode_object *object, char *buf, size_t size)
+{
+	snprintf(buf, size, "%s:%s", basename(object->name), object->origins[0].function->name);
+}
+
+void
 sode_object_locate(const struct sode_object *object, uint32_t insn, char *buf, size_t size)
 {
 	const struct sode_origin *origin;

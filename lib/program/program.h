@@ -46,6 +46,9 @@ void sode_object_free(struct sode_object *object);
 /* The linked program, without debug information. The object owns the bytes. */
 const void *sode_object_bytecode(const struct sode_object *object, size_t *len);
 
+/* A short name for statistics, as in "get.o:lookup". */
+void sode_object_label(const struct sode_object *object, char *buf, size_t size);
+
 /*
  * Names an instruction of the bytecode, as in "get.o: instruction 41 (get.c:57)". Any other index
  * gives "get.o:". Thread-safe, and allocates nothing.

@@ -232,10 +232,12 @@ sode_estimates_wants_sample(struct sode_program_estimate *program, uint32_t *cou
 	       program->stale[SODE_SIDE_HOST];
 }
 
-void
+uint32_t
 sode_estimates_sample(struct sode_program_estimate *program, uint64_t ns, uint32_t fuel)
 {
-	sode_meter_hop(&program->meter, sode_meter_task(&program->meter, ns, fuel),
-		       program->stale[SODE_SIDE_HOST]);
+	uint32_t task_ns = sode_meter_task(&program->meter, ns, fuel);
+
+	sode_meter_hop(&program->meter, task_ns, program->stale[SODE_SIDE_HOST]);
 	program->stale[SODE_SIDE_HOST] = false;
+	return task_ns;
 }

@@ -144,7 +144,7 @@ void sode_estimates_hear(struct sode_estimates *estimates, struct sode_program_e
 /* Whether to time a hop that is about to run on the host. */
 bool sode_estimates_wants_sample(struct sode_program_estimate *program, uint32_t *countdown);
 
-/* Takes that time. */
-void sode_estimates_sample(struct sode_program_estimate *program, uint64_t ns, uint32_t fuel);
+/* Takes that time, and returns it as sode_meter_task() does. */
+uint32_t sode_estimates_sample(struct sode_program_estimate *program, uint64_t ns, uint32_t fuel);
 
 #endif

@@ -27,11 +27,13 @@ enum sode_opcode {
 	SODE_OP_WRITE = 0x85,
 	SODE_OP_RUN = 0x86,
 	SODE_OP_FLUSH = 0x88,
+	SODE_OP_PUT_STATS = 0x89,
 	SODE_OP_RUN_INLINE = 0x8a,
 	SODE_OP_FETCH = 0x8e,
 	SODE_OP_LOAD_PROGRAM = 0x92,
 	SODE_OP_LEASE = 0x96,
 	SODE_OP_READ = 0x9a,
+	SODE_OP_GET_STATS = 0x9e,
 };
 
 /* Status codes, under NVMe's vendor-specific status type. */

@@ -3,6 +3,7 @@
 /* The module, and the life of each device. */
 
 #include "sode_bdev/device.h"
+#include "sode_bdev/tracepoints.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -50,6 +51,8 @@ free_device(struct sode_device *device)
 	sode_worker_destroy(device->compiler);
 	sode_cache_fini(&device->programs);
 	sode_cache_fini(&device->maps);
+	sode_stats_fini(&device->stats);
+	spdk_trace_unregister_owner(device->tpoint_owner);
 	sode_lease_fini(&device->lease);
 	sode_base_close(&device->base);
 	free(device->bdev.name);
@@ -298,6 +301,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	device->base.fd = -1;
 	sode_emulator_init(&device->emulator);
 	sode_stats_init(&device->stats);
+	device->tpoint_owner = spdk_trace_register_owner(SODE_TPOINT_OWNER, opts->name);
 	sode_cache_init(&device->programs, opts->max_programs, MAX_PROGRAM_BYTES);
 	sode_cache_init(&device->maps, opts->max_maps, MAX_MAP_BYTES);
 	device->bdev.name = strdup(opts->name);
@@ -450,6 +454,7 @@ sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w)
 		sode_wall_write_stats(&device->wall, w);
 		spdk_json_write_named_uint32(w, "cached_programs", device->programs.count);
 		spdk_json_write_named_uint32(w, "cached_maps", device->maps.count);
+		sode_stats_write_ledger(&device->stats.ledger, w);
 		spdk_json_write_object_end(w);
 	}
 	spdk_json_write_array_end(w);

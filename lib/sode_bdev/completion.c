@@ -3,6 +3,7 @@
 /* How each I/O leaves the bdev: at once, or under a profile after the media and the link. */
 
 #include "sode_bdev/device.h"
+#include "sode_bdev/observe.h"
 #include "spdk/nvme_spec.h"
 #include "spdk/util.h"
 
@@ -53,6 +54,7 @@ release(struct sode_timing *timing)
 		sode_count_many(&channel->stats, SODE_COUNT_EMULATED_NS, stay_ns - lag_ns);
 		sode_count_many(&channel->stats, SODE_COUNT_LAG_NS, lag_ns);
 		if (io->has_report) {
+			sode_observe_release(io, stay_ns, lag_ns);
 			amend_report(io, stay_ns - spdk_min(link_ns, stay_ns), lag_ns);
 		}
 	}

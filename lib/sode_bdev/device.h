@@ -32,6 +32,7 @@ struct sode_device {
 	struct sode_cache maps;
 	struct sode_worker *compiler;
 	struct sode_device_stats stats;
+	uint16_t tpoint_owner;
 	struct sode_wall wall;
 
 	/* Empty unless a core mask was given. */
@@ -94,8 +95,8 @@ struct sode_channel {
 	struct sode_slab slab;
 	struct spdk_poller *chain_poller;
 	struct spdk_poller *expiry_poller;
-	struct sode_channel_stats stats;
 	struct sode_pacer pacer;
+	struct sode_channel_stats stats;
 };
 
 /* Belongs to its channel's thread. It lives in the bdev_io. */
@@ -110,6 +111,8 @@ struct sode_io {
 	struct iovec iov;
 	/* The chain that it is running, or NULL. */
 	struct sode_slot *slot;
+	/* Where that chain's program is counted. It lasts until the reply has left. */
+	struct sode_tally_key tally_key;
 
 	/* How it completes, and what it sends. */
 	enum sode_status status;
@@ -148,5 +151,9 @@ bool sode_io_copy_all(struct sode_channel *channel);
 
 /* Runs SODE_OP_READ, WRITE, ZERO or FLUSH under the lease that it carries. */
 void sode_fenced_io(struct sode_io *io);
+
+/* Run SODE_OP_PUT_STATS and SODE_OP_GET_STATS. */
+void sode_statement_put(struct sode_io *io);
+void sode_statement_get(struct sode_io *io);
 
 #endif

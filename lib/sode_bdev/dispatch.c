@@ -9,8 +9,6 @@
 #define REFRESH_HOPS 16
 /* After this many hops of a program have gone to the host in a row, its time is in doubt. */
 #define DOUBT_OFFLOADS 8
-/* With no profile, one chain in this many has its stay timed, for the host's round trip. */
-#define STAY_SAMPLE_PERIOD 7
 
 #define RELAXED(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define SET_RELAXED(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
@@ -69,7 +67,7 @@ sode_dispatch_begin(struct sode_slot *slot)
 	slot->shed_ns = channel->shed_ns;
 	slot->arrived_ticks = 0;
 	if (channel->pacer.generation == 0 && channel->chains_until_sample-- == 0) {
-		channel->chains_until_sample = STAY_SAMPLE_PERIOD - 1;
+		channel->chains_until_sample = SODE_STAY_PERIOD - 1;
 		slot->arrived_ticks = spdk_get_ticks();
 	}
 	sode_dispatch_refresh(slot);

@@ -54,6 +54,7 @@ advance(struct sode_timing *timing)
 		if (modelled) {
 			book_reads(slot);
 		}
+		sode_observe_read(slot);
 		sode_reader_start(slot);
 	}
 }
@@ -88,8 +89,10 @@ place_hop(struct sode_timing *timing)
 	if (!sode_reader_finish(slot)) {
 		sode_run_abort(slot, SODE_STATUS_MEDIA);
 	} else if (sode_dispatch_place(slot) == SODE_SIDE_HOST) {
+		sode_observe_place(slot, SODE_SIDE_HOST);
 		sode_run_reply(slot, SODE_REPLY_OFFLOAD);
 	} else {
+		sode_observe_place(slot, SODE_SIDE_DEVICE);
 		sode_tasks_start(slot);
 	}
 }

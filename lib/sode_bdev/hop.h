@@ -14,6 +14,7 @@
 #ifndef SODE_BDEV_HOP_H
 #define SODE_BDEV_HOP_H
 
+#include "sode_bdev/observe.h"
 #include "sode_bdev/slot.h"
 #include "spdk/util.h"
 

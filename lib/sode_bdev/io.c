@@ -110,6 +110,12 @@ dispatch_command(struct sode_io *io)
 	case SODE_OP_FETCH:
 		handler = sode_slot_fetch;
 		break;
+	case SODE_OP_PUT_STATS:
+		handler = sode_statement_put;
+		break;
+	case SODE_OP_GET_STATS:
+		handler = sode_statement_get;
+		break;
 	case SODE_OP_LEASE:
 		handler = sode_lease_command;
 		break;
@@ -125,8 +131,9 @@ dispatch_command(struct sode_io *io)
 						  SPDK_NVME_SC_INVALID_OPCODE);
 		return;
 	}
-	/* Like a greeting, a lease is on the real clock. */
-	if (io->cmd.opcode != SODE_OP_LEASE) {
+	/* Like a greeting, leases and statistics are on the real clock. */
+	if (io->cmd.opcode != SODE_OP_LEASE && io->cmd.opcode != SODE_OP_PUT_STATS &&
+	    io->cmd.opcode != SODE_OP_GET_STATS) {
 		arrive(io,
 		       (io->cmd.opcode & 3) == SPDK_NVME_DATA_HOST_TO_CONTROLLER ? io->nbytes : 0);
 	}

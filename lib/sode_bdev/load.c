@@ -12,6 +12,7 @@ destroy_program(struct sode_cache_entry *entry)
 	struct sode_cached_program *program =
 		SPDK_CONTAINEROF(entry, struct sode_cached_program, entry);
 
+	sode_account_close(program->account);
 	sode_code_free(program->code);
 	free(program);
 }
@@ -48,11 +49,17 @@ prove_and_cache(struct sode_device *device, const uint8_t *bytecode, size_t len,
 		free(program);
 		return rc;
 	}
+	program->account = sode_ledger_open(&device->stats.ledger, id, NULL);
+	if (program->account == NULL) {
+		destroy_program(&program->entry);
+		return sode_fail_nomem();
+	}
 	memcpy(program->digest, digest, sizeof(digest));
 	program->entry.id = id;
 	program->entry.bytes = len;
 	program->entry.destroy = destroy_program;
 	sode_cache_insert(&device->programs, &program->entry);
+	sode_ledger_trim(&device->stats.ledger);
 	return 0;
 }
 

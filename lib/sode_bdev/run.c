@@ -15,7 +15,7 @@
 struct run {
 	struct sode_wire_run header;
 	uint64_t maps[SODE_MAX_FILES];
-	/* Not for an inline run. */
+	/* Empty for an inline run. */
 	struct sode_wire_reader state;
 };
 
@@ -33,6 +33,7 @@ decode(const struct sode_slot *slot, struct run *run)
 		run->header.program = cmd->program;
 		run->header.spec = sode_wire_inline_spec(cmd->packed.result_len);
 		run->maps[0] = cmd->map;
+		run->state = (struct sode_wire_reader){};
 		return spec->result_len <= spec->scratch_size;
 	}
 	run->state = (struct sode_wire_reader){slot->message, slot->message_len};
@@ -117,7 +118,7 @@ begin(struct sode_slot *slot, const struct run *run)
 						      : channel->device->default_policy);
 	slot->deadline = now + chain->spec.timeout_ms * ticks_per_ms;
 	slot->yield_at = now + MAX_STAY_MS * ticks_per_ms;
-	sode_count(&channel->stats, chain->hop == 0 ? SODE_COUNT_CHAINS : SODE_COUNT_RETURNS);
+	sode_observe_begin(slot);
 	slot->io->slot = slot;
 	sode_dispatch_begin(slot);
 	sode_hop_advance(slot, step);
@@ -137,15 +138,16 @@ sode_run_start(struct sode_slot *slot)
 	}
 	entry = sode_cache_get(&channel->device->programs, &channel->programs, run.header.program);
 	if (entry == NULL) {
-		sode_count(&channel->stats, SODE_COUNT_PROGRAM_MISSES);
+		sode_observe_miss(slot, run.header.program, SODE_FIGURE_PROGRAM_MISSES);
 		sode_slot_finish(slot, SODE_STATUS_NO_PROGRAM, 0);
 		return;
 	}
 	slot->program = SPDK_CONTAINEROF(entry, struct sode_cached_program, entry);
+	sode_observe_arrive(slot);
 
 	missing = find_maps(slot, &run);
 	if (missing != 0) {
-		sode_count(&channel->stats, SODE_COUNT_MAP_MISSES);
+		sode_observe_miss(slot, run.header.program, SODE_FIGURE_MAP_MISSES);
 		sode_slot_finish(slot, SODE_STATUS_NO_MAP, missing);
 	} else if (is_fenced(slot)) {
 		sode_run_abort(slot, SODE_STATUS_FENCED);
@@ -157,7 +159,7 @@ sode_run_start(struct sode_slot *slot)
 void
 sode_run_abort(struct sode_slot *slot, enum sode_status status)
 {
-	sode_count(&slot->channel->stats, SODE_COUNT_FAILED_CHAINS);
+	sode_observe_abort(slot, status);
 	sode_dispatch_end(slot);
 	sode_slot_finish(slot, status, 0);
 }
@@ -166,7 +168,6 @@ void
 sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 {
 	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
-	struct sode_channel_stats *stats = &slot->channel->stats;
 	struct sode_chain *chain = &slot->chain;
 	uint8_t *start = (uint8_t *)(reply + 1);
 	uint8_t *end = kind == SODE_REPLY_FAILED ? start : chain->trail;
@@ -194,17 +195,15 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 		end = sode_wire_append(end, sode_chain_data(chain), reply->data_len);
 		break;
 	case SODE_REPLY_OFFLOAD:
-		sode_count(stats, SODE_COUNT_REVERSE_OFFLOADS);
 		end = sode_wire_encode_state(end, chain, true);
 		break;
 	case SODE_REPLY_YIELD:
-		sode_count(stats, SODE_COUNT_YIELDS);
 		end = sode_wire_encode_state(end, chain, false);
 		break;
 	case SODE_REPLY_FAILED:
-		sode_count(stats, SODE_COUNT_FAILED_CHAINS);
 		end = sode_wire_append(end, &chain->failure, sizeof(chain->failure));
 		break;
 	}
+	sode_observe_reply(slot, (uint32_t)(end - slot->message));
 	sode_slot_reply_or_park(slot, (uint32_t)(end - slot->message));
 }

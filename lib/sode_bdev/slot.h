@@ -18,6 +18,7 @@ struct sode_cached_program {
 	struct sode_cache_entry entry;
 	struct sode_code *code;
 	uint8_t digest[SODE_DIGEST_SIZE];
+	struct sode_account *account;
 	struct sode_meter meter;
 	/* The mean length of its chains, for sode_hops_left(). */
 	_Atomic uint32_t hops;
@@ -49,6 +50,13 @@ struct sode_task {
 	uint32_t ns;
 	struct sode_processor *processor;
 	struct sode_booking booking;
+};
+
+/* What a chain has done since it arrived. */
+struct sode_stay {
+	uint32_t request_len;
+	uint32_t hops;
+	uint64_t bytes_read;
 };
 
 /* Belongs to its channel's thread, except while it is lent to a processor or the compiler. */
@@ -93,11 +101,14 @@ struct sode_slot {
 	uint64_t shed_ns;
 	/* 0 unless the stay is being timed. */
 	uint64_t arrived_ticks;
+	struct sode_stay stay;
 
 	/* The tasks in hand: what each should take, and what the hop's have taken so far. */
 	uint32_t estimate_ns;
 	uint64_t hop_ns;
 	bool timed;
+	/* Their events are being added to `events`. */
+	bool counted;
 	/* The hop was placed as if its time were unknown. */
 	bool doubted;
 	uint32_t tasks_left;
@@ -116,6 +127,7 @@ struct sode_slot {
 	struct sode_task tasks[SODE_MAX_JOBS];
 	struct sode_slot_read reads[SODE_MAX_READS];
 	struct sode_work work;
+	struct sode_event_sample events;
 };
 
 int sode_slots_init(struct sode_channel *channel);

@@ -3,14 +3,8 @@
 #include "sode_bdev/stats.h"
 
 static const char *const g_names[SODE_COUNTERS] = {
-	[SODE_COUNT_CHAINS] = "chains",
-	[SODE_COUNT_FAILED_CHAINS] = "failed_chains",
-	[SODE_COUNT_DEVICE_HOPS] = "device_hops",
-	[SODE_COUNT_REVERSE_OFFLOADS] = "reverse_offloads",
 	[SODE_COUNT_YIELDS] = "yields",
 	[SODE_COUNT_RETURNS] = "returns",
-	[SODE_COUNT_PROGRAM_MISSES] = "program_misses",
-	[SODE_COUNT_MAP_MISSES] = "map_misses",
 	[SODE_COUNT_REPLY_OVERFLOWS] = "reply_overflows",
 	[SODE_COUNT_FLUSHES] = "flushes",
 	[SODE_COUNT_EMULATED_COMMANDS] = "emulated_commands",
@@ -23,11 +17,20 @@ sode_stats_init(struct sode_device_stats *stats)
 {
 	pthread_mutex_init(&stats->lock, NULL);
 	TAILQ_INIT(&stats->channels);
+	sode_ledger_init(&stats->ledger);
+}
+
+void
+sode_stats_fini(struct sode_device_stats *stats)
+{
+	sode_ledger_fini(&stats->ledger);
+	pthread_mutex_destroy(&stats->lock);
 }
 
 void
 sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *channel)
 {
+	sode_sheet_attach(&channel->sheet, &stats->ledger);
 	pthread_mutex_lock(&stats->lock);
 	TAILQ_INSERT_TAIL(&stats->channels, channel, link);
 	pthread_mutex_unlock(&stats->lock);
@@ -36,6 +39,7 @@ sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *ch
 void
 sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel)
 {
+	sode_sheet_detach(&channel->sheet);
 	pthread_mutex_lock(&stats->lock);
 	TAILQ_REMOVE(&stats->channels, channel, link);
 	for (int i = 0; i < SODE_COUNTERS; i++) {

@@ -7,17 +7,13 @@
 
 #include "spdk/json.h"
 #include "spdk/queue.h"
+#include "stats/ledger.h"
 #include "util/counter.h"
 
+/* Those that are kept for each program are in the ledger. */
 enum sode_counter {
-	SODE_COUNT_CHAINS,
-	SODE_COUNT_FAILED_CHAINS,
-	SODE_COUNT_DEVICE_HOPS,
-	SODE_COUNT_REVERSE_OFFLOADS,
 	SODE_COUNT_YIELDS,
 	SODE_COUNT_RETURNS,
-	SODE_COUNT_PROGRAM_MISSES,
-	SODE_COUNT_MAP_MISSES,
 	SODE_COUNT_REPLY_OVERFLOWS,
 	SODE_COUNT_FLUSHES,
 	SODE_COUNT_EMULATED_COMMANDS,
@@ -30,6 +26,7 @@ enum sode_counter {
 struct sode_channel_stats {
 	_Atomic uint64_t counts[SODE_COUNTERS];
 	TAILQ_ENTRY(sode_channel_stats) link;
+	struct sode_sheet sheet;
 };
 
 struct sode_device_stats {
@@ -37,6 +34,7 @@ struct sode_device_stats {
 	TAILQ_HEAD(, sode_channel_stats) channels;
 	/* From channels that are gone. */
 	uint64_t retired[SODE_COUNTERS];
+	struct sode_ledger ledger;
 };
 
 static inline void
@@ -52,6 +50,7 @@ sode_count(struct sode_channel_stats *stats, enum sode_counter counter)
 }
 
 void sode_stats_init(struct sode_device_stats *stats);
+void sode_stats_fini(struct sode_device_stats *stats);
 void sode_stats_attach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
 void sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel);
 
@@ -59,5 +58,6 @@ void sode_stats_total(struct sode_device_stats *stats, uint64_t totals[SODE_COUN
 
 /* Writes each total as a member of the open object. */
 void sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w);
+void sode_stats_write_ledger(struct sode_ledger *ledger, struct spdk_json_write_ctx *w);
 
 #endif

@@ -52,6 +52,9 @@ run(struct sode_task *task, uint8_t *spare_arena)
 		sode_chain_fork(chain, spare_arena);
 	}
 	rights = raise_wall(slot, is_job);
+	if (slot->counted) {
+		sode_events_start();
+	}
 	start = slot->timed ? spdk_get_ticks() : 0;
 	if (is_job) {
 		sode_chain_run_job(chain, task->job, spare_arena);
@@ -60,9 +63,14 @@ run(struct sode_task *task, uint8_t *spare_arena)
 	}
 	task->ns = 0;
 	if (slot->timed) {
-		task->ns = sode_meter_task(
-			&slot->program->meter, sode_clock_since(&slot->channel->pacer.clock, start),
-			is_job ? chain->jobs[task->job].fuel_used : chain->fuel_used);
+		uint64_t ns = sode_clock_since(&slot->channel->pacer.clock, start);
+
+		if (slot->counted) {
+			sode_events_stop(&slot->events);
+		}
+		task->ns = sode_meter_task(&slot->program->meter, ns,
+					   is_job ? chain->jobs[task->job].fuel_used
+						  : chain->fuel_used);
 	}
 	lower_wall(slot, rights, is_job ? spare_arena : NULL);
 }
@@ -73,7 +81,7 @@ hop_finished(struct sode_slot *slot)
 	if (slot->timed) {
 		sode_meter_hop(&slot->program->meter, slot->hop_ns, slot->doubted);
 	}
-	sode_count(&slot->channel->stats, SODE_COUNT_DEVICE_HOPS);
+	sode_observe_hop(slot);
 	if (slot->chain.tracer != NULL) {
 		sode_trace_end_hop(slot);
 	}
@@ -186,6 +194,7 @@ sode_tasks_start(struct sode_slot *slot)
 	slot->estimate_ns = sode_meter_hop_ns(meter);
 	slot->timed = modelled || slot->doubted ||
 		      sode_meter_wants_sample(meter, &channel->tasks_until_sample);
+	sode_observe_tasks(slot, modelled);
 	if (!modelled && channel->device->processor_count == 0) {
 		sode_processor_account(&channel->own_processor, 1, slot->estimate_ns);
 		TAILQ_INSERT_TAIL(&channel->ready, slot, link);

@@ -325,6 +325,8 @@ sode_sheet_reassign(struct sode_sheet *sheet, struct sode_tally *tally, uint64_t
 	tally->program = program;
 	tally->count_gap = FIRST_COUNT_GAP;
 	tally->since_count = 0;
+	tally->early_chains = 0;
+	tally->untimed_chains = 0;
 	pthread_mutex_unlock(&sheet->ledger->lock);
 }
 

@@ -20,6 +20,9 @@
 #define SODE_SHEET_TALLIES 64
 /* How many accounts that nobody has open are kept: those that changed last. */
 #define SODE_IDLE_ACCOUNTS 64
+/* A thread times this many of a program's chains, and then one in so many, which is prime. */
+#define SODE_EARLY_CHAINS 1024
+#define SODE_CHAIN_PERIOD 13
 
 /* What the I/O path needs of an account. A copy may outlive it. */
 struct sode_tally_key {
@@ -49,6 +52,9 @@ struct sode_tally {
 	/* In timed hops: from one that is counted to the next, and since the last. */
 	uint32_t count_gap;
 	uint32_t since_count;
+	/* For sode_tally_chain_weight(). */
+	uint32_t early_chains;
+	uint32_t untimed_chains;
 	_Atomic uint64_t figures[SODE_FIGURES];
 	uint64_t collected[SODE_FIGURES];
 };
@@ -126,10 +132,25 @@ sode_tally_add(struct sode_tally *tally, enum sode_figure figure, uint64_t amoun
 	sode_counter_add(&tally->figures[figure], amount);
 }
 
-static inline void
-sode_tally_latency(struct sode_tally *tally, uint64_t ns)
+/* For a chain that has ended: how many chains its latency stands for, or 0 not to time it. */
+static inline uint32_t
+sode_tally_chain_weight(struct sode_tally *tally)
 {
-	sode_counter_add(&tally->figures[SODE_FIGURE_LATENCY + sode_histogram_bucket(ns)], 1);
+	if (spdk_unlikely(tally->early_chains < SODE_EARLY_CHAINS)) {
+		tally->early_chains++;
+		return 1;
+	}
+	if (++tally->untimed_chains < SODE_CHAIN_PERIOD) {
+		return 0;
+	}
+	tally->untimed_chains = 0;
+	return SODE_CHAIN_PERIOD;
+}
+
+static inline void
+sode_tally_latency(struct sode_tally *tally, uint64_t ns, uint32_t weight)
+{
+	sode_counter_add(&tally->figures[SODE_FIGURE_LATENCY + sode_histogram_bucket(ns)], weight);
 }
 
 /* For sode_tally_wants_events() alone. */

@@ -17,7 +17,7 @@ $(CLIENT_TEST_BINS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,test/client/sup
 $(CLIENT_TEST)/test_allocation: private CLIENT_TEST_LIBS += $(addprefix -Xlinker --wrap=,malloc \
 	calloc realloc aligned_alloc posix_memalign strdup mmap rte_malloc_socket rte_zmalloc_socket)
 
-$(CLIENT_TEST)/test_spdk_app: private CLIENT_TEST_LIBS = $(PROGRAM_LIBS) \
+$(CLIENT_TEST)/test_spdk_app: private CLIENT_TEST_LIBS = $(PROGRAM_LIBS) $(STATS_LIBS) \
 	$(call spdk_libs,spdk_event spdk_nvme spdk_blob spdk_sock_posix)
 
 $(CLIENT_TEST)/peer: $(PEER_OBJS) $(LIBSODE_A)

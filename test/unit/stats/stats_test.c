@@ -179,6 +179,23 @@ a_hop_that_was_not_counted_whole_is_only_timed(void **state)
 	assert_false(part.spoiled);
 }
 
+static void
+sampled_chains_stand_for_all(void **state)
+{
+	static struct sode_tally tally;
+	const uint32_t later = 100 * SODE_CHAIN_PERIOD;
+	uint32_t timed = 0, total = 0;
+
+	for (uint32_t i = 0; i < SODE_EARLY_CHAINS + later; i++) {
+		uint32_t weight = sode_tally_chain_weight(&tally);
+
+		timed += weight > 0;
+		total += weight;
+	}
+	assert_int_equal(timed, SODE_EARLY_CHAINS + 100);
+	assert_int_equal(total, SODE_EARLY_CHAINS + later);
+}
+
 #define LEDGER_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int
@@ -191,6 +208,7 @@ main(void)
 		LEDGER_TEST(only_open_and_recent_accounts_are_kept),
 		cmocka_unit_test(counts_of_different_events_are_not_mixed),
 		cmocka_unit_test(a_hop_that_was_not_counted_whole_is_only_timed),
+		cmocka_unit_test(sampled_chains_stand_for_all),
 	};
 
 	/* Counters need SPDK's clock, so test/client/test_stats.c covers them. */
