@@ -59,6 +59,11 @@ static const struct {
 			      "the unit of allocation, a power of two (default 1048576)", 4096,
 			      64 << 20},
 	[OPT_FORCE] = {"force", NULL, "replace what is there", 0, 0},
+	[OPT_INTERVAL] = {"interval", "MS", "the time that a frame covers (default 1000)", 10,
+			  3600000},
+	[OPT_FRAMES] = {"frames", "N",
+			"print N frames as plain text (default 1, or live on a terminal)", 1,
+			UINT32_MAX},
 	[OPT_VERBOSE] = {"verbose", NULL, "show SPDK's messages", 0, 0},
 	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
 };

@@ -32,6 +32,8 @@ enum cli_option {
 	OPT_EXTENSION,
 	OPT_CLUSTER_SIZE,
 	OPT_FORCE,
+	OPT_INTERVAL,
+	OPT_FRAMES,
 	OPT_VERBOSE,
 	OPT_HELP,
 	OPT_END,
@@ -89,5 +91,6 @@ int cli_ls(const struct cli_args *args);
 int cli_put(const struct cli_args *args);
 int cli_get(const struct cli_args *args);
 int cli_rm(const struct cli_args *args);
+int cli_top(const struct cli_args *args);
 
 #endif

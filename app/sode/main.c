@@ -32,6 +32,8 @@ static const struct cli_command g_commands[] = {
 	{"put", "LOCAL [FILE]", "Copy a local file into the volume", cli_put, 1, 2, 0, OPT(TARGET)},
 	{"get", "FILE [LOCAL]", "Copy a file out of the volume", cli_get, 1, 2, 0, OPT(TARGET)},
 	{"rm", "FILE...", "Delete files from the volume", cli_rm, 1, INT_MAX, 0, OPT(TARGET)},
+	{"top", "SOCKET", "Watch the statistics at a target's RPC socket", cli_top, 1, 1,
+	 OPT(INTERVAL) | OPT(FRAMES), 0},
 	{},
 };
 

@@ -16,6 +16,7 @@ COMMANDS = [
     "put",
     "get",
     "rm",
+    "top",
 ]
 
 
@@ -60,6 +61,8 @@ def test_no_command_is_wrong_usage(sode):
         ("put f", "put needs --target"),
         ("get f", "get needs --target"),
         ("rm f", "rm needs --target"),
+        ("top", "top takes SOCKET"),
+        ("top s --interval 0", "--interval must be"),
     ],
 )
 def test_wrong_usage_exits_2_and_names_the_fault(sode, line, message):
