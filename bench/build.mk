@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim),$(call objects,$(dir)))
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim paper), \
+	$(call objects,$(dir)))
 # The simulator runs the target's own placement and modelled clock.
 SIMULATED_OBJS := $(MODEL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)
-SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json))
+SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json) bench/paper/plot.py)
 
 $(SHARED_FILES): $(BUILD)/share/%: %
 	$(call step,COPY)
@@ -13,6 +14,11 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 # It runs the sode_tgt beside it, and loads its programs from ../bpf and its profiles from ../share.
 $(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) $(LIBSODE_A) \
 		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o
-	$(call link,$(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c -lm)
+	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench
+
+.PHONY: paper
+paper: all
+	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh paper
+	$(Q)$(BUILD)/bin/sode_bench paper --out $(BUILD)/paper

@@ -14,13 +14,14 @@
 #include "sode/sode.h"
 #include "spdk/util.h"
 #include "util/error.h"
+#include "util/extension.h"
 
 #define EXIT_USAGE 2
 
 #define OPT(name) (1U << BENCH_OPT_##name)
 #define WORKLOAD_OPTIONS                                                                           \
 	(OPT(PROFILE) | OPT(TRANSPORT) | OPT(CLIENTS) | OPT(RATE) | OPT(PLACEMENT) | OPT(ENTRY) |  \
-	 OPT(SECONDS))
+	 OPT(EXTENSION) | OPT(SECONDS))
 
 struct suite {
 	const char *name;
@@ -38,6 +39,7 @@ static const struct suite g_suites[] = {
 	 WORKLOAD_OPTIONS},
 	{"sim", "the same on simulated cores, with the simulator's error", bench_sim,
 	 WORKLOAD_OPTIONS | OPT(HOSTS) | OPT(REACTORS) | OPT(COSTS)},
+	{"paper", "the SODE paper's evaluation, beside its numbers", bench_paper, OPT(OUT)},
 };
 
 static const struct option g_options[] = {
@@ -56,6 +58,7 @@ static const struct option g_options[] = {
 	{"reactors", required_argument, NULL, BENCH_OPT_REACTORS},
 	{"cells", required_argument, NULL, BENCH_OPT_CELLS},
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
+	{"extension", required_argument, NULL, BENCH_OPT_EXTENSION},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
 	{},
 };
@@ -82,11 +85,14 @@ usage(FILE *out)
 		"  --rate N,...       an open loop, with so many arrivals a second\n"
 		"  --placement P,...  those to compare with plain reads (default: all)\n"
 		"  --entry NAME       the function to use, if the object has several\n"
+		"  --extension LIB    add a library's helpers and policies (repeatable)\n"
 		"  --seconds N        real time for each load of run, or for sim's calibration\n"
 		"\nFor sim:\n"
 		"  --hosts N          the host's cores (default 12)\n"
 		"  --reactors N       the device's cores that take commands (default 4)\n"
 		"  --costs JSON       a file of costs, instead of measuring them\n"
+		"\nFor paper:\n"
+		"  --out DIR          also write paper.json and the plots there\n"
 		"\nREQUESTS has a request on each line, such as: offset=0 length=512 result=80 "
 		"u64=7\n");
 }
@@ -189,6 +195,20 @@ take_operands(char **operands, int count, uint32_t given, struct bench_options *
 	return (*suite)->run == bench_run ? check_real_loads(options) : 0;
 }
 
+/* Ahead of the other options, since --placement can name their policies. */
+static int
+load_extensions(int argc, char **argv)
+{
+	int option, rc = 0;
+
+	/* The '-' leaves the arguments in order, and the ':' leaves complaints to the next pass. */
+	while (rc == 0 && (option = getopt_long(argc, argv, "-:h", g_options, NULL)) != -1) {
+		rc = option == BENCH_OPT_EXTENSION ? sode_extension_load(optarg) : 0;
+	}
+	optind = 0;
+	return rc;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -198,6 +218,10 @@ main(int argc, char **argv)
 	bool json = false;
 	int option, rc = 0;
 
+	if (load_extensions(argc, argv) != 0) {
+		show_error();
+		return EXIT_FAILURE;
+	}
 	while (rc == 0 && (option = getopt_long(argc, argv, "h", g_options, NULL)) != -1) {
 		switch (option) {
 		case 'q':

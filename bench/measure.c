@@ -104,9 +104,10 @@ goes_on(const struct bench_load *load, const struct bench_result *results, uint6
 static int
 interleave(struct entrant *entrants, uint32_t count, const struct bench_load *load, double seconds)
 {
+	double usual_seconds = spdk_min(ROUND_SECONDS, seconds / count / WANTED_ROUNDS);
 	double turn_seconds = load->round_seconds > 0
 				      ? load->round_seconds
-				      : spdk_min(ROUND_SECONDS, seconds / count / WANTED_ROUNDS);
+				      : spdk_max(usual_seconds, load->least_round_seconds);
 	struct spdk_histogram_data *latencies = bench_histogram_create();
 	uint64_t end = spdk_get_ticks() + (uint64_t)(seconds * spdk_get_ticks_hz());
 	int rc = 0;

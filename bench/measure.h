@@ -59,6 +59,8 @@ struct bench_load {
 	double step_rate;
 	/* The length of a turn. The default is at most 20 ms. */
 	double round_seconds;
+	/* What the default may not fall below, for requests that are slow. */
+	double least_round_seconds;
 	/* If not NULL, a connection to ask for the target's lag. */
 	struct sode_conn *emulator;
 	/* For all variants together. Rounds go on until it is spent, and there are at least 3. */

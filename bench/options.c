@@ -127,6 +127,8 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_COSTS:
 		options->costs = value;
 		return 0;
+	case BENCH_OPT_EXTENSION:
+		return 0;
 	default:
 		options->out = value;
 		return 0;

@@ -26,6 +26,7 @@ enum bench_option {
 	BENCH_OPT_COSTS,
 	BENCH_OPT_OUT,
 	BENCH_OPT_CELLS,
+	BENCH_OPT_EXTENSION,
 };
 
 struct bench_list {

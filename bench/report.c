@@ -10,6 +10,9 @@
 
 #include "util/error.h"
 
+#define JSON_FLAGS                                                                                 \
+	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
+
 /* `root` owns the other members. Each object in `tables` has its bench_table as user data. */
 struct bench_report {
 	struct json_object *root;
@@ -192,14 +195,21 @@ int
 bench_report_print(struct bench_report *report, bool json)
 {
 	if (json) {
-		puts(json_object_to_json_string_ext(
-			report->root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-					      JSON_C_TO_STRING_NOSLASHESCAPE));
+		puts(json_object_to_json_string_ext(report->root, JSON_FLAGS));
 	} else {
 		print_markdown(report);
 	}
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		return sode_fail(-EIO, "cannot write the report: %m");
+	}
+	return 0;
+}
+
+int
+bench_report_save(struct bench_report *report, const char *path)
+{
+	if (json_object_to_file_ext(path, report->root, JSON_FLAGS) != 0) {
+		return sode_fail(-EIO, "cannot write %s: %m", path);
 	}
 	return 0;
 }

@@ -55,6 +55,9 @@ void bench_report_note(struct bench_report *report, const char *format, ...)
 /* Prints to standard output. */
 int bench_report_print(struct bench_report *report, bool json);
 
+/* Writes the JSON to a file. */
+int bench_report_save(struct bench_report *report, const char *path);
+
 /* These add a member to an object. */
 void bench_put_text(struct json_object *object, const char *key, const char *text);
 void bench_put_count(struct json_object *object, const char *key, uint64_t count);

@@ -27,5 +27,6 @@ bench_suite_fn bench_kv;
 bench_suite_fn bench_dispatch;
 bench_suite_fn bench_run;
 bench_suite_fn bench_sim;
+bench_suite_fn bench_paper;
 
 #endif

@@ -27,7 +27,8 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
-		test) packages+=(python3-pytest gdb) ;;
+		test) packages+=(python3-pytest python3-matplotlib gdb) ;;
+		paper) packages+=(python3-matplotlib) ;;
 		vm)
 			packages+=(qemu-system-x86 cpio)
 			command -v busybox > /dev/null || packages+=(busybox)

@@ -53,13 +53,6 @@ median_error(const struct bench_series *simulated, const struct bench_series *re
 	return simulated->values[0] / bench_quantile(real, 0.5) - 1;
 }
 
-static double
-device_share(const struct bench_traffic *traffic)
-{
-	return (double)traffic->device_hops /
-	       spdk_max(traffic->device_hops + traffic->host_hops, 1);
-}
-
 static int
 check_way(const struct check *check, const struct bench_load *load, uint32_t way)
 {
@@ -83,7 +76,7 @@ check_way(const struct check *check, const struct bench_load *load, uint32_t way
 	put_error(row, "latency_error", median_error(&simulated.latency_us, &real->latency_us),
 		  &errors->latency);
 	put_error(row, "p99_error", median_error(&simulated.tail_us, &real->tail_us), &errors->p99);
-	/* Where they are given, they would only flatter it. */
+	/* A figure that the load or the placement dictates would only flatter it. */
 	if (load->rate == 0) {
 		put_error(row, "throughput_error", median_error(&simulated.rate, &real->rate),
 			  &errors->rate);
@@ -91,7 +84,7 @@ check_way(const struct check *check, const struct bench_load *load, uint32_t way
 	if (policy != NULL && policy != sode_policy_at(SODE_POLICY_DEVICE) &&
 	    policy != sode_policy_at(SODE_POLICY_HOST)) {
 		put_error(row, "share_error",
-			  device_share(&simulated.traffic) - device_share(&real->traffic),
+			  bench_device_share(&simulated) - bench_device_share(real),
 			  &errors->share);
 	}
 	bench_put_result(row, "real", real);

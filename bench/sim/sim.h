@@ -43,6 +43,14 @@ struct bench_sim_setup {
 /* The result has one round. The same setup always gives the same one. */
 int bench_simulate(const struct bench_sim_setup *setup, struct bench_result *result);
 
+static inline double
+bench_device_share(const struct bench_result *result)
+{
+	uint64_t hops = result->traffic.device_hops + result->traffic.host_hops;
+
+	return hops > 0 ? (double)result->traffic.device_hops / hops : 0;
+}
+
 /* bench_put_result(), without what only a real run has. */
 struct json_object *bench_put_simulated(struct json_object *row, const char *key,
 					const struct bench_result *result);

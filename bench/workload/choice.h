@@ -11,6 +11,8 @@
  */
 int bench_choose_workload(const struct bench_context *context, struct bench_workload *workload);
 
+int bench_shipped_profile(const char *name, struct sode_profile *profile);
+
 /* `name` is a file, or else one of the shipped profiles, such as "optane". */
 int bench_choose_profile(const char *name, struct sode_profile *profile);
 

@@ -8,11 +8,11 @@
 #include "util/error.h"
 
 #define LOAD_CHUNK (4 * BENCH_MIB)
-/* A turn lasts for so many arrivals, and so many requests in a row, if that is longer than usual.
- */
+/* A turn lasts at least for so many arrivals, and for so many requests in a row. */
 #define TURN_ARRIVALS 50
-#define TURN_REQUESTS 10
-#define USUAL_TURN_SECONDS 0.02
+#define TURN_REQUESTS 20
+/* Very slow requests get fewer, or a comparison would take minutes. */
+#define TURN_REQUESTS_SECONDS 0.1
 
 struct bench_ways
 bench_ways_chosen(const struct bench_options *options)
@@ -129,24 +129,33 @@ bench_stage_variant(struct bench_stage *stage, const struct sode_policy *policy,
 	return rc;
 }
 
+/* What the media alone makes a request take: its own reads, or its wait behind the others'. */
 static double
-turn_seconds(const struct bench_stage *stage, double rate)
+least_request_seconds(const struct bench_stage *stage, uint32_t others)
 {
 	const struct bench_workload_totals *totals = &stage->workload->totals;
-	double seconds;
+	const struct sode_profile *profile = stage->profile;
+	double read_ns = sode_profile_least_read(profile);
+	double own_ns = (read_ns + 2.0 * profile->link.latency_ns) * totals->hops;
+	double queue_ns = profile->media.units > 0
+				  ? read_ns * totals->reads * others / profile->media.units
+				  : 0;
 
-	if (rate == 0) {
-		return 0;
-	}
-	seconds = TURN_ARRIVALS / rate;
+	return spdk_max(own_ns, queue_ns) / totals->requests / 1e9;
+}
+
+/* A turn that ends before its queues have filled would show too low a latency. */
+static double
+least_turn_seconds(const struct bench_stage *stage, const struct bench_load *load)
+{
+	double seconds = 0;
+
 	if (stage->profile != NULL) {
-		double hop_ns = sode_profile_least_read(stage->profile) +
-				2.0 * stage->profile->link.latency_ns;
-
-		seconds = spdk_max(seconds,
-				   TURN_REQUESTS * hop_ns / 1e9 * totals->hops / totals->requests);
+		seconds = TURN_REQUESTS *
+			  least_request_seconds(stage, load->rate > 0 ? 0 : load->in_flight);
+		seconds = spdk_min(seconds, TURN_REQUESTS_SECONDS);
 	}
-	return seconds > USUAL_TURN_SECONDS ? seconds : 0;
+	return load->rate > 0 ? spdk_max(seconds, TURN_ARRIVALS / load->rate) : seconds;
 }
 
 int
@@ -160,6 +169,6 @@ bench_stage_measure(struct bench_stage *stage, const struct bench_ways *ways,
 		rc = bench_stage_variant(stage, ways->policies[i], &variants[i]);
 	}
 	load.emulator = stage->profile != NULL ? stage->rig.conn : NULL;
-	load.round_seconds = turn_seconds(stage, load.rate);
+	load.least_round_seconds = least_turn_seconds(stage, &load);
 	return rc != 0 ? rc : bench_measure(variants, ways->count, &load, results);
 }
