@@ -86,7 +86,7 @@ usage(FILE *out)
 		"  --placement P,...  those to compare with plain reads (default: all)\n"
 		"  --entry NAME       the function to use, if the object has several\n"
 		"  --extension LIB    add a library's helpers and policies (repeatable)\n"
-		"  --seconds N        real time for each load of run, or for sim's calibration\n"
+		"  --seconds N        real time for each load of run, or for all of sim's checks\n"
 		"\nFor sim:\n"
 		"  --hosts N          the host's cores (default 12)\n"
 		"  --reactors N       the device's cores that take commands (default 4)\n"

@@ -56,39 +56,28 @@ add_kernel(struct bench_costs costs, const struct sode_profile *profile)
 static int
 calibrate(struct paper *paper)
 {
-	int rc;
+	const struct bench_context *context = paper->context;
+	struct bench_sim_findings findings = {};
+	int rc = paper_load(paper, PAPER_DEPTH, 0);
 
-	if ((rc = paper_load(paper, PAPER_DEPTH, 0)) != 0 ||
-	    (rc = bench_sim_calibrate(&paper->stage, paper->context->quick ? 0.8 : 6,
-				      &paper->costs[PAPER_OPTANE])) != 0) {
+	/* A quick run checks only the faster device, where the machine's costs matter more. */
+	for (int setup = context->quick ? PAPER_P5800X : 0; rc == 0 && setup < PAPER_KERNEL;
+	     setup++) {
+		rc = bench_sim_check(&paper->stage, &paper->profiles[setup], &paper->ways,
+				     context->quick ? 1.5 : 10, context->report,
+				     paper_setup_names[setup], &findings);
+	}
+	if (rc != 0) {
 		return rc;
 	}
 	paper->reference_task_ns = bench_workload_task_ns(&paper->workload);
+	paper->costs[PAPER_OPTANE] = bench_sim_conclude(context->report, &findings);
 	paper->costs[PAPER_P5800X] = paper->costs[PAPER_OPTANE];
 	paper->costs[PAPER_KERNEL] =
 		add_kernel(paper->costs[PAPER_P5800X], &paper->profiles[PAPER_KERNEL]);
-	bench_costs_report(&paper->costs[PAPER_OPTANE], paper->context->report, "measured");
-	bench_costs_report(&paper->costs[PAPER_KERNEL], paper->context->report, "kernel");
+	bench_costs_report(&paper->costs[PAPER_OPTANE], context->report, "measured");
+	bench_costs_report(&paper->costs[PAPER_KERNEL], context->report, "kernel");
 	return 0;
-}
-
-static int
-check_simulator(struct paper *paper)
-{
-	const struct bench_context *context = paper->context;
-	struct bench_sim_errors errors = {};
-	int rc = 0;
-
-	for (int setup = 0; rc == 0 && setup < PAPER_KERNEL; setup++) {
-		rc = bench_stage_set_profile(&paper->stage, &paper->profiles[setup]);
-		if (rc == 0) {
-			rc = bench_sim_check(&paper->stage, &paper->costs[setup], &paper->ways,
-					     context->quick ? 0.6 : 6, context->report,
-					     paper_setup_names[setup], &errors);
-		}
-	}
-	bench_sim_summarize_errors(context->report, &errors);
-	return rc;
 }
 
 static int
@@ -98,8 +87,8 @@ run_all(struct paper *paper)
 
 	warnx("paper: the simulator's costs and error");
 	if ((rc = bench_stage_start(&paper->stage, paper->context, BENCH_KV_FOLD)) != 0 ||
-	    (rc = calibrate(paper)) != 0 || (rc = check_simulator(paper)) != 0 ||
-	    (rc = paper_explain_split(paper)) != 0 || (rc = paper_table_1(paper)) != 0) {
+	    (rc = calibrate(paper)) != 0 || (rc = paper_explain_split(paper)) != 0 ||
+	    (rc = paper_table_1(paper)) != 0) {
 		return rc;
 	}
 	for (int sweep = 0; sweep < PAPER_SWEEPS; sweep++) {

@@ -8,12 +8,13 @@
 #include "bench/sim/calibrate.h"
 
 #include "client/conn.h"
+#include "client/queue.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
-/* The hops that a trial simulates, within these counts of requests. */
-#define TRIAL_HOPS 20000
-#define LEAST_REQUESTS 500
+/* The hops that a trial simulates, within this count of requests. */
+#define TRIAL_HOPS 3000
+#define LEAST_REQUESTS 100
 #define MAX_COST (1U << 26)
 #define SATURATED BENCH_MAX_IN_FLIGHT
 
@@ -52,7 +53,7 @@ static const struct sode_profile g_busy_device = {.processors = {1, 100}};
 
 int
 bench_sim_stage(const struct bench_stage *stage, const struct bench_costs *costs,
-		const struct sode_policy *policy, const struct bench_load *load,
+		const struct sode_policy *policy, const struct bench_load *load, uint32_t hops,
 		struct bench_result *result)
 {
 	const struct bench_workload_totals *totals = &stage->workload->totals;
@@ -68,8 +69,8 @@ bench_sim_stage(const struct bench_stage *stage, const struct bench_costs *costs
 			.policy = policy,
 			.clients = load->in_flight,
 			.rate = load->rate,
-			.requests = spdk_max(TRIAL_HOPS * totals->requests / totals->hops,
-					     LEAST_REQUESTS),
+			.requests =
+				spdk_max(hops * totals->requests / totals->hops, LEAST_REQUESTS),
 		},
 		result);
 }
@@ -193,6 +194,20 @@ set_gauge_costs(const struct calibration *calibration)
 	costs->gauge_byte_ps = estimates.byte_ps;
 }
 
+/* From the last reply under `device`. With no slowdown, a hop's share is its tasks and the rest. */
+static void
+set_usage_costs(const struct calibration *calibration)
+{
+	const struct sode_estimates *estimates =
+		&bench_chain_client_queue(calibration->variants[DEVICE])->estimates;
+	const struct sode_program_estimate *program =
+		&estimates->programs[(estimates->next_victim - 1) % SODE_ESTIMATED_PROGRAMS];
+	struct bench_costs *costs = calibration->costs;
+
+	costs->usage_hop_ns = as_cost((double)program->reactor_share_ns - program->task_ns);
+	costs->usage_command_ns = as_cost(estimates->reactor_command_ns);
+}
+
 static double
 slowness(const struct bench_result *result, uint32_t in_flight)
 {
@@ -213,7 +228,8 @@ solve(const struct calibration *calibration, struct bench_costs *costs, uint32_t
 
 		*cost = low + (high - low) / 2;
 		rc = bench_sim_stage(calibration->stage, costs, policy,
-				     &(struct bench_load){.in_flight = in_flight}, &result);
+				     &(struct bench_load){.in_flight = in_flight}, TRIAL_HOPS,
+				     &result);
 		if (rc != 0) {
 			return rc;
 		}
@@ -265,6 +281,7 @@ work_out_costs(const struct calibration *calibration)
 	set_host_costs(calibration);
 	set_task_costs(calibration);
 	set_gauge_costs(calibration);
+	set_usage_costs(calibration);
 	if ((rc = solve(calibration, costs, &costs->round_trip_ns, sode_policy_at(SODE_POLICY_HOST),
 			1, &calibration->idle_link[HOST])) != 0 ||
 	    (rc = solve_reactor_command(calibration)) != 0 ||

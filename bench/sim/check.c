@@ -7,14 +7,16 @@
 
 /* The open loop offers this much of what the slowest way can serve. */
 #define OPEN_LOAD 0.5
+#define SIMULATED_HOPS 20000
 
 struct check {
 	struct bench_stage *stage;
-	const struct bench_costs *costs;
+	const struct sode_profile *profile;
 	const struct bench_ways *ways;
 	struct bench_report *report;
 	const char *label;
-	struct bench_sim_errors *errors;
+	struct bench_sim_findings *findings;
+	struct bench_costs costs;
 	struct bench_result real[BENCH_MAX_WAYS];
 };
 
@@ -58,10 +60,11 @@ check_way(const struct check *check, const struct bench_load *load, uint32_t way
 {
 	const struct sode_policy *policy = check->ways->policies[way];
 	const struct bench_result *real = &check->real[way];
-	struct bench_sim_errors *errors = check->errors;
+	struct bench_sim_findings *findings = check->findings;
 	struct bench_result simulated;
 	struct json_object *row;
-	int rc = bench_sim_stage(check->stage, check->costs, policy, load, &simulated);
+	int rc = bench_sim_stage(check->stage, &check->costs, policy, load, SIMULATED_HOPS,
+				 &simulated);
 
 	if (rc != 0) {
 		return rc;
@@ -74,18 +77,19 @@ check_way(const struct check *check, const struct bench_load *load, uint32_t way
 	}
 	bench_put_text(row, "placement", bench_way_name(policy));
 	put_error(row, "latency_error", median_error(&simulated.latency_us, &real->latency_us),
-		  &errors->latency);
-	put_error(row, "p99_error", median_error(&simulated.tail_us, &real->tail_us), &errors->p99);
+		  &findings->latency);
+	put_error(row, "p99_error", median_error(&simulated.tail_us, &real->tail_us),
+		  &findings->p99);
 	/* A figure that the load or the placement dictates would only flatter it. */
 	if (load->rate == 0) {
 		put_error(row, "throughput_error", median_error(&simulated.rate, &real->rate),
-			  &errors->rate);
+			  &findings->rate);
 	}
 	if (policy != NULL && policy != sode_policy_at(SODE_POLICY_DEVICE) &&
 	    policy != sode_policy_at(SODE_POLICY_HOST)) {
 		put_error(row, "share_error",
 			  bench_device_share(&simulated) - bench_device_share(real),
-			  &errors->share);
+			  &findings->share);
 	}
 	bench_put_result(row, "real", real);
 	bench_put_simulated(row, "simulated", &simulated);
@@ -95,8 +99,15 @@ check_way(const struct check *check, const struct bench_load *load, uint32_t way
 static int
 check_load(struct check *check, const struct bench_load *load)
 {
-	int rc = bench_stage_measure(check->stage, check->ways, *load, check->real);
+	struct bench_sim_findings *findings = check->findings;
+	int rc;
 
+	if ((rc = bench_sim_calibrate(check->stage, load->seconds, &check->costs)) != 0 ||
+	    (rc = bench_stage_set_profile(check->stage, check->profile)) != 0) {
+		return rc;
+	}
+	findings->calibrations[findings->calibration_count++] = check->costs;
+	rc = bench_stage_measure(check->stage, check->ways, *load, check->real);
 	for (uint32_t way = 0; rc == 0 && way < check->ways->count; way++) {
 		rc = check_way(check, load, way);
 	}
@@ -104,13 +115,13 @@ check_load(struct check *check, const struct bench_load *load)
 }
 
 int
-bench_sim_check(struct bench_stage *stage, const struct bench_costs *costs,
+bench_sim_check(struct bench_stage *stage, const struct sode_profile *profile,
 		const struct bench_ways *ways, double seconds, struct bench_report *report,
-		const char *label, struct bench_sim_errors *errors)
+		const char *label, struct bench_sim_findings *findings)
 {
 	static const uint32_t counts[] = {1, 8, BENCH_MAX_IN_FLIGHT};
-	struct check check = {stage, costs, ways, report, label, errors, {}};
-	struct bench_load load = {.seconds = seconds / (SPDK_COUNTOF(counts) + 1)};
+	struct check check = {stage, profile, ways, report, label, findings, {}, {}};
+	struct bench_load load = {.seconds = seconds / 2 / (SPDK_COUNTOF(counts) + 1)};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(counts); i++) {
 		int rc;
@@ -140,13 +151,31 @@ summarize(struct json_object *summary, const char *name, const struct bench_seri
 	}
 }
 
-void
-bench_sim_summarize_errors(struct bench_report *report, const struct bench_sim_errors *errors)
+/* How much a hop's cost on the reactor varied between the calibrations. */
+static double
+drift(const struct bench_sim_findings *findings)
+{
+	struct bench_series series = {.count = findings->calibration_count};
+
+	for (uint32_t i = 0; i < series.count; i++) {
+		const struct bench_costs *costs = &findings->calibrations[i];
+
+		series.values[i] =
+			costs->reactor_command_ns + costs->hop_ns + costs->reactor_task_ns;
+	}
+	return (bench_quantile(&series, 1) - bench_quantile(&series, 0)) /
+	       fmax(bench_quantile(&series, 0.5), 1);
+}
+
+struct bench_costs
+bench_sim_conclude(struct bench_report *report, const struct bench_sim_findings *findings)
 {
 	struct json_object *summary = bench_report_summary(report);
 
-	summarize(summary, "latency", &errors->latency);
-	summarize(summary, "throughput", &errors->rate);
-	summarize(summary, "p99", &errors->p99);
-	summarize(summary, "share", &errors->share);
+	summarize(summary, "latency", &findings->latency);
+	summarize(summary, "throughput", &findings->rate);
+	summarize(summary, "p99", &findings->p99);
+	summarize(summary, "share", &findings->share);
+	bench_put_number(summary, "machine_drift", drift(findings), 3);
+	return bench_costs_median(findings->calibrations, findings->calibration_count);
 }

@@ -3,6 +3,7 @@
 #include "bench/sim/costs.h"
 
 #include "bench/options.h"
+#include "bench/stats.h"
 #include "spdk/stdinc.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -30,6 +31,8 @@ static const struct {
 	KEY(gauge_round_trip_ns),
 	KEY(gauge_command_ns),
 	KEY(gauge_byte_ps),
+	KEY(usage_hop_ns),
+	KEY(usage_command_ns),
 };
 
 static const struct bench_table g_table = {
@@ -51,12 +54,18 @@ static const struct bench_table g_table = {
 	},
 };
 
+static uint32_t *
+cost_at(const struct bench_costs *costs, size_t key)
+{
+	return (uint32_t *)((const uint8_t *)costs + g_keys[key].offset);
+}
+
 static int
 decode_member(const char *key, struct json_object *value, struct bench_costs *costs)
 {
 	for (size_t i = 0; i < SPDK_COUNTOF(g_keys); i++) {
 		if (strcmp(key, g_keys[i].name) == 0) {
-			uint32_t *cost = (uint32_t *)((uint8_t *)costs + g_keys[i].offset);
+			uint32_t *cost = cost_at(costs, i);
 
 			return bench_parse_count(key, json_object_to_json_string(value), 0,
 						 cost == &costs->batched ? 1 : MAX_COST, cost);
@@ -132,6 +141,24 @@ bench_costs_load(const char *path, struct bench_costs *costs)
 	return rc;
 }
 
+struct bench_costs
+bench_costs_median(const struct bench_costs *all, uint32_t count)
+{
+	struct bench_costs median = {};
+
+	for (size_t key = 0; key < SPDK_COUNTOF(g_keys); key++) {
+		struct bench_series series = {.count = count};
+
+		for (uint32_t i = 0; i < count; i++) {
+			series.values[i] = *cost_at(&all[i], key);
+		}
+		*cost_at(&median, key) = (uint32_t)bench_quantile(&series, 0.5);
+	}
+	median.round_trip_ns =
+		spdk_max(median.round_trip_ns, median.host_command_ns + median.reactor_command_ns);
+	return median;
+}
+
 void
 bench_costs_report(const struct bench_costs *costs, struct bench_report *report, const char *label)
 {
@@ -140,7 +167,6 @@ bench_costs_report(const struct bench_costs *costs, struct bench_report *report,
 	bench_put_text(row, "case", label);
 	object = bench_put_object(row, "costs");
 	for (size_t i = 0; i < SPDK_COUNTOF(g_keys); i++) {
-		bench_put_count(object, g_keys[i].name,
-				*(const uint32_t *)((const uint8_t *)costs + g_keys[i].offset));
+		bench_put_count(object, g_keys[i].name, *cost_at(costs, i));
 	}
 }

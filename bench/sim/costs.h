@@ -31,10 +31,16 @@ struct bench_costs {
 	uint32_t gauge_round_trip_ns;
 	uint32_t gauge_command_ns;
 	uint32_t gauge_byte_ps;
+	/* What the reactor makes of its own work. 0 takes the true costs. */
+	uint32_t usage_hop_ns;
+	uint32_t usage_command_ns;
 };
 
 /* Reads a JSON object with some of those keys. The others are 0. */
 int bench_costs_load(const char *path, struct bench_costs *costs);
+
+/* Each cost's median. */
+struct bench_costs bench_costs_median(const struct bench_costs *all, uint32_t count);
 
 /* Adds a row to the report's table "costs". Its member "costs" is such an object. */
 void bench_costs_report(const struct bench_costs *costs, struct bench_report *report,

@@ -35,8 +35,9 @@ sim_device_init(struct sim *sim)
 		reactor->channel.pacer.emulator = &sim->device.emulator;
 		reactor->channel.pacer.steps.events = &reactor->turn;
 		reactor->channel.pacer.releases.events = &reactor->turn;
-		reactor->channel.usage.hop_ns = setup->costs.hop_ns;
-		reactor->channel.usage.command_ns = setup->costs.reactor_command_ns;
+		reactor->channel.usage.hop_ns = setup->costs.usage_hop_ns ?: setup->costs.hop_ns;
+		reactor->channel.usage.command_ns =
+			setup->costs.usage_command_ns ?: setup->costs.reactor_command_ns;
 		sode_pacer_adopt(&reactor->channel.pacer);
 	}
 }

@@ -49,22 +49,19 @@ compare_all(const struct bench_context *context, struct bench_sim_setup *setup)
 }
 
 static int
-simulate_with_measured_costs(const struct bench_context *context, struct bench_sim_setup *setup)
+measure_costs(const struct bench_context *context, struct bench_sim_setup *setup)
 {
 	struct bench_ways ways = bench_ways_chosen(&context->options);
-	double seconds = context->options.seconds ?: context->quick ? 1 : 4;
-	struct bench_sim_errors errors = {};
+	double seconds = context->options.seconds ?: context->quick ? 2 : 12;
+	struct bench_sim_findings findings = {};
 	struct bench_stage stage;
 	int rc;
 
 	if ((rc = bench_stage_start(&stage, context, setup->workload->map->size)) == 0 &&
 	    (rc = bench_stage_load(&stage, setup->workload)) == 0 &&
-	    (rc = bench_sim_calibrate(&stage, seconds, &setup->costs)) == 0 &&
-	    (rc = bench_stage_set_profile(&stage, setup->profile)) == 0 &&
-	    (rc = compare_all(context, setup)) == 0 &&
-	    (rc = bench_sim_check(&stage, &setup->costs, &ways, 2 * seconds, context->report,
-				  bench_transport_names[stage.rig.transport], &errors)) == 0) {
-		bench_sim_summarize_errors(context->report, &errors);
+	    (rc = bench_sim_check(&stage, setup->profile, &ways, seconds, context->report,
+				  bench_transport_names[stage.rig.transport], &findings)) == 0) {
+		setup->costs = bench_sim_conclude(context->report, &findings);
 		bench_report_note(context->report,
 				  "The costs were measured on this machine, with no media time. An "
 				  "error is the simulated figure over the real one, less 1.");
@@ -77,7 +74,7 @@ simulate(const struct bench_context *context, struct bench_sim_setup *setup)
 {
 	const struct bench_workload_totals *totals = &setup->workload->totals;
 	uint64_t hops = context->quick ? QUICK_HOPS : HOPS;
-	int rc;
+	int rc = 0;
 
 	setup->requests = spdk_max(hops * totals->requests / totals->hops, LEAST_REQUESTS);
 	bench_report_note(context->report,
@@ -88,10 +85,10 @@ simulate(const struct bench_context *context, struct bench_sim_setup *setup)
 	if (context->options.costs != NULL) {
 		bench_report_note(context->report, "The costs were stated, so no real run can "
 						   "check these results.");
-		rc = compare_all(context, setup);
 	} else {
-		rc = simulate_with_measured_costs(context, setup);
+		rc = measure_costs(context, setup);
 	}
+	rc = rc != 0 ? rc : compare_all(context, setup);
 	bench_costs_report(&setup->costs, context->report,
 			   context->options.costs != NULL ? "stated" : "measured");
 	return rc;

@@ -127,3 +127,9 @@ bench_chain_client_free(struct bench_variant *variant)
 		free(client);
 	}
 }
+
+struct sode_queue *
+bench_chain_client_queue(struct bench_variant *variant)
+{
+	return client_of(variant)->queue;
+}

@@ -64,6 +64,7 @@ int bench_stage_measure(struct bench_stage *stage, const struct bench_ways *ways
 int bench_chain_client_create(struct bench_stage *stage, const struct sode_policy *policy,
 			      struct bench_variant **variant);
 void bench_chain_client_free(struct bench_variant *variant);
+struct sode_queue *bench_chain_client_queue(struct bench_variant *variant);
 
 /* With `dry`, it only repeats the reference run's reads: it runs no program and has no answers. */
 int bench_plain_client_create(struct bench_stage *stage, bool dry, struct bench_variant **variant);
