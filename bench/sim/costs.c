@@ -66,8 +66,17 @@ decode_member(const char *key, struct json_object *value, struct bench_costs *co
 	for (size_t i = 0; i < SPDK_COUNTOF(g_keys); i++) {
 		if (strcmp(key, g_keys[i].name) == 0) {
 			uint32_t *cost = cost_at(costs, i);
+			char text[64];
 
-			return bench_parse_count(key, json_object_to_json_string(value), 0,
+			/* In JSON, 2000.0 and 2e3 are whole numbers too. */
+			if (json_object_is_type(value, json_type_double)) {
+				snprintf(text, sizeof(text), "%.15g",
+					 json_object_get_double(value));
+			} else {
+				snprintf(text, sizeof(text), "%s",
+					 json_object_to_json_string(value));
+			}
+			return bench_parse_count(key, text, 0,
 						 cost == &costs->batched ? 1 : MAX_COST, cost);
 		}
 	}

@@ -11,7 +11,7 @@
 #include "util/text_file.h"
 
 #define MAX_FILE (16U << 20)
-#define SPACES " \t\r"
+#define SPACES " \t"
 
 struct line {
 	struct bench_request request;
@@ -121,6 +121,20 @@ parse_line(struct bench_workload *workload, char *text, uint32_t number, struct 
 	return rc != 0 || line == defaults ? rc : bench_workload_add(workload, &own.request);
 }
 
+/* As strsep(), for lines that end with LF, CRLF or CR. */
+static char *
+take_line(char **text)
+{
+	char *line = *text, *end = strpbrk(line, "\r\n");
+
+	*text = NULL;
+	if (end != NULL) {
+		*text = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : 1);
+		*end = '\0';
+	}
+	return line;
+}
+
 static int
 parse(struct bench_workload *workload, char *text, size_t len)
 {
@@ -131,7 +145,7 @@ parse(struct bench_workload *workload, char *text, size_t len)
 				 workload->name, sode_text_line(text, strlen(text)));
 	}
 	for (uint32_t number = 1; text != NULL; number++) {
-		int rc = parse_line(workload, strsep(&text, "\n"), number, &defaults);
+		int rc = parse_line(workload, take_line(&text), number, &defaults);
 
 		if (rc != 0) {
 			return sode_fail(rc, "%s:%u: %s", workload->name, number,

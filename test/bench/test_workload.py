@@ -13,7 +13,7 @@ from test_bench import bench, needs_two_cpus
 LIST_SUM = BUILD / "examples/list_sum.o"
 NODES = 6
 WAYS = ["plain", "auto", "device", "host", "idle"]
-COSTS = {"round_trip_ns": 2000, "host_task_ns": 1000, "reactor_task_ns": 1000}
+COSTS = {"round_trip_ns": 2000.0, "host_task_ns": 1000, "reactor_task_ns": 1000}
 
 
 @pytest.fixture
@@ -113,8 +113,10 @@ class TestSimulator:
         ways = simulate("--clients", "1", "--rate", str(500_000 // service_us))
         assert ways["device"]["mean_us"] == near(1.5 * service_us, 0.05)
 
-    def test_a_sequel_is_timed_with_its_request(self, simulate):
-        ways = simulate("--clients", "1", requests="default length=16\n7\nthen offset=0x4000")
+    @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+    def test_a_sequel_is_timed_with_its_request(self, simulate, newline):
+        requests = newline.join(["default length=16", "7", "then offset=0x4000"])
+        ways = simulate("--clients", "1", requests=requests)
         assert ways["host"]["mean_us"] == near((NODES + 2) * (3 + 1 + 2))
 
     def test_jobs_run_at_once_on_the_device_and_in_turn_on_the_host(self, simulate):
@@ -190,7 +192,7 @@ class TestRun:
     [
         ("# none", "has no requests"),
         ("then 1", "requests:1: 'then' needs a request before it"),
-        ("1\n\x1b[2Jsize=%n", "requests:2: unknown key '?[2Jsize'"),
+        ("1\r\n\x1b[2Jsize=%n", "requests:2: unknown key '?[2Jsize'"),
         ("u8=256", "u8 must be a whole number from 0 to 255, not '256'"),
         ("hex=abc", "hex must be pairs of hex digits"),
         ("text=" + "x" * 65537, "the input may be 65536 bytes at most"),
@@ -210,6 +212,7 @@ def test_bad_requests_are_refused_with_their_line(files, text, cause):
         ('{"round_trip": 1}', "unknown key 'round_trip'"),
         ('{"round_trip_ns": 9, "hop_ns": -1}', "hop_ns must be a whole number"),
         ('{"round_trip_ns": 9, "host_command_ns": 10}', "cannot be less than their sum"),
+        ('{"round_trip_ns": 9.5}', "not '9.5'"),
         ("{}", "round_trip_ns is missing"),
         ('{\n"hop_ns" 1}', "costs:2: not valid JSON"),
     ],
