@@ -20,6 +20,7 @@ sode_observe_arrive(struct sode_slot *slot)
 	io->tally_key = slot->program->account->key;
 	slot->stay = (struct sode_stay){
 		.request_len = io->cmd.opcode == SODE_OP_RUN_INLINE ? 0 : slot->message_len,
+		.has_tpoints = sode_tpoints_are_on(),
 	};
 }
 
@@ -37,7 +38,24 @@ sode_observe_begin(struct sode_slot *slot)
 	}
 }
 
-static struct sode_tally *
+void
+sode_observe_tpoint(const struct sode_slot *slot, enum sode_tpoint tpoint, enum sode_side side)
+{
+	const struct sode_chain *chain = &slot->chain;
+
+	if (tpoint == SODE_TPOINT_READ) {
+		sode_tpoint(SODE_TPOINT_READ, slot->io, chain->data_len, chain->hop,
+			    chain->read_count);
+	} else if (tpoint == SODE_TPOINT_PLACE) {
+		sode_tpoint(SODE_TPOINT_PLACE, slot->io, 0,
+			    side == SODE_SIDE_HOST ? "host" : "device");
+	} else {
+		sode_tpoint(SODE_TPOINT_HOP, slot->io, 0, sode_chain_hop_fuel(chain),
+			    (uint32_t)slot->hop_ns);
+	}
+}
+
+static inline struct sode_tally *
 end_stay(const struct sode_slot *slot, uint64_t reply_len)
 {
 	struct sode_tally *tally = sode_io_tally(slot->io);

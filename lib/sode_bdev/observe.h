@@ -28,6 +28,10 @@ void sode_observe_abort(struct sode_slot *slot, enum sode_status status);
 /* Under a profile, the reply leaves later. Its slot has moved on by then. */
 void sode_observe_release(struct sode_io *io, uint64_t stay_ns, uint64_t lag_ns);
 
+/* Records a hop's READ, PLACE or HOP. It is out of line so that the hop's code stays small. */
+__attribute__((cold)) void sode_observe_tpoint(const struct sode_slot *slot,
+					       enum sode_tpoint tpoint, enum sode_side side);
+
 static inline struct sode_tally *
 sode_io_tally(const struct sode_io *io)
 {
@@ -37,8 +41,9 @@ sode_io_tally(const struct sode_io *io)
 static inline void
 sode_observe_read(const struct sode_slot *slot)
 {
-	sode_tpoint(SODE_TPOINT_READ, slot->io, slot->chain.data_len, slot->chain.hop,
-		    slot->chain.read_count);
+	if (slot->stay.has_tpoints) {
+		sode_observe_tpoint(slot, SODE_TPOINT_READ, SODE_SIDE_DEVICE);
+	}
 }
 
 /* The hop's data has come. */
@@ -46,7 +51,9 @@ static inline void
 sode_observe_place(struct sode_slot *slot, enum sode_side side)
 {
 	slot->stay.bytes_read += slot->chain.data_len;
-	sode_tpoint(SODE_TPOINT_PLACE, slot->io, 0, side == SODE_SIDE_HOST ? "host" : "device");
+	if (slot->stay.has_tpoints) {
+		sode_observe_tpoint(slot, SODE_TPOINT_PLACE, side);
+	}
 }
 
 /* Chooses whether to count the events of the hop's tasks, once `timed` is known. */
@@ -64,8 +71,9 @@ sode_observe_hop(struct sode_slot *slot)
 		sode_tally_hop(sode_io_tally(slot->io), slot->hop_ns,
 			       slot->counted ? &slot->events : NULL);
 	}
-	sode_tpoint(SODE_TPOINT_HOP, slot->io, 0, sode_chain_hop_fuel(&slot->chain),
-		    (uint32_t)slot->hop_ns);
+	if (slot->stay.has_tpoints) {
+		sode_observe_tpoint(slot, SODE_TPOINT_HOP, SODE_SIDE_DEVICE);
+	}
 }
 
 #endif

@@ -57,6 +57,8 @@ struct sode_stay {
 	uint32_t request_len;
 	uint32_t hops;
 	uint64_t bytes_read;
+	/* Some tracepoint was on when it arrived. */
+	bool has_tpoints;
 };
 
 /* Belongs to its channel's thread, except while it is lent to a processor or the compiler. */

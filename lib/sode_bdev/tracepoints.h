@@ -23,6 +23,12 @@ enum sode_tpoint {
 	SODE_TPOINT_MISS,
 };
 
+static inline bool
+sode_tpoints_are_on(void)
+{
+	return g_trace_file != NULL && g_trace_file->tpoint_mask[SODE_TPOINT_GROUP] != 0;
+}
+
 /* Records one for a struct sode_io. It evaluates no argument unless the tracepoint is on. */
 #define sode_tpoint(tpoint, io, size, ...)                                                         \
 	spdk_trace_record(tpoint, (io)->channel->device->tpoint_owner, size, (uintptr_t)(io),      \
