@@ -9,6 +9,8 @@
 
 #define GETS 8192
 #define RANGES 1024
+#define QUICK_GETS 1024
+#define QUICK_RANGES 32
 #define BLOCK SODE_KV_NODE_SIZE
 
 struct fold {
@@ -90,14 +92,15 @@ add_range(struct fold *fold, struct bench_kv_query query)
 }
 
 static int
-add_queries(struct fold *fold, uint32_t range)
+add_queries(struct fold *fold, uint32_t range, bool quick)
 {
 	unsigned short seed[3] = {fold->tree.depth, range, 0x50de};
 	uint32_t more = range > 0 ? range - 1 : 0;
+	uint32_t gets = quick ? QUICK_GETS : GETS, ranges = quick ? QUICK_RANGES : RANGES;
 	int rc = 0;
 
 	while ((rc == 0 || rc == -EEXIST) &&
-	       fold->workload->totals.requests < (range > 0 ? RANGES : GETS)) {
+	       fold->workload->totals.requests < (range > 0 ? ranges : gets)) {
 		uint64_t from = erand48(seed) * (fold->tree.keys - more);
 		struct bench_kv_query query = {from, from + more};
 		struct bench_request get = {.length = BLOCK,
@@ -148,7 +151,7 @@ check_answers(const struct bench_workload *workload, bool is_range)
 }
 
 int
-bench_kv_workload(struct bench_workload *workload, uint32_t depth, uint32_t range)
+bench_kv_workload(struct bench_workload *workload, uint32_t depth, uint32_t range, bool quick)
 {
 	struct fold fold = {.workload = workload};
 	char path[PATH_MAX];
@@ -162,7 +165,7 @@ bench_kv_workload(struct bench_workload *workload, uint32_t depth, uint32_t rang
 		return rc;
 	}
 	fold.owners = calloc(BENCH_KV_FOLD / BLOCK, sizeof(*fold.owners));
-	rc = fold.owners != NULL ? add_queries(&fold, range) : sode_fail_nomem();
+	rc = fold.owners != NULL ? add_queries(&fold, range, quick) : sode_fail_nomem();
 	free(fold.owners);
 	if (rc != 0 || (rc = bench_workload_run_reference(workload)) != 0) {
 		return rc;

@@ -15,8 +15,9 @@
 
 /*
  * Opens a workload of uniformly random queries, and makes its reference run. They are gets, or if
- * `range` is not 0, ranges of so many keys. Close the workload even if this fails.
+ * `range` is not 0, ranges of so many keys. `quick` makes fewer. Close the workload even if this
+ * fails.
  */
-int bench_kv_workload(struct bench_workload *workload, uint32_t depth, uint32_t range);
+int bench_kv_workload(struct bench_workload *workload, uint32_t depth, uint32_t range, bool quick);
 
 #endif

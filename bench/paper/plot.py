@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import LogLocator, NullLocator, ScalarFormatter
 
 Report = dict[str, Any]
 Row = dict[str, Any]
@@ -124,13 +124,16 @@ def draw_panel(axes: Axes, report: Report, panel: Panel, setup: str) -> None:
     for series in panel.series:
         draw_series(axes, report, panel, setup, series)
     axes.set(xlabel=panel.x_label, ylabel=METRICS[panel.metric])
-    axes.set_title(caption(report, panel, setup), fontsize=8, loc="left")
+    axes.set_title(caption(report, panel, setup), fontsize=8, loc="left", y=1)
     axes.grid(alpha=0.3)
     if panel.table == "overload":
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(ScalarFormatter())
     if panel.table == "load":
         axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(ScalarFormatter())
     else:
         axes.set_ylim(bottom=0)
     if panel.name == "split":
@@ -161,7 +164,7 @@ def draw_figure(report: Report, title: str, panels: list[Panel]) -> Figure:
             draw_panel(axes, report, panel, setup)
     figure.suptitle(title)
     figure.legend(handles=legend(panels[0].series), loc="lower center", ncol=4, frameon=False)
-    figure.tight_layout(rect=(0, 0.05, 1, 0.99))
+    figure.subplots_adjust(left=0.07, right=0.98, bottom=0.11, top=0.89, wspace=0.3, hspace=0.6)
     return figure
 
 

@@ -29,7 +29,7 @@ paper_load(struct paper *paper, uint32_t depth, uint32_t range)
 	bench_workload_close(&paper->workload);
 	paper->depth = depth;
 	paper->range = range;
-	rc = bench_kv_workload(&paper->workload, depth, range);
+	rc = bench_kv_workload(&paper->workload, depth, range, paper->context->quick);
 	return rc != 0 ? rc : bench_stage_load(&paper->stage, &paper->workload);
 }
 

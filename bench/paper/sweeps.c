@@ -51,19 +51,19 @@ static const struct sweep g_sweeps[PAPER_SWEEPS] = {
 				   {{1, 2, 4, 6, 8, 10, PAPER_THREADS}, {1, 6, PAPER_THREADS}}},
 	[PAPER_THREADS_DEPTH_3] = {TABLES("threads_depth_3", "Figure 6(b): gets at depth 3",
 					  "Threads"),
-				   {{1, 2, 4, 6, 8, 10, PAPER_THREADS}, {1, 6, PAPER_THREADS}}},
+				   {{1, 2, 4, 6, 8, 10, PAPER_THREADS}, {1, PAPER_THREADS}}},
 	[PAPER_DEPTHS] = {TABLES("depths", "Figures 5(c), 5(d) and 6(c): gets by one thread",
 				 "Depth"),
 			  {{1, 2, 3, 4, 5, PAPER_DEPTH}, {1, 3, PAPER_DEPTH}}},
 	[PAPER_RANGES] = {TABLES("ranges", "Figure 7: ranges at depth 6, by one thread", "Keys"),
-			  {{1, 8, 16, 32, 48, 64, 80, 100}, {1, 32, 100}}},
+			  {{1, 8, 16, 32, 48, 64, 80, 100}, {1, 100}}},
 	[PAPER_OVERLOAD] = {TABLES_OF("overload", "Figure 8(a): an open loop that offers too much",
 				      "Threads", RATE_COLUMNS),
 			    {{1, 2, 4, 8, PAPER_THREADS, 24, 64, 128, 256},
-			     {1, PAPER_THREADS, 64, 256}}},
+			     {1, PAPER_THREADS, 256}}},
 	[PAPER_LOAD] = {TABLES("load", "Figure 8(b): an open loop with 12 threads",
 			       "% of the best peak"),
-			{{10, 25, 40, 50, 60, 70, 80, 90, 95}, {25, 50, 90}}},
+			{{10, 25, 40, 50, 60, 70, 80, 90, 95}, {50, 90}}},
 };
 
 static const char *const g_series_names[PAPER_SERIES] = {"read", "xrp", "sode", "auto",
@@ -113,8 +113,10 @@ static int
 simulate(const struct paper *paper, const struct cell *cell, const struct bench_load *load,
 	 struct bench_result *results)
 {
-	/* Another workload's tasks differ from the calibrated ones as in the reference runs. */
-	double scale = bench_workload_task_ns(&paper->workload) / paper->reference_task_ns;
+	/* A range's tasks differ from a get's, which were calibrated, as in the reference runs. */
+	double scale = paper->range > 0
+			       ? bench_workload_task_ns(&paper->workload) / paper->reference_task_ns
+			       : 1;
 	const struct bench_workload_totals *totals = &paper->workload.totals;
 	uint64_t hops = paper->context->quick ? QUICK_HOPS : HOPS;
 	struct bench_sim_setup setup = {

@@ -33,7 +33,7 @@ bench_choose_workload(const struct bench_context *context, struct bench_workload
 				  "A demonstration: gets of random keys in a BPF-KV tree of depth "
 				  "%d. Name PROGRAM FILE REQUESTS to use your own.",
 				  DEMONSTRATION_DEPTH);
-		rc = bench_kv_workload(workload, DEMONSTRATION_DEPTH, 0);
+		rc = bench_kv_workload(workload, DEMONSTRATION_DEPTH, 0, context->quick);
 	} else if ((rc = bench_workload_open(workload, options->program, options->entry)) == 0 &&
 		   (rc = bench_workload_open_file(workload, options->file)) == 0 &&
 		   (rc = bench_workload_read_requests(workload, options->requests)) == 0) {
