@@ -9,12 +9,34 @@
 #define NO_RECORD 0
 #define BAD_RECORD 1
 
+/* eBPF allows any alignment, but clang loads a word byte by byte unless it is told otherwise. */
+static unsigned long
+word_at(const void *bytes)
+{
+#ifdef __bpf__
+	return *(const unsigned long *)bytes;
+#else
+	unsigned long word;
+
+	__builtin_memcpy(&word, bytes, sizeof(word));
+	return word;
+#endif
+}
+
 static inline __attribute__((always_inline)) long
 compare(const struct sode_page_key *a, const struct sode_page_key *b)
 {
 	unsigned long common = a->len < b->len ? a->len : b->len;
+	unsigned long i = 0;
 
-	for (unsigned long i = 0; i < common; i++) {
+	for (; i + 8 <= common; i += 8) {
+		unsigned long x = word_at(&a->bytes[i]), y = word_at(&b->bytes[i]);
+
+		if (x != y) {
+			return __builtin_bswap64(x) < __builtin_bswap64(y) ? -1 : 1;
+		}
+	}
+	for (; i < common; i++) {
 		if (a->bytes[i] != b->bytes[i]) {
 			return (long)a->bytes[i] - b->bytes[i];
 		}
@@ -39,7 +61,7 @@ greater(const struct bpf_sode *ctx, unsigned long a, unsigned long b)
 
 /* The record with the greatest key that is not above the one wanted, in one of so many parts. */
 static unsigned long
-scan(const struct bpf_sode *ctx, unsigned long part, unsigned long parts)
+scan(const struct bpf_sode *ctx, unsigned int part, unsigned int parts)
 {
 	const struct sode_page_search *search = (const struct sode_page_search *)ctx->scratch;
 	const struct sode_page *page = (const struct sode_page *)ctx->data;
@@ -84,12 +106,12 @@ page_search(struct bpf_sode *ctx)
 		best = greater(ctx, ctx->results[job], best);
 	}
 	if (best != NO_RECORD && page->level > 0) {
-		ctx->next_addr[0] = record(ctx, best)->value;
+		ctx->next_addr[0] = word_at(record(ctx, best));
 		return 0;
 	}
 	if (best != NO_RECORD && compare(&record(ctx, best)->key, &search->key) == 0) {
 		search->found = 1;
-		search->value = record(ctx, best)->value;
+		search->value = word_at(record(ctx, best));
 	}
 	ctx->done = 1;
 	return 0;
