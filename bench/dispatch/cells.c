@@ -9,8 +9,6 @@
 #include "util/error.h"
 
 #define ROUND_SECONDS 0.01
-/* Two sides are of like capacity if neither has more than this many times the other's. */
-#define LIKE_CAPACITY 1.5
 /* What `auto` promises. A cell gets more rounds while a confidence interval includes one. */
 #define LEAST_THROUGHPUT 0.95
 #define MOST_P99 1.10
@@ -36,8 +34,8 @@ struct device {
 };
 
 /* The cells where `auto` does worst, and those that give the hybrid gain. */
-static const char g_quick[] = "@(vfio/light/4/1/@(64|1)|vfio/heavy/1/1/@(64|8)|"
-			      "tcp/heavy/1/2.5/@(64|8))";
+static const char g_quick[] = "@(vfio/light/1/8/@(64|90%)|vfio/heavy/@(1/1|4/8)/64|"
+			      "vfio/heavy/4/2.5/1|tcp/heavy/@(1/1|4/8)/64)";
 
 static const char *const g_policies[BENCH_POLICIES] = {"auto", "device", "host", "idle"};
 
@@ -71,6 +69,7 @@ struct grid {
 	struct bench_result results[BENCH_POLICIES];
 	const char *pattern;
 	double capacity;
+	double least_imbalance;
 };
 
 static double
@@ -133,18 +132,26 @@ put_ratios(struct grid *grid, struct json_object *row)
 			   2);
 }
 
-/* For the load that saturates each side. */
+/*
+ * For the load that saturates each side. The summary has the cell whose sides are most alike, of
+ * those where the host is the limit of `host`. Over TCP, or with the light program, the target's
+ * reactor is the limit of both.
+ */
 static void
-put_hybrid(struct grid *grid, struct json_object *row)
+put_hybrid(struct grid *grid, const struct device *shape, struct json_object *row)
 {
+	struct bench_dispatch *run = grid->run;
 	double device = median_rate(grid, BENCH_DEVICE), host = median_rate(grid, BENCH_HOST);
+	double imbalance = spdk_max(device, host) / spdk_min(device, host);
 	struct bench_estimate gain =
 		bench_ratio_median(&grid->results[BENCH_AUTO].rate,
 				   &grid->results[device > host ? BENCH_DEVICE : BENCH_HOST].rate);
 
-	if (spdk_max(device, host) <= LIKE_CAPACITY * spdk_min(device, host)) {
-		bench_put_estimate(row, "hybrid_gain", gain, 3);
-		bench_dispatch_keep_least(grid->run, "hybrid_gain", gain.median);
+	bench_put_estimate(row, "hybrid_gain", gain, 3);
+	if (shape->heavy && run->rig.transport == BENCH_VFIO && imbalance < grid->least_imbalance) {
+		grid->least_imbalance = imbalance;
+		bench_put_number(bench_report_summary(run->context->report), "hybrid_gain",
+				 gain.median, 3);
 	}
 }
 
@@ -161,7 +168,7 @@ add_row(struct grid *grid, const struct device *device, const struct load *load)
 	bench_put_text(row, "load", load->name);
 	put_ratios(grid, row);
 	if (load == g_loads) {
-		put_hybrid(grid, row);
+		put_hybrid(grid, device, row);
 	}
 	for (int i = 0; i < BENCH_POLICIES; i++) {
 		bench_put_result(row, g_policies[i], &grid->results[i]);
@@ -236,7 +243,8 @@ int
 bench_dispatch_cells(struct bench_dispatch *run)
 {
 	static const double slowdowns[] = {1, 2.5, 8};
-	struct grid grid = {.run = run, .pattern = run->context->options.cells};
+	struct grid grid = {
+		.run = run, .pattern = run->context->options.cells, .least_imbalance = INFINITY};
 	int rc = 0;
 
 	if (grid.pattern == NULL) {

@@ -22,6 +22,7 @@ sim_host_init(struct sim *sim, struct sim_host *host)
 	estimates->command_ns =
 		costs->gauge_command_ns
 			?: spdk_max(costs->host_command_ns, costs->reactor_command_ns);
+	estimates->busy_command_ns = costs->host_command_ns;
 	estimates->byte_ps = costs->gauge_byte_ps + sode_profile_byte_ps(profile);
 }
 

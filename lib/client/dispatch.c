@@ -82,6 +82,7 @@ sode_op_step(struct sode_op *op)
 	struct sode_queue *queue = op->queue;
 	struct sode_program_estimate *estimate = estimate_of(op);
 
+	queue->tasks_ns += sode_meter_hop_ns(&estimate->meter);
 	if (sode_estimates_wants_sample(estimate, &queue->hops_until_sample)) {
 		return timed_step(op, estimate);
 	}

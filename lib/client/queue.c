@@ -15,6 +15,8 @@
 #define MAX_SMALL_BUFFERS 256
 #define LARGE_BUFFERS 4
 #define DEADLINE_CHECK_MS 5
+/* A load on the host poller that its cost for a command can decide. */
+#define CROWD_NS 8000
 
 struct sode_extent_map *
 sode_queue_snapshot(struct sode_queue *queue, struct sode_map_source *source, uint64_t least_size)
@@ -66,6 +68,26 @@ check_deadlines(struct sode_queue *queue)
 	}
 }
 
+/* A lightly loaded poller is not timed, so that its chains never wait for the clock. */
+static int
+poll_link(struct sode_queue *queue)
+{
+	uint64_t start;
+	int count;
+
+	if (queue->estimates.own.host < CROWD_NS) {
+		return sode_link_poll(&queue->link);
+	}
+	queue->tasks_ns = 0;
+	start = spdk_get_ticks();
+	count = sode_link_poll(&queue->link);
+	if (count > 0) {
+		sode_estimates_poll(&queue->estimates, sode_clock_since(&queue->clock, start),
+				    queue->tasks_ns, (uint32_t)count);
+	}
+	return count;
+}
+
 /* The host poller. */
 static int
 run_chains(void *arg)
@@ -78,7 +100,7 @@ run_chains(void *arg)
 	     work++) {
 		begin(queue, op);
 	}
-	work += sode_link_poll(&queue->link);
+	work += poll_link(queue);
 	if (!TAILQ_EMPTY(&queue->running)) {
 		check_deadlines(queue);
 	}

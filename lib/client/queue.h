@@ -51,6 +51,8 @@ struct sode_queue {
 	uint8_t *spare_arena;
 	struct sode_clock clock;
 	uint32_t hops_until_sample;
+	/* The time that the tasks of this poll are thought to have taken. */
+	uint64_t tasks_ns;
 	struct sode_estimates estimates;
 
 	_Atomic uint64_t chains;

@@ -7,8 +7,15 @@
 /* What a reactor spends on lending a task to another. */
 #define MESSAGE_NS 200
 
-/* After this many chains with no word from a side, one hop is placed as if that side were free. */
-#define PROBE_PERIOD 512
+#define BUSY_COMMANDS 4
+
+/*
+ * After some chains with no word from a side, one hop is placed as if that side were free. The
+ * period is such that probes cost about one part in PROBE_BUDGET, within these bounds.
+ */
+#define PROBE_BUDGET 1024
+#define LEAST_PROBE_PERIOD 32
+#define MOST_PROBE_PERIOD 512
 
 static uint32_t
 saturate(uint64_t ns)
@@ -125,14 +132,37 @@ sode_estimates_find(struct sode_estimates *estimates, uint64_t key)
 }
 
 static bool
-needs_probe(struct sode_program_estimate *program, enum sode_side side)
+probe_is_cheap(const struct sode_program_estimate *program, const struct sode_hop_view *view,
+	       uint32_t chains)
 {
-	if (++program->silence[side] < PROBE_PERIOD) {
+	uint64_t device = program->task_ns;
+	uint64_t host =
+		view->round_trip_ns + view->host_task_ns + sode_meter_hop_ns(&program->meter);
+	uint64_t least = spdk_min(device, host), cost = spdk_max(device, host) - least;
+
+	return chains * view->hops_left * (view->read_ns + least) >= cost * PROBE_BUDGET;
+}
+
+static bool
+needs_probe(struct sode_program_estimate *program, const struct sode_hop_view *view,
+	    enum sode_side side)
+{
+	uint32_t chains = ++program->silence[side];
+
+	if (chains % LEAST_PROBE_PERIOD != 0 ||
+	    (chains < MOST_PROBE_PERIOD && !probe_is_cheap(program, view, chains))) {
 		return false;
 	}
 	program->silence[side] = 0;
 	program->stale[side] = true;
 	return true;
+}
+
+/* The idle link's figure is that of its slower end, which may be the device. */
+static uint32_t
+host_command_ns(const struct sode_estimates *estimates)
+{
+	return estimates->busy_command_ns > 0 ? estimates->busy_command_ns : estimates->command_ns;
 }
 
 void
@@ -145,7 +175,7 @@ sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estima
 		.hop = hop,
 		.hops_left = sode_hops_left(program->hops, hop),
 		.round_trip_ns = spdk_max(estimates->round_trip_ns, estimates->least_round_trip_ns),
-		.command_ns = estimates->command_ns,
+		.command_ns = host_command_ns(estimates),
 		.reactor_command_ns =
 			spdk_max(estimates->reactor_command_ns, estimates->command_ns),
 		.read_ns = estimates->read_ns,
@@ -154,7 +184,7 @@ sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estima
 		.processor_load_ns = estimates->own.processors,
 		.reactor_load_ns = estimates->own.reactor,
 	};
-	if (hop > 0 || !needs_probe(program, SODE_SIDE_DEVICE)) {
+	if (hop > 0 || !needs_probe(program, view, SODE_SIDE_DEVICE)) {
 		view->task_ns = program->task_ns;
 		view->processor_share_ns = program->processor_share_ns;
 		view->reactor_share_ns = program->reactor_share_ns;
@@ -164,7 +194,7 @@ sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estima
 		/* One probe at a time. */
 		program->silence[SODE_SIDE_HOST] = 0;
 	}
-	if (hop > 0 || !needs_probe(program, SODE_SIDE_HOST)) {
+	if (hop > 0 || !needs_probe(program, view, SODE_SIDE_HOST)) {
 		view->host_task_ns += sode_meter_hop_ns(&program->meter);
 	}
 }
@@ -221,6 +251,21 @@ sode_estimates_hear(struct sode_estimates *estimates, struct sode_program_estima
 		/* A preempted thread must not carry the mean off. */
 		estimates->round_trip_ns =
 			saturate(sode_average(mean, spdk_min(sample, mean * 2 + 8), stale ? 1 : 3));
+	}
+}
+
+void
+sode_estimates_poll(struct sode_estimates *estimates, uint64_t ns, uint64_t tasks_ns,
+		    uint32_t commands)
+{
+	uint64_t mean = host_command_ns(estimates);
+
+	/* Fewer are no sign of a busy poller, and do not share the cost of the poll. */
+	if (commands >= BUSY_COMMANDS) {
+		uint64_t sample = (ns - spdk_min(tasks_ns, ns)) / commands + 1;
+
+		estimates->busy_command_ns =
+			saturate(sode_average(mean, spdk_min(sample, mean * 2 + 8), 3));
 	}
 }
 

@@ -110,6 +110,8 @@ struct sode_estimates {
 	uint32_t byte_ps;
 
 	uint32_t round_trip_ns;
+	/* What a command costs this poller when it is busy, or 0 if it has never been. */
+	uint32_t busy_command_ns;
 	uint32_t reactor_command_ns;
 	uint32_t read_ns;
 	/* Of its own chains, and of other clients'. */
@@ -140,6 +142,10 @@ void sode_estimates_discharge(struct sode_estimates *estimates, struct sode_load
  */
 void sode_estimates_hear(struct sode_estimates *estimates, struct sode_program_estimate *program,
 			 const struct sode_device_report *report, uint64_t latency_ns);
+
+/* Takes the time of a poll, which completed `commands` and ran tasks for `tasks_ns` of it. */
+void sode_estimates_poll(struct sode_estimates *estimates, uint64_t ns, uint64_t tasks_ns,
+			 uint32_t commands);
 
 /* Whether to time a hop that is about to run on the host. */
 bool sode_estimates_wants_sample(struct sode_program_estimate *program, uint32_t *countdown);

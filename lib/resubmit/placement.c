@@ -39,6 +39,7 @@ longest(uint64_t a, uint64_t b, uint64_t c)
 /*
  * On each side, the rest of the chain takes as long as its own path, or as its turns on the busiest
  * resource there. The device needs one command for all the hops, and the host one for each.
+ * Those count for half as much again, since a reactor with two kinds of work is slower at both.
  */
 static enum sode_side
 place_auto(const struct sode_hop_view *view, void *arg)
@@ -50,7 +51,7 @@ place_auto(const struct sode_hop_view *view, void *arg)
 					  view->reactor_command_ns);
 	uint64_t host = hops * longest(view->read_ns + view->host_task_ns + view->round_trip_ns,
 				       view->host_load_ns + view->host_task_ns + view->command_ns,
-				       view->reactor_load_ns + view->reactor_command_ns);
+				       view->reactor_load_ns + view->reactor_command_ns * 3 / 2);
 
 	/* A chain that is under way moves only for a clear gain, so it does not bounce. */
 	if (view->side == SODE_SIDE_DEVICE) {

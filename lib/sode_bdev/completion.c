@@ -122,6 +122,7 @@ use_media(struct sode_timing *timing)
 
 	timing->time = sode_pacer_media(&io->channel->pacer, timing, write,
 					op->offset_blocks * op->base->block_size, len);
+	io->channel->pacer.last_plain_io = io->channel->pacer.now;
 	io->bytes_out = write ? 0 : len;
 	sode_io_finish(io, SODE_STATUS_OK, 0);
 }

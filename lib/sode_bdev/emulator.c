@@ -13,7 +13,8 @@
 /* How long new commands are kept waiting: for work that is early, and for work that is late. */
 #define EARLY_SLICE_NS 1000
 #define LATE_SLICE_NS 3000
-#define MAX_SLICE_NS 20000
+#define LATE_SLICE_NS_PER_STEP 250
+#define MAX_SLICE_NS 100000
 
 void
 sode_emulator_init(struct sode_emulator *emulator)
@@ -77,17 +78,25 @@ sode_pacer_start_slice(struct sode_pacer *pacer)
 
 	pacer->slice_start = sode_pacer_now(pacer);
 	gap_ns = pacer->slice_start - pacer->slice_end;
-	pacer->gap_ns = (pacer->gap_ns * 7 + spdk_min(gap_ns, MAX_SLICE_NS)) / 8;
+	pacer->gap_ns = (pacer->gap_ns * 7 + spdk_min(gap_ns, MAX_SLICE_NS / 4)) / 8;
 }
 
-/* A transport that takes long for its turn does better with larger batches. */
+/*
+ * Larger batches suit a transport that takes long for its turn, and a long queue of steps. But a
+ * host that runs its own hops would stand idle during them.
+ */
 static uint64_t
 slice_ns(const struct sode_pacer *pacer, uint64_t step)
 {
 	if (step + pacer->slack_ns >= pacer->now) {
 		return EARLY_SLICE_NS;
 	}
-	return spdk_min(LATE_SLICE_NS + 2 * pacer->gap_ns, MAX_SLICE_NS);
+	if (pacer->now - pacer->last_plain_io < 2 * (uint64_t)MAX_SLICE_NS) {
+		return LATE_SLICE_NS + pacer->gap_ns;
+	}
+	return spdk_min(LATE_SLICE_NS + 4 * pacer->gap_ns +
+				(uint64_t)pacer->steps.count * LATE_SLICE_NS_PER_STEP,
+			MAX_SLICE_NS);
 }
 
 struct sode_timing *

@@ -41,6 +41,8 @@ struct sode_pacer {
 	uint64_t slice_start;
 	uint64_t slice_end;
 	uint64_t gap_ns;
+	/* When a plain read or write last used the media. */
+	uint64_t last_plain_io;
 };
 
 /* A command's. */

@@ -16,8 +16,14 @@ book_reads(struct sode_slot *slot)
 	struct sode_channel *channel = slot->channel;
 	struct sode_timing *timing = &slot->io->timing;
 	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
+	const struct sode_profile *profile = &channel->pacer.profile;
 	uint64_t end = timing->time;
 
+	/* Neither the reads' places nor their lengths then matter. */
+	if (profile->media.units == 0 && profile->media.read.chunk_ns == 0) {
+		timing->time += profile->media.read.delay_ns;
+		return;
+	}
 	while (sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece =
 			sode_cursor_next(&cursor, channel->device->base.block_size, SODE_MAX_DATA);

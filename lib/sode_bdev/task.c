@@ -6,6 +6,9 @@
 #include "sode_bdev/trace.h"
 #include "spdk/util.h"
 
+/* Timing a task shorter than this adds much to its cost. */
+#define BRIEF_TASK_NS 500
+
 static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
 
 /* Returns the rights for lower_wall(). */
@@ -23,7 +26,15 @@ raise_wall(const struct sode_slot *slot, bool is_job)
 	return rights;
 }
 
-/* All spare arenas have one key, so a job's copy may not outlast it. */
+/* Whether another job of the hop is about to run on the same spare arena. */
+static bool
+is_followed(const struct sode_task *task)
+{
+	return task->slot->channel->device->processor_count == 0 &&
+	       task->job + 1 < task->slot->chain.spec.job_count;
+}
+
+/* All spare arenas have one key, so a job's copy may not outlast it, except for the next job. */
 static void
 lower_wall(const struct sode_slot *slot, uint32_t rights, uint8_t *copy)
 {
@@ -61,7 +72,7 @@ run(struct sode_task *task, uint8_t *spare_arena)
 	} else {
 		slot->step = sode_chain_step(chain);
 	}
-	task->ns = 0;
+	task->ns = slot->estimate_ns;
 	if (slot->timed) {
 		uint64_t ns = sode_clock_since(&slot->channel->pacer.clock, start);
 
@@ -72,7 +83,7 @@ run(struct sode_task *task, uint8_t *spare_arena)
 					   is_job ? chain->jobs[task->job].fuel_used
 						  : chain->fuel_used);
 	}
-	lower_wall(slot, rights, is_job ? spare_arena : NULL);
+	lower_wall(slot, rights, is_job && !is_followed(task) ? spare_arena : NULL);
 }
 
 static void
@@ -179,6 +190,14 @@ start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count)
 	}
 }
 
+/* The model needs every task's time, unless taking it would only add to the reactor's lag. */
+static bool
+model_needs_time(const struct sode_slot *slot)
+{
+	return slot->estimate_ns >= BRIEF_TASK_NS || slot->chain.spec.job_count > 0 ||
+	       slot->io->timing.time > slot->channel->pacer.now;
+}
+
 void
 sode_tasks_start(struct sode_slot *slot)
 {
@@ -192,7 +211,7 @@ sode_tasks_start(struct sode_slot *slot)
 	}
 	slot->hop_ns = 0;
 	slot->estimate_ns = sode_meter_hop_ns(meter);
-	slot->timed = modelled || slot->doubted ||
+	slot->timed = (modelled && model_needs_time(slot)) || slot->doubted ||
 		      sode_meter_wants_sample(meter, &channel->tasks_until_sample);
 	sode_observe_tasks(slot, modelled);
 	if (!modelled && channel->device->processor_count == 0) {
