@@ -8,6 +8,7 @@
 /* The open loop offers this much of what the slowest way can serve. */
 #define OPEN_LOAD 0.5
 #define SIMULATED_HOPS 20000
+#define TOLERATED_DRIFT 0.25
 
 struct check {
 	struct bench_stage *stage;
@@ -177,5 +178,12 @@ bench_sim_conclude(struct bench_report *report, const struct bench_sim_findings 
 	summarize(summary, "p99", &findings->p99);
 	summarize(summary, "share", &findings->share);
 	bench_put_number(summary, "machine_drift", drift(findings), 3);
+	if (drift(findings) > TOLERATED_DRIFT) {
+		bench_report_note(
+			report,
+			"The machine's speed varied by %.0f%% between calibrations, which blurs "
+			"the costs and the errors. Run again when it is idle.",
+			100 * drift(findings));
+	}
 	return bench_costs_median(findings->calibrations, findings->calibration_count);
 }
