@@ -41,11 +41,14 @@ struct sode_load {
 	uint64_t host;
 };
 
-/* `mean` is a program's hops for each chain, in sixteenths, or 0 before its first chain ends. */
+/*
+ * `mean` is a program's hops for each chain, in sixteenths, or 0 before its first chain ends. The
+ * result is a divisor, so it is not 0 for any `hop` that the wire may bring.
+ */
 static inline uint64_t
 sode_hops_left(uint32_t mean, uint32_t hop)
 {
-	uint32_t hops = (mean + 8) / 16, left = hop < hops ? hops - hop : 1 + hop - hops;
+	uint64_t hops = (mean + 8) / 16, left = hop < hops ? hops - hop : hop - hops + 1;
 
 	return left < 1024 ? left : 1024;
 }
