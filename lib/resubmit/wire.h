@@ -11,7 +11,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structs go on the wire as they are");
 
-#define SODE_WIRE_VERSION 1
+#define SODE_WIRE_VERSION 2
 #define SODE_WIRE_MAGIC UINT64_C(0x4552495745444f53) /* "SODEWIRE" */
 
 /* Holds a whole arena with a whole trail, the largest program, or the largest map. */
