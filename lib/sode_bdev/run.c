@@ -160,6 +160,9 @@ void
 sode_run_abort(struct sode_slot *slot, enum sode_status status)
 {
 	sode_observe_abort(slot, status);
+	if (slot->chain.tracer != NULL) {
+		sode_trace_detach(slot);
+	}
 	sode_dispatch_end(slot);
 	sode_slot_finish(slot, status, 0);
 }
@@ -187,6 +190,7 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 	if (chain->tracer != NULL) {
 		reply->trace_len = sode_trace_reply(slot, kind, end);
 		end += reply->trace_len;
+		sode_trace_detach(slot);
 	}
 	switch (kind) {
 	case SODE_REPLY_DONE:

@@ -64,3 +64,15 @@ sode_trace_reply(struct sode_slot *slot, enum sode_reply_kind kind, uint8_t *out
 	memcpy(out, tracer->records, tracer->len);
 	return tracer->len;
 }
+
+/* Later requests will have this slot's key, and its own wipe stops short of the tracer. */
+void
+sode_trace_detach(struct sode_slot *slot)
+{
+	struct sode_tracer *tracer = slot->chain.tracer;
+
+	if (slot->closed_keys != 0) {
+		memset(tracer, 0, offsetof(struct sode_tracer, records) + tracer->len);
+	}
+	slot->chain.tracer = NULL;
+}

@@ -17,4 +17,7 @@ void sode_trace_end_hop(struct sode_slot *slot);
 /* Writes the records into a reply at `out`, and returns their length. */
 uint32_t sode_trace_reply(struct sode_slot *slot, enum sode_reply_kind kind, uint8_t *out);
 
+/* Takes the tracer away, once its records are in the reply or no longer wanted. */
+void sode_trace_detach(struct sode_slot *slot);
+
 #endif

@@ -15,6 +15,7 @@
 
 static struct sode_file *g_file;
 static uint32_t g_round;
+static sode_trace_fn g_trace;
 
 static bool
 machine_has_keys(void)
@@ -91,6 +92,7 @@ order_request(struct order *order, uint32_t job_count)
 		.timeout_ms = RIG_PATIENCE * 1000,
 		.placement = "device",
 		.job_count = job_count,
+		.trace = g_trace,
 	};
 }
 
@@ -212,6 +214,22 @@ a_crowd_shares_keys_until_it_has_gone(void **state)
 	for (int i = 0; i < 3; i++) {
 		assert_walled_in(intrude(DEED_SURVEY, SLOT_KEYS - 1, 0));
 	}
+}
+
+static void
+ignore_event(const struct sode_trace_event *event, void *arg)
+{
+}
+
+static void
+a_trace_does_not_outlast_its_request(void **state)
+{
+	need_keys();
+	g_trace = ignore_event;
+	start("", (struct rig_opts){0});
+	intrude(DEED_SURVEY, 0, 0);
+	g_trace = NULL;
+	assert_walled_in(intrude(DEED_SURVEY, 0, 0));
 }
 
 static void
@@ -364,6 +382,7 @@ main(void)
 		cmocka_unit_test_teardown(the_wall_stands_on_a_processor_of_another_reactor, stop),
 		cmocka_unit_test_teardown(the_wall_stands_under_a_profile, stop),
 		cmocka_unit_test_teardown(a_crowd_shares_keys_until_it_has_gone, stop),
+		cmocka_unit_test_teardown(a_trace_does_not_outlast_its_request, stop),
 		cmocka_unit_test_teardown(handlers_and_threads_keep_the_heap, stop),
 		cmocka_unit_test_teardown(io_uring_opens_the_heap_but_no_arena, stop),
 		cmocka_unit_test_teardown(a_violation_ends_the_target_and_is_named, stop),

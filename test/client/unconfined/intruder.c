@@ -112,6 +112,8 @@ survey(const struct sode_slot *own, const void *arena)
 			survey_slot(&channel->slots[i]);
 		}
 	}
+	g_survey.leftovers += !spdk_mem_all_zero(own->message + own->message_len,
+						 SODE_MAX_MESSAGE - own->message_len);
 	g_survey.own_arena = can_reach(arena, SODE_CHAIN_ARENA_SIZE);
 	g_survey.spare_arena = can_reach(processor->spare_arena, SODE_CHAIN_ARENA_SIZE);
 	g_survey.ram_disk = can_reach(device->base.memory, device->base.capacity);

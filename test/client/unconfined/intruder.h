@@ -18,7 +18,7 @@ struct survey {
 	uint32_t arenas;
 	uint32_t messages;
 	uint64_t secrets;
-	/* Of all the channel's other slots, and how many free ones still held a message. */
+	/* Of all the channel's other slots, and how many slots still held an old message. */
 	uint32_t slots;
 	uint32_t leftovers;
 	bool own_arena;
