@@ -326,7 +326,10 @@ struct sode_request {
 	/** The default is the larger of `input_len` and `result_len`. It is raised to 4 KiB. */
 	uint32_t scratch_size;
 
-	/** About how many instructions one hop may run. Default 2^20, at most 2^28. */
+	/**
+	 * About how many instructions one hop may run, or each task of a parallel one. Default
+	 * 2^20, at most 2^28, and with jobs at most 2^28 / `job_count`.
+	 */
 	uint32_t fuel;
 	/** Default 2^16, at most 2^24. */
 	uint32_t max_hops;

@@ -27,6 +27,11 @@ sode_chain_spec_check(const struct sode_chain_spec *spec)
 	CHECK_AT_MOST(job_count, SODE_MAX_JOBS)
 	CHECK_AT_MOST(trace, SODE_TRACING_ALL)
 #undef CHECK_AT_MOST
+	/* Jobs that run in turn hold their reactor, and all its clients, for the sum of theirs. */
+	if ((uint64_t)spec->fuel * spec->job_count > SODE_MAX_FUEL) {
+		return sode_fail(-E2BIG, "fuel is %u, but the limit with %u jobs is %u", spec->fuel,
+				 spec->job_count, SODE_MAX_FUEL / spec->job_count);
+	}
 	if (spec->trace != SODE_TRACING_NONE && spec->trail_size > SODE_MAX_TRACED_TRAIL) {
 		return sode_fail(-E2BIG, "trail_size is %u, but the limit with a trace is %u",
 				 spec->trail_size, SODE_MAX_TRACED_TRAIL);

@@ -101,6 +101,20 @@ a_bad_job_count_is_refused(void **state)
 	free(jobs);
 }
 
+static void
+the_jobs_together_get_no_more_fuel_than_a_hop(void **state)
+{
+	struct jobs jobs = {0};
+	struct sode_request request = jobs_request(&jobs, 16, "device");
+
+	request.fuel = 1U << 24;
+	assert_ok(sode_run(&request));
+	request.fuel++;
+	assert_fails(sode_run(&request), -E2BIG, "the limit with 16 jobs is 16777216");
+	request.fuel = 1U << 28;
+	assert_fails(sode_run(&request), -E2BIG, "the limit with 16 jobs is 16777216");
+}
+
 int
 main(void)
 {
@@ -117,6 +131,7 @@ main(void)
 		cmocka_unit_test(every_job_count_gives_the_same_sum),
 		cmocka_unit_test(the_first_job_to_fail_fails_the_request),
 		cmocka_unit_test(a_bad_job_count_is_refused),
+		cmocka_unit_test(the_jobs_together_get_no_more_fuel_than_a_hop),
 	};
 	int failed = 0;
 
