@@ -3,6 +3,7 @@
 /* SPDK's NVMe-oF target with the SODE bdev, and defaults that need no privileges. */
 
 #include "app/sode_tgt/config.h"
+#include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/keys.h"
 #include "spdk/bdev.h"
 #include "spdk/cpuset.h"
@@ -62,6 +63,13 @@ static void
 started(void *unused)
 {
 	SPDK_NOTICELOG("sode_tgt is ready\n");
+}
+
+static void
+shut_down(void)
+{
+	sode_bdev_drop_profiles();
+	spdk_app_stop(0);
 }
 
 /* A config's bdev_set_options comes later, and so prevails. */
@@ -153,6 +161,7 @@ main(int argc, char **argv)
 	sode_keys_reserve(SODE_MAX_KEYS);
 	spdk_app_opts_init(&opts, sizeof(opts));
 	opts.name = "sode_tgt";
+	opts.shutdown_cb = shut_down;
 	rc = spdk_app_parse_args(argc, argv, &opts, "", options, parse_option, usage);
 	if (rc != SPDK_APP_PARSE_ARGS_SUCCESS) {
 		return rc == SPDK_APP_PARSE_ARGS_HELP ? EXIT_SUCCESS : EXIT_USAGE;

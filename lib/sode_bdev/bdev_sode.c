@@ -437,6 +437,16 @@ sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile)
 }
 
 void
+sode_bdev_drop_profiles(void)
+{
+	struct sode_device *device;
+
+	TAILQ_FOREACH(device, &g_devices, link) {
+		sode_emulator_set(&device->emulator, NULL);
+	}
+}
+
+void
 sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w)
 {
 	struct sode_device *device;

@@ -50,6 +50,9 @@ int sode_bdev_set_placement(const char *name, const char *placement);
 /* NULL ends the emulation. A failure leaves the running profile as it was. */
 int sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile);
 
+/* Ends every bdev's emulation. Call it before stopping SPDK, which waits for held commands. */
+void sode_bdev_drop_profiles(void);
+
 /* Returns 0 if a SODE bdev has this name, or -ENODEV. */
 int sode_bdev_check_name(const char *name);
 

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Device profiles, from a config and through rpc.py."""
 
+import errno
 import json
 
 import pytest
-from harness import ROOT, RpcError, params_of, ram_config
+from harness import ROOT, RpcError, params_of, ram_config, wait_until
 from peer import ENDLESS
 
 SMALL = {"processors": {"count": 2, "slowdown": 1.25}, "link": {"latency_ns": 7}}
@@ -75,3 +76,13 @@ def test_deleting_the_bdev_ends_the_chains_that_it_holds(target, transport, star
     error, text = peer.answer()
     assert error != 0
     assert "deadline" not in text
+
+
+def test_stopping_the_target_does_not_wait_for_the_model(target, transport, start_peer):
+    peer = start_peer().populate(getattr(target, transport))
+    target.call("bdev_sode_set_profile", name="Sode0", profile=GLACIAL)
+    chains = target.stats()["chains"]
+    peer.send("load", ENDLESS)
+    wait_until(lambda: target.stats()["chains"] > chains, "chains to be held")
+    assert target.stop() == 0, target.log()
+    assert peer.answer()[0] in (errno.ENOTCONN, errno.ENODEV)
