@@ -51,7 +51,7 @@ sode_observe_tpoint(const struct sode_slot *slot, enum sode_tpoint tpoint, enum 
 			    side == SODE_SIDE_HOST ? "host" : "device");
 	} else {
 		sode_tpoint(SODE_TPOINT_HOP, slot->io, 0, sode_chain_hop_fuel(chain),
-			    (uint32_t)slot->hop_ns);
+			    slot->timed ? (uint32_t)slot->hop_ns : 0);
 	}
 }
 

@@ -145,3 +145,14 @@ def test_spdk_trace_shows_the_life_of_a_chain(trace, start_peer):
     assert entries[1]["args"] == [int(target.stats()["programs"][0]["id"], 16), 0]
     assert entries[20]["args"] == ["done", 6]
     assert re.search(r"Sode0 +SODE_PLACE .* side: +device", read())
+
+
+def test_a_hop_that_was_not_timed_is_traced_without_a_time(trace, start_peer):
+    target, read = trace
+    peer = start_peer().populate(target.vfio)
+    for _ in range(12):
+        peer.do("chain", "device")
+
+    times = [int(ns) for ns in re.findall(r"SODE_HOP .* ns: +(\d+)", read())]
+    assert len(times) == 12 * 6
+    assert 0 < sum(ns > 0 for ns in times) <= target.stats()["device"]["time_ns"]["sampled_hops"]
