@@ -19,7 +19,7 @@
 #include "util/error.h"
 
 /* How long a target may take to shut down before it is killed. */
-#define SHUTDOWN_SECONDS 5
+#define SHUTDOWN_SECONDS 30
 
 /* The warden's exit status for a target that a signal ended is this plus the signal's number. */
 #define STATUS_SIGNAL 128
