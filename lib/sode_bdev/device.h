@@ -69,6 +69,8 @@ struct sode_channel {
 
 	/* A slot that is on none of these lists is waiting for the base or another thread. */
 	struct sode_slot_list free;
+	/* The last of those with `repeats_key` unset, which come first. */
+	struct sode_slot *last_own_key;
 	struct sode_slot_list joining;
 	struct sode_slot_list arriving;
 	struct sode_slot_list ready;

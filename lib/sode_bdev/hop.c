@@ -5,10 +5,6 @@
 #include "spdk/env.h"
 #include "spdk/util.h"
 
-/* How much one poll may do before the reactor's other pollers get a turn, in units of fuel. */
-#define POLL_BUDGET 32768
-#define HOP_COST 256
-
 /* The reads of a hop go to the media together. */
 static void
 book_reads(struct sode_slot *slot)
@@ -99,6 +95,7 @@ place_hop(struct sode_timing *timing)
 		sode_run_reply(slot, SODE_REPLY_OFFLOAD);
 	} else {
 		sode_observe_place(slot, SODE_SIDE_DEVICE);
+		sode_short_cut_offer(slot);
 		sode_tasks_start(slot);
 	}
 }
@@ -130,18 +127,22 @@ data_arrived(struct sode_channel *channel, struct sode_slot *slot)
 static void
 take_turns(struct sode_channel *channel)
 {
-	int64_t budget = POLL_BUDGET;
+	int64_t budget = SODE_POLL_BUDGET;
 	struct sode_slot *slot;
 
 	while (budget > 0 && !(TAILQ_EMPTY(&channel->arriving) && TAILQ_EMPTY(&channel->ready))) {
-		while ((slot = TAILQ_FIRST(&channel->arriving)) != NULL) {
+		while (budget > 0 && (slot = TAILQ_FIRST(&channel->arriving)) != NULL) {
+			if (sode_short_cut_is_open(channel, slot)) {
+				sode_short_cut_take(channel, &budget);
+				continue;
+			}
 			TAILQ_REMOVE(&channel->arriving, slot, link);
 			budget -= 1 + slot->chain.data_len / 16;
 			data_arrived(channel, slot);
 		}
 		while ((slot = TAILQ_FIRST(&channel->ready)) != NULL) {
 			TAILQ_REMOVE(&channel->ready, slot, link);
-			budget -= HOP_COST + (int64_t)sode_tasks_run_ready(slot);
+			budget -= SODE_HOP_COST + (int64_t)sode_tasks_run_ready(slot);
 			if (budget <= 0) {
 				break;
 			}

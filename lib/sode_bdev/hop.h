@@ -42,6 +42,22 @@ sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
 	}
 }
 
+/* How much one poll may do before the reactor's other pollers get a turn, in units of fuel. */
+#define SODE_POLL_BUDGET 32768
+#define SODE_HOP_COST 256
+
+/* For a hop that was placed on the device: lets the next ones take the short cut, if they can. */
+void sode_short_cut_offer(struct sode_slot *slot);
+
+static inline bool
+sode_short_cut_is_open(const struct sode_channel *channel, const struct sode_slot *slot)
+{
+	return slot->short_cuts > 0 && channel->pacer.generation == 0;
+}
+
+/* Runs some such chains from the head of `arriving`, until their short cuts end. */
+void sode_short_cut_take(struct sode_channel *channel, int64_t *budget);
+
 void sode_reader_prefetch(struct sode_slot *slot);
 
 /* Starts the planned reads. The slot then joins the channel's `arriving` list. */
@@ -65,6 +81,12 @@ void sode_tasks_start(struct sode_slot *slot);
 
 /* For a slot taken off that list. Returns the fuel spent. */
 uint32_t sode_tasks_run_ready(struct sode_slot *slot);
+
+/* Runs a hop's only task at once, inside the wall, and does nothing else. */
+enum sode_step sode_task_run_untimed(struct sode_slot *slot);
+
+/* Timing or placing a task that is shorter than this adds much to its cost. */
+#define SODE_BRIEF_TASK_NS 500
 
 /* Acts on the verdict of a plan or a step. */
 void sode_hop_advance(struct sode_slot *slot, enum sode_step step);

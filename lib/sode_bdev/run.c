@@ -114,6 +114,8 @@ begin(struct sode_slot *slot, const struct run *run)
 	}
 
 	slot->first_hop = chain->hop;
+	slot->short_cuts = 0;
+	slot->is_sample = false;
 	slot->policy = sode_policy_at(cmd->policy > 0 ? cmd->policy - 1U
 						      : channel->device->default_policy);
 	slot->deadline = now + chain->spec.timeout_ms * ticks_per_ms;

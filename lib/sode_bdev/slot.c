@@ -127,6 +127,9 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	struct sode_slot *slot = TAILQ_FIRST(&channel->free);
 
 	TAILQ_REMOVE(&channel->free, slot, link);
+	if (slot == channel->last_own_key) {
+		channel->last_own_key = NULL;
+	}
 	if (io->cmd.opcode == SODE_OP_RUN_INLINE) {
 		slot->io = io;
 		start(slot);
@@ -201,7 +204,6 @@ drop_request(struct sode_slot *slot)
 		note_message_use(slot, (uint32_t)(slot->chain.trail - slot->message));
 		slot->chain.trail = NULL;
 	}
-	sode_chain_wipe(&slot->chain);
 	if (slot->program != NULL) {
 		sode_cache_put(&slot->program->entry);
 		slot->program = NULL;
@@ -209,22 +211,23 @@ drop_request(struct sode_slot *slot)
 	while (slot->map_count > 0) {
 		sode_cache_put(&slot->maps[--slot->map_count]->entry);
 	}
+	/* Last, since an atomic operation would wait for its stores. */
+	sode_chain_wipe(&slot->chain);
 }
 
 /* The slot last used is the one in the CPU's cache, but those whose keys differ go first. */
 static void
 put_free(struct sode_slot *slot)
 {
-	struct sode_slot_list *list = &slot->channel->free;
-	struct sode_slot *next = TAILQ_FIRST(list);
+	struct sode_channel *channel = slot->channel;
 
-	while (slot->repeats_key && next != NULL && !next->repeats_key) {
-		next = TAILQ_NEXT(next, link);
+	if (slot->repeats_key && channel->last_own_key != NULL) {
+		TAILQ_INSERT_AFTER(&channel->free, channel->last_own_key, slot, link);
+		return;
 	}
-	if (next != NULL) {
-		TAILQ_INSERT_BEFORE(next, slot, link);
-	} else {
-		TAILQ_INSERT_TAIL(list, slot, link);
+	TAILQ_INSERT_HEAD(&channel->free, slot, link);
+	if (!slot->repeats_key && channel->last_own_key == NULL) {
+		channel->last_own_key = slot;
 	}
 }
 

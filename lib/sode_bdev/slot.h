@@ -70,6 +70,11 @@ struct sode_slot {
 	/* When joining, running or being parked must end, in ticks. */
 	uint64_t deadline;
 
+	/* How many more hops may take the way of short_cut.c. */
+	uint32_t short_cuts;
+	/* The next that runs here has been chosen to be timed. */
+	bool is_sample;
+
 	/* The PKRU bits that its tasks close, or 0 if keys are not in force. */
 	uint32_t closed_keys;
 	/* An earlier slot has the same key. */

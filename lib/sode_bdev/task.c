@@ -6,9 +6,6 @@
 #include "sode_bdev/trace.h"
 #include "spdk/util.h"
 
-/* Timing a task shorter than this adds much to its cost. */
-#define BRIEF_TASK_NS 500
-
 static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
 
 /* Returns the rights for lower_wall(). */
@@ -84,6 +81,16 @@ run(struct sode_task *task, uint8_t *spare_arena)
 						  : chain->fuel_used);
 	}
 	lower_wall(slot, rights, is_job && !is_followed(task) ? spare_arena : NULL);
+}
+
+enum sode_step
+sode_task_run_untimed(struct sode_slot *slot)
+{
+	uint32_t rights = slot->closed_keys != 0 ? sode_wall_raise(slot->closed_keys, false) : 0;
+	enum sode_step step = sode_chain_step(&slot->chain);
+
+	lower_wall(slot, rights, NULL);
+	return step;
 }
 
 static void
@@ -194,7 +201,7 @@ start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count)
 static bool
 model_needs_time(const struct sode_slot *slot)
 {
-	return slot->estimate_ns >= BRIEF_TASK_NS || slot->chain.spec.job_count > 0 ||
+	return slot->estimate_ns >= SODE_BRIEF_TASK_NS || slot->chain.spec.job_count > 0 ||
 	       slot->io->timing.time > slot->channel->pacer.now;
 }
 
@@ -211,8 +218,9 @@ sode_tasks_start(struct sode_slot *slot)
 	}
 	slot->hop_ns = 0;
 	slot->estimate_ns = sode_meter_hop_ns(meter);
-	slot->timed = (modelled && model_needs_time(slot)) || slot->doubted ||
+	slot->timed = (modelled && model_needs_time(slot)) || slot->doubted || slot->is_sample ||
 		      sode_meter_wants_sample(meter, &channel->tasks_until_sample);
+	slot->is_sample = false;
 	sode_observe_tasks(slot, modelled);
 	if (!modelled && channel->device->processor_count == 0) {
 		sode_processor_account(&channel->own_processor, 1, slot->estimate_ns);

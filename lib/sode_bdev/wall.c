@@ -156,6 +156,7 @@ sode_wall_enclose_channel(struct sode_channel *channel)
 
 		slot->closed_keys = g_sode_keys.bits & ~SODE_PKRU_BITS(key);
 		slot->repeats_key = i >= g_sode_keys.slot_count;
+		channel->last_own_key = slot->repeats_key ? channel->last_own_key : slot;
 		rc = assign_key(slot->chain.arena, SODE_CHAIN_ARENA_SIZE + SODE_MAX_MESSAGE, key);
 	}
 	return rc;
