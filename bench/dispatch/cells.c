@@ -34,8 +34,8 @@ struct device {
 };
 
 /* The cells where `auto` does worst, and those that give the hybrid gain. */
-static const char g_quick[] = "@(vfio/light/1/8/@(64|90%)|vfio/heavy/@(1/1|4/8)/64|"
-			      "vfio/heavy/4/2.5/1|tcp/heavy/@(1/1|4/8)/64)";
+static const char g_quick[] = "@(vfio/light/1/8/64|vfio/heavy/@(1/1|4/8)/64|vfio/heavy/4/1/step|"
+			      "tcp/heavy/@(1/2.5/50%|4/2.5/step))";
 
 static const char *const g_policies[BENCH_POLICIES] = {"auto", "device", "host", "idle"};
 
