@@ -59,6 +59,7 @@ static const struct {
 			      "the unit of allocation, a power of two (default 1048576)", 4096,
 			      64 << 20},
 	[OPT_FORCE] = {"force", NULL, "replace what is there", 0, 0},
+	[OPT_RECURSIVE] = {"recursive", NULL, "delete directories, with all that is in them", 0, 0},
 	[OPT_INTERVAL] = {"interval", "MS", "the time that a frame covers (default 1000)", 10,
 			  3600000},
 	[OPT_FRAMES] = {"frames", "N",

@@ -32,6 +32,7 @@ enum cli_option {
 	OPT_EXTENSION,
 	OPT_CLUSTER_SIZE,
 	OPT_FORCE,
+	OPT_RECURSIVE,
 	OPT_INTERVAL,
 	OPT_FRAMES,
 	OPT_VERBOSE,
@@ -87,6 +88,7 @@ int cli_kv_get(const struct cli_args *args);
 int cli_kv_range(const struct cli_args *args);
 int cli_kv_compare(const struct cli_args *args);
 int cli_format(const struct cli_args *args);
+int cli_grow(const struct cli_args *args);
 int cli_ls(const struct cli_args *args);
 int cli_put(const struct cli_args *args);
 int cli_get(const struct cli_args *args);

@@ -58,3 +58,26 @@ cli_copy_to_volume(const struct cli_source *source, struct sode_volume *volume, 
 	sode_close(sink.file);
 	return status;
 }
+
+static ssize_t
+read_volume(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
+{
+	ssize_t got = sode_pread(source->arg, buf, len, offset);
+
+	return cli_check(got) ? -1 : got;
+}
+
+int
+cli_copy_from_volume(struct sode_volume *volume, const char *name, const char *path)
+{
+	struct sode_file *file;
+	int status = cli_check(sode_open(volume, name, 0, &file));
+
+	if (status == 0) {
+		struct cli_source source = {read_volume, file, sode_file_size(file)};
+
+		status = cli_copy_to_local(&source, path, true);
+		sode_close(file);
+	}
+	return status;
+}

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* format, ls, put, get and rm. */
+/* format, grow, ls, put, get and rm. */
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "copy.h"
+#include "directory.h"
 #include "process.h"
 #include "session.h"
 
@@ -31,6 +34,22 @@ cli_format(const struct cli_args *args)
 		status = rc == -EEXIST ? cli_fail("%s holds data; --force erases it",
 						  args->text[OPT_TARGET])
 				       : cli_check(rc);
+	}
+	return cli_close(&session, status);
+}
+
+int
+cli_grow(const struct cli_args *args)
+{
+	struct sode_volume_info before = {.size = sizeof(before)}, after = before;
+	struct cli_session session = {};
+	int status = cli_mount(&session, args, 0);
+
+	if (status == 0 && (status = cli_check(sode_volume_get_info(session.volume, &before))) == 0 &&
+	    (status = cli_check(sode_volume_grow(session.volume))) == 0 &&
+	    (status = cli_check(sode_volume_get_info(session.volume, &after))) == 0) {
+		printf("%" PRIu64 " bytes for files, %" PRIu64 " more than before\n", after.capacity,
+		       after.capacity - before.capacity);
 	}
 	return cli_close(&session, status);
 }
@@ -58,7 +77,10 @@ cli_ls(const struct cli_args *args)
 static const char *
 destination(const struct cli_args *args)
 {
-	return args->operand_count > 1 ? args->operands[1] : basename(args->operands[0]);
+	static char name[PATH_MAX];
+
+	snprintf(name, sizeof(name), "%s", args->operands[0]);
+	return args->operand_count > 1 ? args->operands[1] : basename(name);
 }
 
 int
@@ -80,40 +102,39 @@ cli_put(const struct cli_args *args)
 	}
 	if (fstat(local.fd, &st) != 0) {
 		status = cli_fail_errno(local.path);
-	} else if (S_ISDIR(st.st_mode)) {
-		status = cli_fail("%s: %s", local.path, strerror(EISDIR));
 	} else if ((status = cli_mount(&session, args, 0)) == 0) {
 		source.size = S_ISREG(st.st_mode) ? st.st_size : 0;
-		status = cli_copy_to_volume(&source, session.volume, destination(args), true);
+		status = S_ISDIR(st.st_mode)
+				 ? cli_put_directory(session.volume, local.path, destination(args))
+				 : cli_copy_to_volume(&source, session.volume, destination(args), true);
 	}
 	close(local.fd);
 	return cli_close(&session, status);
-}
-
-static ssize_t
-read_volume(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
-{
-	ssize_t got = sode_pread(source->arg, buf, len, offset);
-
-	return cli_check(got) ? -1 : got;
 }
 
 int
 cli_get(const struct cli_args *args)
 {
 	struct cli_session session = {};
-	int status = cli_open(&session, args, args->operands[0]);
+	const char *name = args->operands[0];
+	int status = cli_mount(&session, args, SODE_MOUNT_READ_ONLY);
 
 	if (status == 0) {
-		struct cli_source source = {
-			.read = read_volume,
-			.arg = session.file,
-			.size = sode_file_size(session.file),
-		};
-
-		status = cli_copy_to_local(&source, destination(args), true);
+		status = cli_is_directory(session.volume, name)
+				 ? cli_get_directory(session.volume, name, destination(args))
+				 : cli_copy_from_volume(session.volume, name, destination(args));
 	}
 	return cli_close(&session, status);
+}
+
+static int
+remove_one(const struct cli_args *args, struct sode_volume *volume, const char *name)
+{
+	if (!cli_is_directory(volume, name)) {
+		return cli_check(sode_delete(volume, name));
+	}
+	return args->text[OPT_RECURSIVE] ? cli_remove_directory(volume, name)
+					 : cli_fail("%s is a directory; --recursive deletes it", name);
 }
 
 int
@@ -123,7 +144,7 @@ cli_rm(const struct cli_args *args)
 	int status = cli_mount(&session, args, 0);
 
 	for (int i = 0; session.volume && i < args->operand_count && !cli_interrupted(); i++) {
-		if (cli_check(sode_delete(session.volume, args->operands[i])) != 0) {
+		if (remove_one(args, session.volume, args->operands[i]) != 0) {
 			status = CLI_FAILURE;
 		}
 	}

@@ -178,6 +178,14 @@ struct sode_volume_info {
 /** Describe a volume. */
 int sode_volume_get_info(struct sode_volume *volume, struct sode_volume_info *info);
 
+/**
+ * Take the rest of a namespace that was enlarged before this connection was made, as far as the
+ * volume's metadata allows.
+ *
+ * \return 0, also if there is no rest; -ENOSPC if none of it can be taken; or -EROFS.
+ */
+int sode_volume_grow(struct sode_volume *volume);
+
 /** The longest file name, in bytes. A name is any non-empty string; `/` has no meaning in it. */
 #define SODE_MAX_NAME 1023
 
@@ -186,6 +194,25 @@ typedef int (*sode_list_fn)(const char *name, uint64_t size, void *arg);
 
 /** List the files in byte order of name. `fn` may use the volume. Returns 0 or what `fn` did. */
 int sode_list(struct sode_volume *volume, sode_list_fn fn, void *arg);
+
+/** sode_list() of the names that start with `prefix`. */
+int sode_list_prefix(struct sode_volume *volume, const char *prefix, sode_list_fn fn, void *arg);
+
+/**
+ * Durably give a file a further name, as link(2) does. The file lasts until its last is deleted.
+ *
+ * \return 0, -ENOENT, -EEXIST, -ENAMETOOLONG, -ENOSPC or -EROFS.
+ */
+int sode_hard_link(struct sode_volume *volume, const char *from, const char *to);
+
+/**
+ * Durably replace the prefix `from` with `to` in every name that has it, all or nothing. With
+ * prefixes that end in `/`, that renames a directory. It syncs those files.
+ *
+ * \return 0; -ENOENT if no name has the prefix; -ENOTEMPTY if a name other than `to` itself starts
+ * with `to`; -EINVAL if one prefix starts with the other; -ENAMETOOLONG; -ENOSPC; or -EROFS.
+ */
+int sode_rename_prefix(struct sode_volume *volume, const char *from, const char *to);
 
 /**
  * Durably rename a file, replacing `to` if it exists, all or nothing. It syncs the file first.

@@ -197,9 +197,38 @@ sode_volume_get_info(struct sode_volume *volume, struct sode_volume_info *user_i
 }
 
 int
+sode_volume_grow(struct sode_volume *volume)
+{
+	return volume != NULL ? sode_fs_grow(volume->fs) : sode_fail_null();
+}
+
+int
+sode_list_prefix(struct sode_volume *volume, const char *prefix, sode_list_fn fn, void *arg)
+{
+	return volume != NULL && prefix != NULL && fn != NULL
+		       ? sode_fs_list(volume->fs, prefix, fn, arg)
+		       : sode_fail_null();
+}
+
+int
 sode_list(struct sode_volume *volume, sode_list_fn fn, void *arg)
 {
-	return volume != NULL && fn != NULL ? sode_fs_list(volume->fs, fn, arg) : sode_fail_null();
+	return sode_list_prefix(volume, "", fn, arg);
+}
+
+int
+sode_hard_link(struct sode_volume *volume, const char *from, const char *to)
+{
+	return volume != NULL && from != NULL && to != NULL ? sode_fs_link(volume->fs, from, to)
+							    : sode_fail_null();
+}
+
+int
+sode_rename_prefix(struct sode_volume *volume, const char *from, const char *to)
+{
+	return volume != NULL && from != NULL && to != NULL
+		       ? sode_fs_rename_prefix(volume->fs, from, to)
+		       : sode_fail_null();
 }
 
 int

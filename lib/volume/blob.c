@@ -4,9 +4,6 @@
 
 #include "volume/call.h"
 
-/* A metadata page lists more extents than this, even beside the longest name. */
-#define EXTENTS_PER_PAGE 256
-
 struct blob_call {
 	struct sode_call call;
 	spdk_blob_id id;
@@ -48,7 +45,7 @@ run_change(struct blob_call *call, spdk_msg_fn start, const char *action)
 static uint64_t
 max_blobs(struct sode_store *store)
 {
-	uint64_t reserve = 2 * (sode_store_total_clusters(store) / EXTENTS_PER_PAGE + 1);
+	uint64_t reserve = 2 * (sode_store_total_clusters(store) / SODE_EXTENTS_PER_PAGE + 1);
 
 	return store->layout.md_pages > reserve ? store->layout.md_pages - reserve : 0;
 }

@@ -10,6 +10,9 @@
 #include "volume/bs_dev.h"
 #include "volume/store.h"
 
+/* A metadata page lists more extents than this, even beside the longest name. */
+#define SODE_EXTENTS_PER_PAGE 256
+
 /* Belongs to the caller, who lends it to blobstore's thread for the length of a call. */
 struct sode_store {
 	struct sode_layout layout;

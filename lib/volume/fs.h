@@ -14,12 +14,16 @@
 #include "util/error.h"
 #include "volume/store.h"
 
-/* A name. Every file has one in memory, under the volume's lock. */
+/* A blob that is a file or a link. Each has one in memory, under the volume's lock. */
 struct sode_entry {
 	RB_ENTRY(sode_entry) node;
-	const char *name;
+	/* NULL, and outside the index, for a file that only links lead to. */
+	char *name;
 	uint64_t generation;
 	spdk_blob_id id;
+	/* For a link: its file. The rest is for a file. */
+	struct sode_entry *target;
+	uint64_t links;
 	/* Set while the file is open or parked, and then it has the size. */
 	struct sode_inode *inode;
 	uint64_t size;
@@ -33,7 +37,7 @@ struct sode_inode {
 	struct sode_fs *fs;
 	struct spdk_blob *blob;
 
-	/* Under the volume's lock. `entry` is NULL once the file is deleted or replaced. */
+	/* Under the volume's lock. `entry` is NULL once the file has lost all its names. */
 	struct sode_entry *entry;
 	uint64_t refs;
 	TAILQ_ENTRY(sode_inode) parked_link;
@@ -93,14 +97,34 @@ int sode_fs_check_writable(struct sode_fs *fs);
 /* The rest need the volume's lock. */
 
 /* entry.c */
-/* An entry outside the index, which free() releases; or NULL. */
-struct sode_entry *sode_entry_alloc(const char *name);
+static inline struct sode_entry *
+sode_entry_file(struct sode_entry *entry)
+{
+	return entry->target != NULL ? entry->target : entry;
+}
+
 struct sode_entry *sode_entry_find(struct sode_fs *fs, const char *name);
-/* In byte order of name. NULL gives the first. */
-struct sode_entry *sode_entry_next(struct sode_fs *fs, struct sode_entry *entry);
-void sode_entry_insert(struct sode_fs *fs, struct sode_entry *entry);
-/* Takes the entry from the index and from its inode, and frees it. */
+/* In byte order of name: the one after `entry`, or with NULL the first, that has the prefix. */
+struct sode_entry *sode_entry_next(struct sode_fs *fs, const char *prefix, struct sode_entry *entry);
+/* Puts the entry in the index under a name that is free, and from malloc(). */
+void sode_entry_name(struct sode_fs *fs, struct sode_entry *entry, char *name);
+/* Takes it out again. */
+void sode_entry_unname(struct sode_fs *fs, struct sode_entry *entry);
+/* Does that, and frees what no name leads to any more. Such a file's inode loses its entry. */
 void sode_entry_delete(struct sode_fs *fs, struct sode_entry *entry);
+
+/* names.c */
+int sode_check_name(const char *name);
+/* Gives the entry a name from malloc(), which this takes. It replaces any that has that name. */
+int sode_entry_rename(struct sode_fs *fs, struct sode_entry *entry, char *to);
+
+/* move.c */
+/* Does the move that the blob `id` records, or on a read-only mount pretends to. */
+int sode_fs_finish_move(struct sode_fs *fs, spdk_blob_id id, const char *from, const char *to);
+
+/* scan.c */
+/* Loads the store and the index. A writable mount also clears up after a crash. */
+int sode_fs_load(struct sode_fs *fs, const struct sode_layout *layout);
 
 /* inode.c */
 int sode_inode_get(struct sode_fs *fs, struct sode_entry *entry, struct sode_inode **inode);

@@ -23,6 +23,7 @@
 /* The super block and the three bitmaps come first. Those of the largest volume take 20 MiB. */
 #define MIN_MD_START 4
 #define MAX_MD_START 8192
+#define BITMAP_HEADER_SIZE 5
 
 SPDK_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
@@ -61,7 +62,11 @@ struct __attribute__((packed)) super {
 	uint32_t clean;
 	uint64_t super_blob;
 	uint32_t cluster_size;
-	uint32_t bitmap_positions[4];
+	/* In pages. The bitmap of blobs follows these two, and is as long as the first. */
+	uint32_t page_bitmap_start;
+	uint32_t page_bitmap_len;
+	uint32_t cluster_bitmap_start;
+	uint32_t cluster_bitmap_len;
 	uint32_t md_start;
 	uint32_t md_pages;
 };
@@ -204,6 +209,14 @@ check_header(const struct header *header, uint64_t capacity)
 	return 0;
 }
 
+static uint64_t
+most_clusters(const struct super *super)
+{
+	int64_t pages = (int64_t)super->md_start - super->page_bitmap_len - super->cluster_bitmap_start;
+
+	return pages > 0 ? spdk_min((pages * SODE_PAGE_SIZE - BITMAP_HEADER_SIZE) * 8, MAX_CLUSTERS) : 0;
+}
+
 static int
 read_super(struct sode_disk *disk, struct sode_layout *layout)
 {
@@ -223,6 +236,7 @@ read_super(struct sode_disk *disk, struct sode_layout *layout)
 		return sode_fail_damaged("blobstore's super block disagrees with its header");
 	}
 	layout->md_offset = (uint64_t)super->md_start * SODE_PAGE_SIZE;
+	layout->most_clusters = most_clusters(super);
 	layout->clean = super->clean != 0;
 	return 0;
 }
@@ -268,6 +282,19 @@ sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout)
 	page.header.store_address = layout->store_address;
 	page.header.store_size = layout->store_size;
 	page.header.md_pages = layout->md_pages;
+	return write_page(disk, &page, 0);
+}
+
+int
+sode_layout_resize(struct sode_disk *disk, const struct sode_layout *layout)
+{
+	union page page;
+	int rc = disk->read(disk, &page, sizeof(page), 0);
+
+	if (rc != 0 || (rc = check_header(&page.header, disk->capacity)) != 0) {
+		return rc;
+	}
+	page.header.store_size = layout->store_size;
 	return write_page(disk, &page, 0);
 }
 

@@ -26,6 +26,8 @@ struct sode_layout {
 
 	/* From blobstore's super block: where its metadata pages start, in bytes from the block. */
 	uint64_t md_offset;
+	/* How many clusters its bitmap has room for. */
+	uint64_t most_clusters;
 	bool clean;
 };
 
@@ -47,6 +49,9 @@ int sode_layout_read(struct sode_disk *disk, struct sode_layout *layout);
 
 /* Durably makes the disk a volume, once blobstore is initialised and unloaded. */
 int sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout);
+
+/* Durably stores a larger `store_size`. */
+int sode_layout_resize(struct sode_disk *disk, const struct sode_layout *layout);
 
 /*
  * Blobstore trusts its allocation bitmaps, which have no checksum. The seal, written after each

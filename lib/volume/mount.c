@@ -1,89 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Mounting, which indexes the names and clears up after a crash, and unmounting. */
-
-#include "spdk/util.h"
+/* Mounting, growing and unmounting. */
 
 #include "volume/fs.h"
-
-/* A blob that was deleted or replaced, but that a crash left on the disk. */
-struct orphan {
-	spdk_blob_id id;
-	struct orphan *next;
-};
-
-struct scan {
-	struct sode_fs *fs;
-	struct orphan *orphans;
-};
-
-static int
-add_orphan(struct scan *scan, spdk_blob_id id)
-{
-	struct orphan *orphan = malloc(sizeof(*orphan));
-
-	if (orphan == NULL) {
-		return -ENOMEM;
-	}
-	*orphan = (struct orphan){id, scan->orphans};
-	scan->orphans = orphan;
-	return 0;
-}
-
-static int
-index_blob(void *arg, spdk_blob_id id, const struct sode_record *record)
-{
-	struct scan *scan = arg;
-	struct sode_fs *fs = scan->fs;
-	struct sode_entry *entry = record->name != NULL ? sode_entry_find(fs, record->name) : NULL;
-	int rc = 0;
-
-	if (record->name == NULL || (entry != NULL && entry->generation > record->generation)) {
-		return add_orphan(scan, id);
-	}
-	if (entry == NULL) {
-		entry = sode_entry_alloc(record->name);
-		if (entry == NULL) {
-			return -ENOMEM;
-		}
-		sode_entry_insert(fs, entry);
-	} else {
-		rc = entry->generation == record->generation ? -EUCLEAN
-							     : add_orphan(scan, entry->id);
-	}
-	entry->id = id;
-	entry->generation = record->generation;
-	entry->size = record->size;
-	entry->has_surplus =
-		record->clusters > spdk_divide_round_up(record->size, fs->cluster_size);
-	fs->generation = spdk_max(fs->generation, record->generation);
-	return rc;
-}
-
-/* No other thread has the volume yet, so this needs no locks. */
-static int
-reclaim(struct sode_fs *fs, const struct orphan *orphan)
-{
-	struct sode_entry *entry = NULL;
-	struct sode_inode *inode;
-	struct spdk_blob *blob;
-	/* What was loaded may be a dead writer's, and still only in the disk's cache. */
-	int rc = sode_store_flush(fs->store);
-
-	for (; orphan != NULL && rc == 0; orphan = orphan->next) {
-		rc = sode_store_open(fs->store, orphan->id, &blob);
-		if (rc == 0) {
-			rc = sode_store_delete(fs->store, blob);
-		}
-	}
-	while (rc == 0 && (entry = sode_entry_next(fs, entry)) != NULL) {
-		if (entry->has_surplus && (rc = sode_inode_get(fs, entry, &inode)) == 0) {
-			rc = sode_inode_cut(inode, inode->size);
-			sode_inode_put(inode);
-		}
-	}
-	return rc;
-}
 
 static int
 free_fs(struct sode_fs *fs)
@@ -91,7 +10,7 @@ free_fs(struct sode_fs *fs)
 	int rc = fs->store != NULL ? sode_store_unload(fs->store) : 0;
 	struct sode_entry *entry;
 
-	while ((entry = sode_entry_next(fs, NULL)) != NULL) {
+	while ((entry = sode_entry_next(fs, "", NULL)) != NULL) {
 		sode_entry_delete(fs, entry);
 	}
 	pthread_mutex_destroy(&fs->lock);
@@ -111,7 +30,6 @@ int
 sode_fs_mount(struct sode_disk *disk, bool read_only, struct sode_fs **out)
 {
 	struct sode_layout layout;
-	struct scan scan = {0};
 	struct sode_fs *fs;
 	int rc = sode_layout_read(disk, &layout);
 
@@ -122,7 +40,7 @@ sode_fs_mount(struct sode_disk *disk, bool read_only, struct sode_fs **out)
 		return sode_fail(-EPROTONOSUPPORT, "writing to the volume needs a later release of "
 						   "SODE: this one can mount it read-only");
 	}
-	fs = scan.fs = calloc(1, sizeof(*fs));
+	fs = calloc(1, sizeof(*fs));
 	if (fs == NULL) {
 		return sode_fail_nomem();
 	}
@@ -133,22 +51,27 @@ sode_fs_mount(struct sode_disk *disk, bool read_only, struct sode_fs **out)
 	RB_INIT(&fs->entries);
 	TAILQ_INIT(&fs->parked);
 
-	rc = sode_store_load(disk, &layout, read_only, index_blob, &scan, &fs->store);
-	if (rc == 0 && !read_only) {
-		rc = reclaim(fs, scan.orphans);
-	}
-	while (scan.orphans != NULL) {
-		struct orphan *next = scan.orphans->next;
-
-		free(scan.orphans);
-		scan.orphans = next;
-	}
+	rc = sode_fs_load(fs, &layout);
 	if (rc != 0) {
 		free_fs(fs);
 		return rc;
 	}
 	*out = fs;
 	return 0;
+}
+
+int
+sode_fs_grow(struct sode_fs *fs)
+{
+	int rc;
+
+	sode_fs_lock(fs, &fs->lock);
+	rc = sode_fs_check_writable(fs);
+	if (rc == 0) {
+		rc = sode_store_expand(fs->store);
+	}
+	pthread_mutex_unlock(&fs->lock);
+	return rc;
 }
 
 int

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The calls that take or give names: open, delete, rename and list. */
+/* The calls that take or give names: open, link, delete, rename and list. */
 
 #include "volume/fs.h"
 
@@ -8,8 +8,8 @@
 /* Bounds the memory of parked inodes. */
 #define MAX_PARKED 1024
 
-static int
-check_name(const char *name)
+int
+sode_check_name(const char *name)
 {
 	if (name == NULL || name[0] == '\0') {
 		return sode_fail(-EINVAL, "a file name cannot be empty");
@@ -22,38 +22,44 @@ check_name(const char *name)
 }
 
 static int
-get_named(struct sode_fs *fs, const char *name, struct sode_inode **inode)
+find(struct sode_fs *fs, const char *name, struct sode_entry **entry)
 {
-	struct sode_entry *entry = sode_entry_find(fs, name);
-
-	if (entry == NULL) {
-		return sode_fail(-ENOENT, "%s: no such file on the volume", name);
-	}
-	return sode_inode_get(fs, entry, inode);
+	*entry = sode_entry_find(fs, name);
+	return *entry != NULL ? 0 : sode_fail(-ENOENT, "%s: no such file on the volume", name);
 }
 
 static int
-create(struct sode_fs *fs, const char *name)
+get_named(struct sode_fs *fs, const char *name, struct sode_inode **inode)
 {
-	struct sode_record record = {.name = name, .generation = ++fs->generation};
 	struct sode_entry *entry;
-	int rc = sode_fs_check_writable(fs);
+	int rc = find(fs, name, &entry);
 
-	if (rc != 0) {
+	return rc != 0 ? rc : sode_inode_get(fs, sode_entry_file(entry), inode);
+}
+
+/* Makes a link to `target`, or with NULL an empty file. */
+static int
+create(struct sode_fs *fs, const char *name, struct sode_entry *target)
+{
+	struct sode_record record = {.name = name,
+				     .generation = ++fs->generation,
+				     .link = target != NULL ? target->id : 0};
+	struct sode_entry *entry = calloc(1, sizeof(*entry));
+	char *copy = strdup(name);
+	int rc = entry != NULL && copy != NULL ? sode_fs_check_writable(fs) : sode_fail_nomem();
+
+	if (rc != 0 || (rc = sode_store_create(fs->store, &record, &entry->id)) != 0) {
+		free(entry);
+		free(copy);
 		return rc;
 	}
-	entry = sode_entry_alloc(name);
-	if (entry == NULL) {
-		return sode_fail_nomem();
-	}
 	entry->generation = record.generation;
-	rc = sode_store_create(fs->store, &record, &entry->id);
-	if (rc == 0) {
-		sode_entry_insert(fs, entry);
-	} else {
-		free(entry);
+	entry->target = target;
+	if (target != NULL) {
+		target->links++;
 	}
-	return rc;
+	sode_entry_name(fs, entry, copy);
+	return 0;
 }
 
 static int
@@ -64,7 +70,7 @@ open_locked(struct sode_fs *fs, const char *name, uint32_t flags, struct sode_in
 
 	if (rc == 0 && (flags & SODE_OPEN_CREATE) != 0) {
 		if (sode_entry_find(fs, name) == NULL) {
-			rc = create(fs, name);
+			rc = create(fs, name, NULL);
 		} else if ((flags & SODE_OPEN_EXCLUSIVE) != 0) {
 			rc = sode_fail(-EEXIST, "%s: the file exists", name);
 		}
@@ -76,7 +82,7 @@ int
 sode_fs_open(struct sode_fs *fs, const char *name, uint32_t flags, struct sode_inode **out)
 {
 	struct sode_inode *inode = NULL;
-	int rc = check_name(name);
+	int rc = sode_check_name(name);
 
 	if (rc != 0) {
 		return rc;
@@ -100,37 +106,104 @@ sode_fs_open(struct sode_fs *fs, const char *name, uint32_t flags, struct sode_i
 	return rc;
 }
 
-/* Takes a file's name off the disk, once its entry is gone, and drops a reference to it. */
-static int
-put_unnamed(struct sode_inode *inode)
+int
+sode_fs_link(struct sode_fs *fs, const char *from, const char *to)
 {
-	/* With other references the blob stays, nameless, for the last of them to delete. */
-	int rc = inode->refs > 1 ? sode_inode_commit(inode, inode->stored_size) : 0;
-	int put_rc = sode_inode_put(inode);
+	struct sode_entry *entry;
+	int rc = sode_check_name(from);
 
+	if (rc != 0 || (rc = sode_check_name(to)) != 0) {
+		return rc;
+	}
+	sode_fs_lock(fs, &fs->lock);
+	rc = find(fs, from, &entry);
+	if (rc == 0) {
+		rc = sode_entry_find(fs, to) == NULL
+			     ? create(fs, to, sode_entry_file(entry))
+			     : sode_fail(-EEXIST, "%s: the file exists", to);
+	}
+	pthread_mutex_unlock(&fs->lock);
+	return rc;
+}
+
+/* What changing a name needs. Getting it can fail without harm, so that comes first. */
+struct hold {
+	struct sode_inode *inode;
+	/* The name's own blob, if it is a link. */
+	struct spdk_blob *link;
+};
+
+static int
+take_hold(struct sode_fs *fs, struct sode_entry *entry, struct hold *hold)
+{
+	int rc = sode_inode_get(fs, sode_entry_file(entry), &hold->inode);
+
+	hold->link = NULL;
+	if (rc == 0 && entry->target != NULL &&
+	    (rc = sode_store_open(fs->store, entry->id, &hold->link)) != 0) {
+		sode_inode_put(hold->inode);
+	}
+	return rc;
+}
+
+static void
+drop_hold(struct sode_fs *fs, struct hold *hold)
+{
+	if (hold->link != NULL) {
+		sode_store_close(fs->store, hold->link);
+	}
+	sode_inode_put(hold->inode);
+}
+
+/* Takes a name off the disk, once its entry is deleted, and drops the hold. */
+static int
+erase_name(struct sode_fs *fs, struct hold *hold)
+{
+	struct sode_inode *inode = hold->inode;
+	int rc = 0, put_rc;
+
+	if (hold->link != NULL) {
+		rc = sode_store_delete(fs->store, hold->link);
+	} else if (inode->refs > 1 || inode->entry != NULL) {
+		/* The blob stays, nameless, for the last handle or link to delete. */
+		rc = sode_inode_commit(inode, inode->stored_size);
+	}
+	put_rc = sode_inode_put(inode);
 	return rc != 0 ? rc : put_rc;
 }
 
 int
 sode_fs_delete(struct sode_fs *fs, const char *name)
 {
-	struct sode_inode *inode = NULL;
-	int rc = check_name(name);
+	struct sode_entry *entry;
+	struct hold hold;
+	int rc = sode_check_name(name);
 
 	if (rc != 0) {
 		return rc;
 	}
 	sode_fs_lock(fs, &fs->lock);
-	rc = sode_fs_check_writable(fs);
-	if (rc == 0) {
-		rc = get_named(fs, name, &inode);
-	}
-	if (rc == 0) {
-		sode_entry_delete(fs, inode->entry);
-		rc = put_unnamed(inode);
+	if ((rc = sode_fs_check_writable(fs)) == 0 && (rc = find(fs, name, &entry)) == 0 &&
+	    (rc = take_hold(fs, entry, &hold)) == 0) {
+		sode_entry_delete(fs, entry);
+		rc = erase_name(fs, &hold);
 	}
 	pthread_mutex_unlock(&fs->lock);
 	return rc;
+}
+
+/* Stores the file's `size`, and then, or with it, the entry's name. */
+static int
+commit_name(struct sode_fs *fs, const struct sode_entry *entry, struct hold *hold, uint64_t size)
+{
+	struct sode_record record = {.name = entry->name, .generation = entry->generation};
+	int rc = 0;
+
+	if (hold->link == NULL || size > hold->inode->stored_size) {
+		rc = sode_inode_commit(hold->inode, size);
+	}
+	return rc != 0 || hold->link == NULL ? rc
+					     : sode_store_commit(fs->store, hold->link, &record);
 }
 
 /*
@@ -138,54 +211,63 @@ sode_fs_delete(struct sode_fs *fs, const char *name)
  * its name on the disk before the lock is dropped, or else at the next writable mount: either way
  * before the winner can give the name up again.
  */
-static int
-rename_locked(struct sode_fs *fs, struct sode_inode *inode, const char *to)
+int
+sode_entry_rename(struct sode_fs *fs, struct sode_entry *entry, char *to)
 {
-	struct sode_entry *entry = sode_entry_alloc(to), *target = sode_entry_find(fs, to);
-	struct sode_inode *replaced = NULL;
-	/* It cannot fall while the lock is held, so the flush covers it. */
-	uint64_t size = inode->size;
-	int rc = entry == NULL ? sode_fail_nomem() : sode_store_flush(fs->store);
+	struct sode_entry *replaced = sode_entry_find(fs, to);
+	struct hold hold, old;
+	uint64_t size;
+	int rc = take_hold(fs, entry, &hold);
 
-	if (rc == 0 && target != NULL && target != inode->entry) {
-		rc = sode_inode_get(fs, target, &replaced);
-	}
 	if (rc != 0) {
-		free(entry);
+		free(to);
 		return rc;
 	}
-	entry->generation = ++fs->generation;
-	entry->id = inode->entry->id;
-	entry->inode = inode;
-	if (replaced != NULL) {
-		sode_entry_delete(fs, target);
+	replaced = replaced != entry ? replaced : NULL;
+	/* It cannot fall while the lock is held, so the flush covers it. */
+	size = hold.inode->size;
+	if ((rc = sode_store_flush(fs->store)) != 0 ||
+	    (replaced != NULL && (rc = take_hold(fs, replaced, &old)) != 0)) {
+		free(to);
+		drop_hold(fs, &hold);
+		return rc;
 	}
-	sode_entry_delete(fs, inode->entry);
-	sode_entry_insert(fs, entry);
-	inode->entry = entry;
+	/* The file's own name must not go from the disk before a link of its own has taken it. */
+	if (replaced != NULL && old.inode == hold.inode && size > hold.inode->stored_size) {
+		sode_inode_commit(hold.inode, size);
+	}
+	if (replaced != NULL) {
+		sode_entry_delete(fs, replaced);
+	}
+	sode_entry_unname(fs, entry);
+	sode_entry_name(fs, entry, to);
+	entry->generation = ++fs->generation;
 
 	/* If this fails the store has stopped, and the replaced file stays on the disk. */
-	rc = sode_inode_commit(inode, size);
-	return replaced != NULL ? put_unnamed(replaced) : rc;
+	rc = commit_name(fs, entry, &hold, size);
+	if (replaced != NULL) {
+		int erase_rc = erase_name(fs, &old);
+
+		rc = rc != 0 ? rc : erase_rc;
+	}
+	drop_hold(fs, &hold);
+	return rc;
 }
 
 int
 sode_fs_rename(struct sode_fs *fs, const char *from, const char *to)
 {
-	struct sode_inode *inode = NULL;
-	int rc = check_name(from);
+	struct sode_entry *entry;
+	int rc = sode_check_name(from);
 
-	if (rc != 0 || (rc = check_name(to)) != 0) {
+	if (rc != 0 || (rc = sode_check_name(to)) != 0) {
 		return rc;
 	}
 	sode_fs_lock(fs, &fs->lock);
-	rc = sode_fs_check_writable(fs);
-	if (rc == 0) {
-		rc = get_named(fs, from, &inode);
-	}
-	if (rc == 0) {
-		rc = rename_locked(fs, inode, to);
-		sode_inode_put(inode);
+	if ((rc = sode_fs_check_writable(fs)) == 0 && (rc = find(fs, from, &entry)) == 0) {
+		char *name = strdup(to);
+
+		rc = name != NULL ? sode_entry_rename(fs, entry, name) : sode_fail_nomem();
 	}
 	pthread_mutex_unlock(&fs->lock);
 	return rc;
@@ -193,7 +275,7 @@ sode_fs_rename(struct sode_fs *fs, const char *from, const char *to)
 
 /* Copies out each file's size and then its terminated name, back to back. */
 static int
-copy_listing(struct sode_fs *fs, char **listing, size_t *len)
+copy_listing(struct sode_fs *fs, const char *prefix, char **listing, size_t *len)
 {
 	FILE *stream = open_memstream(listing, len);
 	struct sode_entry *entry = NULL;
@@ -202,8 +284,9 @@ copy_listing(struct sode_fs *fs, char **listing, size_t *len)
 	if (stream == NULL) {
 		return sode_fail_nomem();
 	}
-	while (ok && (entry = sode_entry_next(fs, entry)) != NULL) {
-		uint64_t size = entry->inode != NULL ? entry->inode->size : entry->size;
+	while (ok && (entry = sode_entry_next(fs, prefix, entry)) != NULL) {
+		const struct sode_entry *file = sode_entry_file(entry);
+		uint64_t size = file->inode != NULL ? file->inode->size : file->size;
 
 		ok = fwrite(&size, sizeof(size), 1, stream) == 1 &&
 		     fwrite(entry->name, strlen(entry->name) + 1, 1, stream) == 1;
@@ -212,7 +295,7 @@ copy_listing(struct sode_fs *fs, char **listing, size_t *len)
 }
 
 int
-sode_fs_list(struct sode_fs *fs, sode_list_fn fn, void *arg)
+sode_fs_list(struct sode_fs *fs, const char *prefix, sode_list_fn fn, void *arg)
 {
 	char *listing = NULL;
 	size_t len = 0;
@@ -222,7 +305,7 @@ sode_fs_list(struct sode_fs *fs, sode_list_fn fn, void *arg)
 	sode_fs_lock(fs, &fs->lock);
 	rc = sode_store_check(fs->store);
 	if (rc == 0) {
-		rc = copy_listing(fs, &listing, &len);
+		rc = copy_listing(fs, prefix, &listing, &len);
 	}
 	pthread_mutex_unlock(&fs->lock);
 

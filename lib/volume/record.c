@@ -6,8 +6,13 @@
 
 #define XATTR_SIZE "size"
 #define XATTR_NAME "name"
+#define XATTR_LINK "link"
+#define XATTR_MOVE "move"
 
-static char *g_xattr_names[] = {XATTR_SIZE, XATTR_NAME};
+static char *g_link_keys[] = {XATTR_SIZE, XATTR_NAME, XATTR_LINK};
+static char *g_move_keys[] = {XATTR_SIZE, XATTR_NAME, XATTR_MOVE};
+/* A file has only the first ones. */
+#define FILE_KEYS 2
 
 static size_t
 name_len(const struct sode_xattrs *xattrs)
@@ -31,6 +36,12 @@ get_value(void *arg, const char *key, const void **value, size_t *len)
 	if (strcmp(key, XATTR_SIZE) == 0) {
 		*value = &xattrs->size;
 		*len = sizeof(xattrs->size);
+	} else if (strcmp(key, XATTR_LINK) == 0) {
+		*value = &xattrs->link;
+		*len = sizeof(xattrs->link);
+	} else if (strcmp(key, XATTR_MOVE) == 0) {
+		*value = xattrs->move_to;
+		*len = strlen(xattrs->move_to);
 	} else {
 		*value = &xattrs->name;
 		*len = name_len(xattrs);
@@ -42,8 +53,10 @@ sode_record_prepare(const struct sode_record *record, struct sode_xattrs *xattrs
 		    struct spdk_blob_xattr_opts *opts)
 {
 	encode(record, xattrs);
-	opts->count = SPDK_COUNTOF(g_xattr_names);
-	opts->names = g_xattr_names;
+	xattrs->link = record->link;
+	snprintf(xattrs->move_to, sizeof(xattrs->move_to), "%s", record->move_to ?: "");
+	opts->count = FILE_KEYS + (record->link != 0 || record->move_to != NULL);
+	opts->names = record->link != 0 ? g_link_keys : g_move_keys;
 	opts->ctx = xattrs;
 	opts->get_value = get_value;
 }
@@ -63,6 +76,29 @@ sode_record_set(const struct sode_record *record, struct spdk_blob *blob)
 	}
 	encode(record, &xattrs);
 	return spdk_blob_set_xattr(blob, XATTR_NAME, &xattrs.name, name_len(&xattrs));
+}
+
+static bool
+get_role(struct sode_record *record, struct sode_xattrs *xattrs, struct spdk_blob *blob)
+{
+	const void *value;
+	size_t len;
+
+	if (spdk_blob_get_xattr_value(blob, XATTR_LINK, &value, &len) == 0) {
+		if (len != sizeof(record->link)) {
+			return false;
+		}
+		memcpy(&record->link, value, len);
+		return record->link != 0 && record->clusters == 0;
+	}
+	if (spdk_blob_get_xattr_value(blob, XATTR_MOVE, &value, &len) == 0) {
+		if (len == 0 || len > SODE_MAX_NAME || memchr(value, '\0', len) != NULL) {
+			return false;
+		}
+		*(char *)mempcpy(xattrs->move_to, value, len) = '\0';
+		record->move_to = xattrs->move_to;
+	}
+	return true;
 }
 
 bool
@@ -89,5 +125,5 @@ sode_record_get(struct sode_record *record, struct sode_xattrs *xattrs, struct s
 	memcpy(&xattrs->name, value, len);
 	record->name = xattrs->name.text;
 	record->generation = xattrs->name.generation;
-	return name_len(xattrs) == len;
+	return name_len(xattrs) == len && get_role(record, xattrs, blob);
 }

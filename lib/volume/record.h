@@ -16,6 +16,12 @@ struct sode_record {
 	uint64_t generation;
 	uint64_t size;
 	uint64_t clusters;
+
+	/* These two are fixed when the blob is created. */
+	/* If not 0, the blob is only a further name for this one. */
+	spdk_blob_id link;
+	/* If not NULL, the blob is no file: names that start with `name` are being moved here. */
+	const char *move_to;
 };
 
 /* A record's attributes, as stored. */
@@ -26,6 +32,8 @@ struct sode_xattrs {
 		/* The terminator is not stored. */
 		char text[SODE_MAX_NAME + 1];
 	} name;
+	spdk_blob_id link;
+	char move_to[SODE_MAX_NAME + 1];
 };
 
 /* Makes `opts` create a named record's attributes, which `xattrs` holds until then. */
@@ -35,7 +43,7 @@ void sode_record_prepare(const struct sode_record *record, struct sode_xattrs *x
 /* Sets an open blob's attributes, in memory. */
 int sode_record_set(const struct sode_record *record, struct spdk_blob *blob);
 
-/* Returns whether the blob has a well-formed record. Its name then points into `xattrs`. */
+/* Returns whether the blob has a well-formed record. Its names then point into `xattrs`. */
 bool sode_record_get(struct sode_record *record, struct sode_xattrs *xattrs,
 		     struct spdk_blob *blob);
 

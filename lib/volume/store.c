@@ -233,6 +233,44 @@ sode_store_unload(struct sode_store *store)
 	return rc != 0 ? rc : sode_layout_seal(disk, &layout, blobs);
 }
 
+static void
+start_expand(void *arg)
+{
+	struct sode_call *call = arg;
+
+	spdk_bs_grow_live(call->store->bs, sode_call_finish, call);
+}
+
+/* The header goes first. Blobstore loads from a device that is larger than it expects. */
+int
+sode_store_expand(struct sode_store *store)
+{
+	struct sode_layout *layout = &store->layout;
+	struct sode_disk *disk = store->dev.disk;
+	struct sode_call call = {.store = store};
+	uint64_t had = layout->store_size / layout->cluster_size;
+	uint64_t wanted = (disk->capacity - layout->store_address) / layout->cluster_size;
+	/* Lists of extents may need two pages for so many clusters. Half are kept for files. */
+	uint64_t pages = layout->md_pages - spdk_max(store->blobs, layout->md_pages / 2);
+	uint64_t clusters = spdk_min(spdk_min(wanted, layout->most_clusters),
+				     (spdk_max(pages / 2, 1) - 1) * SODE_EXTENTS_PER_PAGE);
+	int rc = 0;
+
+	if (clusters > had) {
+		layout->store_size = clusters * layout->cluster_size;
+		store->dev.base.blockcnt = layout->store_size / SODE_PAGE_SIZE;
+		rc = sode_layout_resize(disk, layout);
+	}
+	if (rc != 0 || (rc = sode_call_run(&call, start_expand, "growing the volume")) != 0) {
+		return sode_store_stop(store, rc);
+	}
+	if (wanted > had && clusters <= had) {
+		return sode_fail(-ENOSPC, "the volume's metadata has no room for more clusters: "
+					  "copy its files to a new volume");
+	}
+	return sode_store_check(store);
+}
+
 uint64_t
 sode_store_total_clusters(struct sode_store *store)
 {
@@ -249,6 +287,12 @@ int
 sode_store_check(struct sode_store *store)
 {
 	return sode_bs_dev_check(&store->dev);
+}
+
+int
+sode_store_stop(struct sode_store *store, int rc)
+{
+	return sode_bs_dev_stop(&store->dev, rc);
 }
 
 int

@@ -27,12 +27,18 @@ int sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bo
 /* Frees the store, even if it fails. Every blob must be closed. */
 int sode_store_unload(struct sode_store *store);
 
+/* Takes as much more of the disk as the metadata has room for. -ENOSPC if it can take none. */
+int sode_store_expand(struct sode_store *store);
+
 /* The clusters that files can take, in all and still. */
 uint64_t sode_store_total_clusters(struct sode_store *store);
 uint64_t sode_store_free_clusters(struct sode_store *store);
 
 /* 0, or the error that stopped the store. Any thread, at any time. */
 int sode_store_check(struct sode_store *store);
+
+/* Stops the store, with the thread's message as the cause. Returns `rc`. */
+int sode_store_stop(struct sode_store *store, int rc);
 
 /* Flushes the disk. Any thread, at any time. A failure may have lost bytes, so it stops. */
 int sode_store_flush(struct sode_store *store);

@@ -64,8 +64,11 @@ int sode_fs_unmount(struct sode_fs *fs);
 
 /* Fills every field but `size`. */
 void sode_fs_get_info(struct sode_fs *fs, struct sode_volume_info *info);
-int sode_fs_list(struct sode_fs *fs, sode_list_fn fn, void *arg);
+int sode_fs_grow(struct sode_fs *fs);
+int sode_fs_list(struct sode_fs *fs, const char *prefix, sode_list_fn fn, void *arg);
+int sode_fs_link(struct sode_fs *fs, const char *from, const char *to);
 int sode_fs_rename(struct sode_fs *fs, const char *from, const char *to);
+int sode_fs_rename_prefix(struct sode_fs *fs, const char *from, const char *to);
 int sode_fs_delete(struct sode_fs *fs, const char *name);
 
 /* Opening one file twice gives the same inode, with two references. */

@@ -203,9 +203,9 @@ assert_nothing_leaks_or_returns(struct ram_disk *ram)
 	uint64_t used = 0;
 
 	volume_remount(&volume, false);
-	assert_ok(sode_fs_list(volume.fs, add_clusters, &used));
+	assert_ok(sode_fs_list(volume.fs, "", add_clusters, &used));
 	assert_int_equal(volume_info(&volume).available + used, volume_info(&volume).capacity);
-	assert_ok(sode_fs_list(volume.fs, delete_listed, volume.fs));
+	assert_ok(sode_fs_list(volume.fs, "", delete_listed, volume.fs));
 	volume_remount(&volume, true);
 	assert_int_equal(volume_info(&volume).file_count, 0);
 	assert_ok(sode_fs_unmount(volume.fs));

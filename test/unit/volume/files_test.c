@@ -89,7 +89,7 @@ a_listing_is_sorted_stoppable_and_may_change_the_volume(void **state)
 	put_file(&volume, "\xff", 1, 5);
 	put_file(&volume, "B", 1, 1);
 	put_file(&volume, "a", 1, 2);
-	assert_int_equal(sode_fs_list(volume.fs, note_and_copy, &listing), 7);
+	assert_int_equal(sode_fs_list(volume.fs, "", note_and_copy, &listing), 7);
 	assert_string_equal(listing.text, "B=1 a=2 a/b=3 \xc3\xa9=4 ");
 	volume_free(&volume);
 }

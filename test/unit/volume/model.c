@@ -205,7 +205,7 @@ assert_model(const struct model *model, const struct volume *volume)
 	}
 	assert_int_equal(info.file_count, names);
 	assert_int_equal(info.available, info.capacity - used);
-	assert_ok(sode_fs_list(volume->fs, check_listed, (void *)model));
+	assert_ok(sode_fs_list(volume->fs, "", check_listed, (void *)model));
 }
 
 struct model
