@@ -2,9 +2,9 @@
 # `make lint` checks all code, tests included, and `make format` formats it.
 
 SOURCE_DIRS := app bench bpf examples include lib test
-C_SOURCES = $(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.h')
+C_SOURCES = $(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc' -o -name '*.h')
 SCRIPTS = configure .ci/run $(shell find mk examples test -name '*.sh')
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(shell find $(SOURCE_DIRS) -name '*.c'))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc'))
 VENV := $(SODE_CACHE)/lint-$(shell sha256sum mk/lint-requirements.txt | cut -c 1-12)
 
 .PHONY: lint-tools lint-format lint-tidy lint-python lint-shell
@@ -26,12 +26,16 @@ lint-format:
 
 lint-tidy: $(TIDY_STAMPS)
 
-TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_CFLAGS),$(SODE_CPPFLAGS) $(CPPFLAGS))
+TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_CFLAGS),$(CPPFLAGS) \
+	$(if $(filter %.cc,$<),$(SODE_CXXFLAGS),$(SODE_CPPFLAGS)))
+
+# The analyser stops at this many steps in a function. Its default would triple the time.
+TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(UBPF_OBJ) | lint-tools
 	$(call step,TIDY)
 	$(Q)$(CLANG) $(TIDY_FLAGS) -w -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(Q)clang-tidy-19 --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)clang-tidy-19 --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics $(TIDY_EFFORT)
 	$(Q)touch $@
 
 lint-python: $(VENV)/.installed

@@ -20,17 +20,30 @@ SANITIZE := $(if $(filter y,$(CONFIG_ASAN)),-fsanitize=address -fno-omit-frame-p
 SODE_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -Ilib $(SPDK_CFLAGS)
 SODE_CFLAGS = $(WARNINGS) -Wmissing-prototypes $(SANITIZE) -g -fPIC -fno-semantic-interposition \
 	-fstack-protector-strong -pthread $(if $(filter y,$(CONFIG_DEBUG)),-O0,-O2 -DNDEBUG)
+SODE_CXXFLAGS = -std=gnu++20 -I. -Iinclude $(filter-out %-prototypes,$(SODE_CFLAGS))
 SODE_LDFLAGS = $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack
 BPF_CFLAGS = $(WARNINGS) -O2 -g -target bpf -mcpu=v3 -I. -Iinclude -fdebug-prefix-map=$(CURDIR)=.
 
 # $(call objects,DIR) is the objects of the C in DIR, leaving out eBPF programs (*.bpf.c).
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1)/*.c)))
+cxx_objects = $(patsubst %.cc,$(BUILD)/obj/%.o,$(wildcard $(1)/*.cc))
 
 # $(call link,LIBS) is a recipe that links the objects and archives among the prerequisites.
 define link
 $(call step,LINK)
 $(Q)$(CC) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
 endef
+
+# The same for C++, which uses the shared libraries in BUILD/lib.
+define link_cxx
+$(call step,LINK)
+$(Q)$(CXX) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter $(BUILD)/obj/%.o,$^) -L$(BUILD)/lib \
+	'-Wl,-rpath,$$ORIGIN/$(shell realpath -m --relative-to=$(@D) $(BUILD)/lib)' $(1)
+endef
+
+$(BUILD)/obj/%.o: %.cc $(BUILD)/config.mk
+	$(call step,CXX)
+	$(Q)$(CXX) $(CPPFLAGS) $(SODE_CXXFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/config.mk
 	$(call step,CC)

@@ -2,7 +2,7 @@
 # Each suite's build.mk adds its cmocka programs to TEST_BINS and what they load to TEST_DEPS.
 
 include $(wildcard test/unit/*/build.mk test/client/build.mk test/client/*/build.mk \
-	test/vm/build.mk)
+	test/rocksdb/build.mk test/vm/build.mk)
 
 .PHONY: test-programs
 test-programs: all $(TEST_BINS) $(TEST_DEPS)

@@ -24,7 +24,8 @@ struct prefix {
 	char text[SODE_MAX_NAME + 3];
 };
 
-struct export {
+struct export
+{
 	struct sode_volume *volume;
 	size_t prefix_len;
 	const char *stage;
@@ -57,7 +58,8 @@ cli_is_directory(struct sode_volume *volume, const char *name)
 {
 	struct sode_file *file;
 
-	if (name[0] != '\0' && name[strlen(name) - 1] != '/' && sode_open(volume, name, 0, &file) == 0) {
+	if (name[0] != '\0' && name[strlen(name) - 1] != '/' &&
+	    sode_open(volume, name, 0, &file) == 0) {
 		sode_close(file);
 		return false;
 	}
@@ -82,14 +84,17 @@ is_unsafe(const char *name)
 {
 	char path[SODE_MAX_NAME + 8];
 
-	snprintf(path, sizeof(path), "/%s%s", name, name[0] && name[strlen(name) - 1] != '/' ? "/" : "");
-	return strstr(path, "//") != NULL || strstr(path, "/./") != NULL || strstr(path, "/../") != NULL;
+	snprintf(path, sizeof(path), "/%s%s", name,
+		 name[0] && name[strlen(name) - 1] != '/' ? "/" : "");
+	return strstr(path, "//") != NULL || strstr(path, "/./") != NULL ||
+	       strstr(path, "/../") != NULL;
 }
 
 static int
 put_file(struct sode_volume *volume, const FTSENT *entry, const char *name)
 {
-	struct cli_local_file local = {entry->fts_path, open(entry->fts_path, O_RDONLY | O_CLOEXEC)};
+	struct cli_local_file local = {entry->fts_path,
+				       open(entry->fts_path, O_RDONLY | O_CLOEXEC)};
 	struct cli_source source = {cli_read_local, &local, entry->fts_statp->st_size};
 	int status;
 
@@ -122,8 +127,9 @@ put_entry(struct sode_volume *volume, const FTSENT *entry, size_t root_len)
 		return 0;
 	default:
 		return cli_fail("%s: %s", entry->fts_path,
-				entry->fts_errno != 0 ? strerror(entry->fts_errno)
-						      : "not a file or a directory, or a link in a loop");
+				entry->fts_errno != 0
+					? strerror(entry->fts_errno)
+					: "not a file or a directory, or a link in a loop");
 	}
 }
 
@@ -157,7 +163,8 @@ cli_put_directory(struct sode_volume *volume, const char *path, const char *name
 		return cli_misuse("'%s' cannot name a directory in the volume: give a name", name);
 	}
 	if (sode_list_prefix(volume, prefix.text, stop_at_first, prefix.text) > 0) {
-		return cli_fail("%s is in the volume already; rm --recursive deletes it", prefix.text);
+		return cli_fail("%s is in the volume already; rm --recursive deletes it",
+				prefix.text);
 	}
 	if ((status = cli_remove_directory(volume, STAGE)) != 0 ||
 	    (status = put_tree(volume, path)) != 0 ||
@@ -177,7 +184,8 @@ get_entry(const char *name, uint64_t size, void *arg)
 		return cli_fail("%s: this name cannot be a local path", name);
 	}
 	snprintf(path, sizeof(path), "%s/%s", export->stage, name + export->prefix_len);
-	for (char *slash = path + strlen(export->stage); (slash = strchr(slash + 1, '/')) != NULL;) {
+	for (char *slash = path + strlen(export->stage);
+	     (slash = strchr(slash + 1, '/')) != NULL;) {
 		*slash = '\0';
 		if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST) {
 			return cli_fail_errno(name);

@@ -45,11 +45,12 @@ cli_grow(const struct cli_args *args)
 	struct cli_session session = {};
 	int status = cli_mount(&session, args, 0);
 
-	if (status == 0 && (status = cli_check(sode_volume_get_info(session.volume, &before))) == 0 &&
+	if (status == 0 &&
+	    (status = cli_check(sode_volume_get_info(session.volume, &before))) == 0 &&
 	    (status = cli_check(sode_volume_grow(session.volume))) == 0 &&
 	    (status = cli_check(sode_volume_get_info(session.volume, &after))) == 0) {
-		printf("%" PRIu64 " bytes for files, %" PRIu64 " more than before\n", after.capacity,
-		       after.capacity - before.capacity);
+		printf("%" PRIu64 " bytes for files, %" PRIu64 " more than before\n",
+		       after.capacity, after.capacity - before.capacity);
 	}
 	return cli_close(&session, status);
 }
@@ -106,7 +107,8 @@ cli_put(const struct cli_args *args)
 		source.size = S_ISREG(st.st_mode) ? st.st_size : 0;
 		status = S_ISDIR(st.st_mode)
 				 ? cli_put_directory(session.volume, local.path, destination(args))
-				 : cli_copy_to_volume(&source, session.volume, destination(args), true);
+				 : cli_copy_to_volume(&source, session.volume, destination(args),
+						      true);
 	}
 	close(local.fd);
 	return cli_close(&session, status);
@@ -133,8 +135,9 @@ remove_one(const struct cli_args *args, struct sode_volume *volume, const char *
 	if (!cli_is_directory(volume, name)) {
 		return cli_check(sode_delete(volume, name));
 	}
-	return args->text[OPT_RECURSIVE] ? cli_remove_directory(volume, name)
-					 : cli_fail("%s is a directory; --recursive deletes it", name);
+	return args->text[OPT_RECURSIVE]
+		       ? cli_remove_directory(volume, name)
+		       : cli_fail("%s is a directory; --recursive deletes it", name);
 }
 
 int

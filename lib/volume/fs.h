@@ -105,7 +105,8 @@ sode_entry_file(struct sode_entry *entry)
 
 struct sode_entry *sode_entry_find(struct sode_fs *fs, const char *name);
 /* In byte order of name: the one after `entry`, or with NULL the first, that has the prefix. */
-struct sode_entry *sode_entry_next(struct sode_fs *fs, const char *prefix, struct sode_entry *entry);
+struct sode_entry *sode_entry_next(struct sode_fs *fs, const char *prefix,
+				   struct sode_entry *entry);
 /* Puts the entry in the index under a name that is free, and from malloc(). */
 void sode_entry_name(struct sode_fs *fs, struct sode_entry *entry, char *name);
 /* Takes it out again. */

@@ -47,7 +47,8 @@ load_inode(struct sode_fs *fs, struct sode_entry *entry)
 
 	rc = sode_inode_map_init(inode);
 	if (rc == 0 && inode->allocation->size < entry->size) {
-		rc = sode_fail_damaged("%s has lost clusters since the mount", entry->name ?: "a linked file");
+		rc = sode_fail_damaged("%s has lost clusters since the mount",
+				       entry->name ?: "a linked file");
 	}
 	if (rc != 0) {
 		evict(inode);

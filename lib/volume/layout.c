@@ -212,9 +212,11 @@ check_header(const struct header *header, uint64_t capacity)
 static uint64_t
 most_clusters(const struct super *super)
 {
-	int64_t pages = (int64_t)super->md_start - super->page_bitmap_len - super->cluster_bitmap_start;
+	int64_t pages =
+		(int64_t)super->md_start - super->page_bitmap_len - super->cluster_bitmap_start;
 
-	return pages > 0 ? spdk_min((pages * SODE_PAGE_SIZE - BITMAP_HEADER_SIZE) * 8, MAX_CLUSTERS) : 0;
+	return pages > 0 ? spdk_min((pages * SODE_PAGE_SIZE - BITMAP_HEADER_SIZE) * 8, MAX_CLUSTERS)
+			 : 0;
 }
 
 static int

@@ -30,12 +30,14 @@ static int
 check_fits(struct sode_fs *fs, const char *from, const char *to)
 {
 	if (starts_with(from, to) || starts_with(to, from)) {
-		return sode_fail(-EINVAL, "cannot move %s to %s: one is inside the other", from, to);
+		return sode_fail(-EINVAL, "cannot move %s to %s: one is inside the other", from,
+				 to);
 	}
 	for (struct sode_entry *entry = NULL; (entry = sode_entry_next(fs, from, entry)) != NULL;) {
 		if (strlen(to) + strlen(entry->name) - strlen(from) > SODE_MAX_NAME) {
-			return sode_fail(-ENAMETOOLONG, "%.40s...: its new name would pass %d bytes",
-					 entry->name, SODE_MAX_NAME);
+			return sode_fail(-ENAMETOOLONG,
+					 "%.40s...: its new name would pass %d bytes", entry->name,
+					 SODE_MAX_NAME);
 		}
 	}
 	return 0;
@@ -80,7 +82,8 @@ move_locked(struct sode_fs *fs, const char *from, const char *to)
 		entry = sode_entry_next(fs, to, entry);
 	}
 	if (entry != NULL) {
-		return sode_fail(-ENOTEMPTY, "cannot move %s to %s: %s exists", from, to, entry->name);
+		return sode_fail(-ENOTEMPTY, "cannot move %s to %s: %s exists", from, to,
+				 entry->name);
 	}
 	/* Closed files are then whole wherever a crash leaves the move. */
 	if ((rc = sode_fs_write_back(fs)) != 0 ||

@@ -67,7 +67,8 @@ index_blob(void *arg, spdk_blob_id id, const struct sode_record *record)
 		return note_move(scan, id, record);
 	}
 	if (scan->count == scan->room) {
-		struct found *blobs = reallocarray(scan->blobs, scan->room * 2 + 64, sizeof(*blobs));
+		struct found *blobs =
+			reallocarray(scan->blobs, scan->room * 2 + 64, sizeof(*blobs));
 
 		if (blobs == NULL) {
 			return -ENOMEM;

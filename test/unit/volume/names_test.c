@@ -31,7 +31,8 @@ describe_file(const char *name, uint64_t size, void *arg)
 
 	assert_int_equal(size, PAGE);
 	assert_true(is_filled(bytes, bytes[0], size));
-	snprintf(description->text + len, sizeof(description->text) - len, "%s=%c ", name, bytes[0]);
+	snprintf(description->text + len, sizeof(description->text) - len, "%s=%c ", name,
+		 bytes[0]);
 	free(bytes);
 	sode_extent_map_put(map);
 	sode_inode_close(inode);
@@ -104,7 +105,8 @@ each_change_of_names_is_all_or_nothing(void **state)
 		{sode_fs_link, "d/l", "m", "d/a=A d/b=B d/l=A e/=C m=A "},
 		{sode_fs_link, "d/b", "d/", "d/=B d/a=A d/b=B d/l=A e/=C m=A "},
 		{sode_fs_rename_prefix, "d/", "e/", "e/=B e/a=A e/b=B e/l=A m=A "},
-		/* A file replaces one that has links, a link replaces a link, and then its own file. */
+		/* A file replaces one that has links, a link replaces a link, and then its own
+		   file. */
 		{sode_fs_rename, "e/b", "e/a", "e/=B e/a=B e/l=A m=A "},
 		{sode_fs_rename, "m", "e/l", "e/=B e/a=B e/l=A "},
 		{sode_fs_rename, "e/", "e/a", "e/a=B e/l=A "},

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The wrapper. A file system never sees keys, so this notes them for the reads that follow. */
+
+#include <rocksdb/utilities/stackable_db.h>
+
+#include "lib/rocksdb/file_system.h"
+#include "sode/rocksdb.h"
+
+using rocksdb::ColumnFamilyHandle;
+using rocksdb::PinnableSlice;
+using rocksdb::ReadOptions;
+using rocksdb::Status;
+
+namespace sode
+{
+namespace
+{
+
+/* A base class, since it must outlive the database that StackableDB deletes. */
+struct EnvOwner {
+	std::unique_ptr<rocksdb::Env> env;
+};
+
+class PushdownDB : public EnvOwner, public rocksdb::StackableDB
+{
+      public:
+	PushdownDB(std::unique_ptr<rocksdb::DB> db, const FileSystem &fs)
+	    : StackableDB(db.release())
+	{
+		pushdown_.db = db_;
+		pushdown_.mount = fs.mount;
+		pushdown_.mode = fs.mode;
+	}
+
+	using StackableDB::Get;
+	using StackableDB::GetIntProperty;
+	using StackableDB::GetMapProperty;
+	using StackableDB::GetProperty;
+	using StackableDB::MultiGet;
+
+	Status Get(const ReadOptions &options, ColumnFamilyHandle *family, const Slice &key,
+		   PinnableSlice *value, std::string *timestamp) override
+	{
+		Lookup lookup(&pushdown_, &family, true, &key, 1);
+
+		return db_->Get(options, family, key, value, timestamp);
+	}
+
+	void MultiGet(const ReadOptions &options, size_t count, ColumnFamilyHandle **families,
+		      const Slice *keys, PinnableSlice *values, std::string *timestamps,
+		      Status *statuses, bool sorted) override
+	{
+		Lookup lookup(&pushdown_, families, false, keys, count);
+
+		db_->MultiGet(options, count, families, keys, values, timestamps, statuses, sorted);
+	}
+
+	/* In later releases, all other forms lead to those two. */
+#if ROCKSDB_MAJOR < 9 || (ROCKSDB_MAJOR == 9 && ROCKSDB_MINOR == 0)
+	Status Get(const ReadOptions &options, ColumnFamilyHandle *family, const Slice &key,
+		   PinnableSlice *value) override
+	{
+		return Get(options, family, key, value, nullptr);
+	}
+
+	void MultiGet(const ReadOptions &options, size_t count, ColumnFamilyHandle **families,
+		      const Slice *keys, PinnableSlice *values, Status *statuses,
+		      bool sorted) override
+	{
+		MultiGet(options, count, families, keys, values, nullptr, statuses, sorted);
+	}
+
+	void MultiGet(const ReadOptions &options, ColumnFamilyHandle *family, size_t count,
+		      const Slice *keys, PinnableSlice *values, std::string *timestamps,
+		      Status *statuses, bool sorted) override
+	{
+		Lookup lookup(&pushdown_, &family, true, keys, count);
+
+		db_->MultiGet(options, family, count, keys, values, timestamps, statuses, sorted);
+	}
+
+	void MultiGet(const ReadOptions &options, ColumnFamilyHandle *family, size_t count,
+		      const Slice *keys, PinnableSlice *values, Status *statuses,
+		      bool sorted) override
+	{
+		MultiGet(options, family, count, keys, values, nullptr, statuses, sorted);
+	}
+
+	std::vector<Status> MultiGet(const ReadOptions &options,
+				     const std::vector<ColumnFamilyHandle *> &families,
+				     const std::vector<Slice> &keys,
+				     std::vector<std::string> *values,
+				     std::vector<std::string> *timestamps) override
+	{
+		Lookup lookup(&pushdown_, families.data(), false, keys.data(), keys.size());
+
+		return db_->MultiGet(options, families, keys, values, timestamps);
+	}
+
+	std::vector<Status> MultiGet(const ReadOptions &options,
+				     const std::vector<ColumnFamilyHandle *> &families,
+				     const std::vector<Slice> &keys,
+				     std::vector<std::string> *values) override
+	{
+		return MultiGet(options, families, keys, values, nullptr);
+	}
+#endif
+
+	/* StackableDB leaves this out. */
+	Status Resume() override
+	{
+		return db_->Resume();
+	}
+
+	bool GetIntProperty(ColumnFamilyHandle *family, const Slice &name, uint64_t *value) override
+	{
+		for (int i = 0; i < kCounters && name.starts_with("sode."); i++) {
+			if (name == std::string("sode.") + kCounterNames[i]) {
+				*value = pushdown_.stats.counts[i];
+				return true;
+			}
+		}
+		return db_->GetIntProperty(family, name, value);
+	}
+
+	bool GetMapProperty(ColumnFamilyHandle *family, const Slice &name,
+			    std::map<std::string, std::string> *values) override
+	{
+		if (name != "sode.stats") {
+			return db_->GetMapProperty(family, name, values);
+		}
+		for (int i = 0; i < kCounters; i++) {
+			(*values)[kCounterNames[i]] = std::to_string(pushdown_.stats.counts[i]);
+		}
+		return true;
+	}
+
+	bool GetProperty(ColumnFamilyHandle *family, const Slice &name, std::string *value) override
+	{
+		uint64_t number;
+
+		if (name == "sode.stats") {
+			value->clear();
+		} else if (name.starts_with("sode.") && GetIntProperty(family, name, &number)) {
+			*value = std::to_string(number);
+			return true;
+		} else if (!db_->GetProperty(family, name, value)) {
+			return false;
+		}
+		/* The stock tools print that one. */
+		if (name == "sode.stats" || name == rocksdb::DB::Properties::kStats) {
+			for (int i = 0; i < kCounters; i++) {
+				*value += std::string("sode.") + kCounterNames[i] + ": " +
+					  std::to_string(pushdown_.stats.counts[i]) + "\n";
+			}
+		}
+		return true;
+	}
+
+	Status SetDBOptions(const std::unordered_map<std::string, std::string> &options) override
+	{
+		auto others = options;
+		auto ours = others.extract("sode.pushdown");
+		Mode mode = pushdown_.mode;
+
+		if (ours && !ParseMode(ours.mapped(), &mode)) {
+			return Status::InvalidArgument("sode.pushdown must be auto, on or off");
+		}
+		Status status = ours && others.empty() ? Status::OK() : db_->SetDBOptions(others);
+
+		if (status.ok()) {
+			pushdown_.mode = mode;
+		}
+		return status;
+	}
+
+      private:
+	Pushdown pushdown_;
+};
+
+} // namespace
+
+std::unique_ptr<rocksdb::DB>
+WrapRocksDB(std::unique_ptr<rocksdb::DB> db)
+{
+	const auto *fs = db != nullptr ? db->GetFileSystem()->CheckedCast<FileSystem>() : nullptr;
+
+	if (fs == nullptr || dynamic_cast<PushdownDB *>(db.get()) != nullptr) {
+		return db;
+	}
+	return std::make_unique<PushdownDB>(std::move(db), *fs);
+}
+
+Status
+OpenRocksDB(const std::string &uri, const rocksdb::DBOptions &options, const std::string &name,
+	    const std::vector<rocksdb::ColumnFamilyDescriptor> &families,
+	    std::vector<ColumnFamilyHandle *> *handles, std::unique_ptr<rocksdb::DB> *db)
+{
+	std::shared_ptr<rocksdb::FileSystem> fs;
+	Status status = NewRocksDBFileSystem(uri, &fs);
+
+	if (!status.ok()) {
+		return status;
+	}
+	std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(fs);
+	rocksdb::DBOptions on_volume = options;
+	std::unique_ptr<rocksdb::DB> opened;
+
+	on_volume.env = env.get();
+#if ROCKSDB_MAJOR >= 10
+	status = rocksdb::DB::Open(on_volume, name, families, handles, &opened);
+#else
+	rocksdb::DB *raw = nullptr;
+
+	status = rocksdb::DB::Open(on_volume, name, families, handles, &raw);
+	opened.reset(raw);
+#endif
+	if (status.ok()) {
+		*db = WrapRocksDB(std::move(opened));
+		static_cast<PushdownDB &>(**db).env = std::move(env);
+	}
+	return status;
+}
+
+Status
+OpenRocksDB(const std::string &uri, const rocksdb::Options &options, const std::string &name,
+	    std::unique_ptr<rocksdb::DB> *db)
+{
+	std::vector<rocksdb::ColumnFamilyDescriptor> families = {
+		{rocksdb::kDefaultColumnFamilyName, options}};
+	std::vector<ColumnFamilyHandle *> handles;
+
+	if (options.persist_stats_to_disk) {
+		families.emplace_back(rocksdb::kPersistentStatsColumnFamilyName, options);
+	}
+	Status status = OpenRocksDB(uri, options, name, families, &handles, db);
+
+	/* The database has handles of its own for these. */
+	for (ColumnFamilyHandle *handle : handles) {
+		delete handle;
+	}
+	return status;
+}
+
+} // namespace sode

@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "lib/rocksdb/lookup.h"
+
+#include <rocksdb/comparator.h>
+
+#include <cstring>
+#include <numeric>
+
+using Clock = std::chrono::steady_clock;
+
+namespace sode
+{
+namespace
+{
+
+constexpr size_t kTrailBytes = 1 << 20;
+/* More would seldom fit in a trail. */
+constexpr size_t kKeysInAChain = 64;
+
+thread_local Lookup *t_lookup;
+thread_local std::unique_ptr<uint64_t[]> t_trails;
+
+bool
+IsBytewise(rocksdb::ColumnFamilyHandle *family)
+{
+	return strcmp(family->GetComparator()->Name(), rocksdb::BytewiseComparator()->Name()) == 0;
+}
+
+} // namespace
+
+bool
+ParseMode(const std::string &text, Mode *mode)
+{
+	if (text != "auto" && text != "on" && text != "off") {
+		return false;
+	}
+	*mode = text == "auto" ? Mode::kAuto : text == "on" ? Mode::kOn : Mode::kOff;
+	return true;
+}
+
+Family &
+Pushdown::GetFamily(rocksdb::ColumnFamilyHandle *handle)
+{
+	std::lock_guard guard(mutex);
+
+	return families[handle->GetID()];
+}
+
+/* One inside another, as from a merge operator, leaves the outer one in charge. */
+Lookup::Lookup(Pushdown *pushdown, rocksdb::ColumnFamilyHandle *const *families, bool one_family,
+	       const rocksdb::Slice *keys, size_t count)
+    : pushdown_(pushdown), families_(families), one_family_(one_family), keys_(keys), count_(count)
+{
+	if (t_lookup == nullptr && count > 0) {
+		t_lookup = this;
+	}
+}
+
+Lookup::~Lookup()
+{
+	if (t_lookup == this) {
+		t_lookup = nullptr;
+	}
+	/* For the next lookup. So one that the cache answers pays nothing for it. */
+	for (size_t i = 0; choice_.chain && i < (one_family_ ? 1 : count_); i++) {
+		if (i == 0 || families_[i] != families_[i - 1]) {
+			pushdown_->GetFamily(families_[i]).Refresh(pushdown_->db, families_[i]);
+		}
+	}
+	if (choice_.timed) {
+		governor_->Learn(choice_.chain,
+				 std::chrono::nanoseconds(Clock::now() - start_).count() /
+					 std::max<size_t>(count_, 1));
+	}
+}
+
+rocksdb::ColumnFamilyHandle *
+Lookup::FamilyOf(size_t key) const
+{
+	return families_[one_family_ ? 0 : key];
+}
+
+void
+Lookup::Begin()
+{
+	Mode mode = pushdown_->mode;
+
+	begun_ = true;
+	pushdown_->stats.Add(kLookups);
+	choice_.chain = mode == Mode::kOn;
+	if (mode == Mode::kAuto) {
+		governor_ = &pushdown_->GetFamily(FamilyOf(0)).governors[count_ > 1];
+		choice_ = governor_->Choose();
+		start_ = choice_.timed ? Clock::now() : start_;
+		pushdown_->stats.Add(kNoGain, !choice_.chain);
+	}
+	if (choice_.chain && count_ > 1) {
+		waiting_.resize(count_);
+		std::iota(waiting_.begin(), waiting_.end(), 0);
+		std::sort(waiting_.begin(), waiting_.end(),
+			  [this](size_t a, size_t b) { return keys_[a].compare(keys_[b]) < 0; });
+	}
+}
+
+bool
+Lookup::Copy(const Table &table, Block block, char *scratch) const
+{
+	for (const auto &[owner, entry] : blocks_) {
+		if (owner == &table && entry->offset == block.offset &&
+		    entry->length == block.length) {
+			memcpy(scratch, entry + 1, block.length);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Returns how many of the plan's steps need no further chain. */
+size_t
+Lookup::Run(Plan *plan)
+{
+	size_t steps_taken = plan->StepCount();
+
+	if (!plan->SavesATrip()) {
+		pushdown_->stats.Add(kOneRead, steps_taken);
+		return steps_taken;
+	}
+	if (t_trails == nullptr) {
+		/* Not make_unique(), which would touch it all. */
+		t_trails.reset(new uint64_t[kTrailBytes / sizeof(uint64_t)]);
+	}
+	char *trail = reinterpret_cast<char *>(t_trails.get()) + trail_used_;
+	uint32_t len = plan->Run(trail, &steps_taken);
+	size_t had = blocks_.size();
+
+	for (uint32_t at = 0; at < len;) {
+		const auto *entry = reinterpret_cast<const sode_trail_entry *>(trail + at);
+
+		blocks_.push_back({plan->tables[entry->file].get(), entry});
+		at += SODE_TRAIL_ENTRY_SIZE(entry->length);
+	}
+	pushdown_->stats.Add(kPrefetchedBlocks, blocks_.size() - had);
+	tables_.insert(tables_.end(), plan->tables.begin(), plan->tables.end());
+	trail_used_ += len;
+	return steps_taken;
+}
+
+void
+Lookup::PrefetchOne(const Table &table, Block block)
+{
+	if (!IsBytewise(FamilyOf(0))) {
+		pushdown_->stats.Add(kComparator);
+		choice_.chain = false;
+		return;
+	}
+	auto runs = pushdown_->GetFamily(FamilyOf(0)).GetRuns();
+	auto run = runs->run_of.find(table.name);
+
+	if (run != runs->run_of.end() && run->second >= next_run_) {
+		const std::string *name = runs->Find(run->second, keys_[0]);
+		Plan plan(pushdown_->mount.get(), &pushdown_->stats);
+
+		if (name != nullptr && *name == table.name) {
+			plan.AddKey(keys_[0], *runs, run->second, &block);
+			Run(&plan);
+		}
+		next_run_ = run->second + 1;
+	}
+}
+
+/* RocksDB takes its keys through one run after another, so none needs an earlier run than this. */
+void
+Lookup::PrefetchMany(const Table &table)
+{
+	Plan plan(pushdown_->mount.get(), &pushdown_->stats);
+	rocksdb::ColumnFamilyHandle *family = nullptr;
+	std::shared_ptr<const Runs> runs;
+	/* For each key in the plan: its place in `waiting_`, and the end of its steps. */
+	std::vector<std::pair<size_t, size_t>> planned;
+
+	for (size_t i = 0; i < waiting_.size() && planned.size() < kKeysInAChain; i++) {
+		if (family != FamilyOf(waiting_[i])) {
+			family = FamilyOf(waiting_[i]);
+			runs = pushdown_->GetFamily(family).GetRuns();
+		}
+		auto run = runs->run_of.find(table.name);
+
+		if (run == runs->run_of.end()) {
+			continue;
+		}
+		if (!IsBytewise(family)) {
+			pushdown_->stats.Add(kComparator);
+		} else if (!plan.AddKey(keys_[waiting_[i]], *runs, run->second, nullptr)) {
+			break;
+		}
+		planned.emplace_back(i, plan.StepCount());
+	}
+	size_t steps_taken = Run(&plan);
+
+	/* The first key goes even if its blocks did not fit, so that this ends. */
+	for (size_t i = planned.size(); i-- > 0;) {
+		if (planned[i].second <= steps_taken || i == 0) {
+			waiting_.erase(waiting_.begin() + planned[i].first);
+		}
+	}
+}
+
+bool
+Lookup::Serve(const Table &table, Block block, char *scratch)
+{
+	Lookup *self = t_lookup;
+
+	if (self == nullptr) {
+		return false;
+	}
+	if (!self->begun_) {
+		self->Begin();
+	}
+	bool served = self->Copy(table, block, scratch);
+
+	if (!served && self->choice_.chain && self->trail_used_ + SODE_MAX_TRAIL <= kTrailBytes &&
+	    table.mount.get() == self->pushdown_->mount.get()) {
+		if (self->count_ == 1) {
+			self->PrefetchOne(table, block);
+		} else {
+			self->PrefetchMany(table);
+		}
+		served = self->Copy(table, block, scratch);
+	}
+	self->pushdown_->stats.Add(served ? kServedReads : kPlainReads);
+	return served;
+}
+
+} // namespace sode

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "lib/rocksdb/plan.h"
+
+namespace sode
+{
+namespace
+{
+
+/* Steps and keys together then fit in the scratch. */
+constexpr size_t kMostSteps = 1000;
+constexpr size_t kMostKeyBytes = 32 << 10;
+constexpr uint64_t kLargestBlock = SODE_MAX_TRAIL / 2;
+/* A block's search spends some fuel on each byte. */
+constexpr uint32_t kFuel = 1U << 24;
+
+} // namespace
+
+bool
+Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block block)
+{
+	size_t file = std::find(tables.begin(), tables.end(), table) - tables.begin();
+	sode_rocksdb_step step = {};
+
+	if (block.length > kLargestBlock) {
+		stats_->Add(kLargeKeyOrBlock);
+		return false;
+	}
+	if (file == SODE_MAX_FILES || steps_.size() == kMostSteps) {
+		return false;
+	}
+	if (file == tables.size()) {
+		tables.push_back(table);
+	}
+	step.offset = block.offset;
+	step.length = block.length;
+	step.file = file;
+	step.kind = kind;
+	step.flags =
+		kind == SODE_ROCKSDB_DATA ? SODE_ROCKSDB_INTERNAL_KEYS : table->GetLayout().flags;
+	steps_.push_back(step);
+	return true;
+}
+
+/* Returns whether the key's plan can go on past this table. */
+bool
+Plan::AddTable(const std::string &name, const rocksdb::Slice &key, bool last, const Block *asked)
+{
+	std::shared_ptr<Table> table = mount_->FindTable(name);
+
+	if (table == nullptr || table->GetLayout().obstacle) {
+		stats_->Add(table == nullptr
+				    ? kTableNotOpen
+				    : table->GetLayout().obstacle.value_or(kUnknownFormat));
+		return false;
+	}
+	const Layout &layout = table->GetLayout();
+
+	if (asked != nullptr && asked->offset + asked->length <= layout.data_end) {
+		return AddStep(table, SODE_ROCKSDB_DATA, *asked);
+	}
+	std::optional<Block> filter = layout.Find(layout.filter, key);
+	std::optional<Block> block = layout.Find(layout.index, key);
+
+	if (filter && (asked == nullptr || asked->offset == filter->offset)) {
+		/* A chain cannot test a filter. Most keys are in the last table, so others say no.
+		 */
+		if (!AddStep(table, SODE_ROCKSDB_FILTER, *filter) || !last) {
+			return !last;
+		}
+	} else if (asked != nullptr && (!block || asked->offset != block->offset)) {
+		return false;
+	}
+	return !block ||
+	       AddStep(table, layout.partitioned ? SODE_ROCKSDB_INDEX : SODE_ROCKSDB_DATA, *block);
+}
+
+bool
+Plan::AddKey(const rocksdb::Slice &key, const Runs &runs, size_t first_run, const Block *asked)
+{
+	size_t first_step = steps_.size(), end_run = runs.spans.size();
+
+	if (key.size() > kMostKeyBytes) {
+		stats_->Add(kLargeKeyOrBlock);
+		return true;
+	}
+	if (keys_.size() + key.size() > kMostKeyBytes || first_step == kMostSteps ||
+	    tables.size() == SODE_MAX_FILES) {
+		return false;
+	}
+	while (end_run > first_run && runs.Find(end_run - 1, key) == nullptr) {
+		end_run--;
+	}
+	for (size_t run = first_run; run < end_run; run++) {
+		const std::string *name = runs.Find(run, key);
+
+		if (name != nullptr &&
+		    !AddTable(*name, key, run + 1 == end_run, run == first_run ? asked : nullptr)) {
+			break;
+		}
+	}
+	for (size_t i = first_step; i < steps_.size(); i++) {
+		steps_[i].key_at = keys_.size();
+		steps_[i].key_len = key.size();
+		steps_[i].next_key = steps_.size();
+	}
+	keys_.append(key.data(), key.size());
+	return true;
+}
+
+bool
+Plan::SavesATrip() const
+{
+	return steps_.size() > 1 || (steps_.size() == 1 && steps_[0].kind == SODE_ROCKSDB_INDEX);
+}
+
+uint32_t
+Plan::Run(void *trail, size_t *steps_taken)
+{
+	size_t steps_len = steps_.size() * sizeof(steps_[0]);
+	sode_rocksdb_get get = {};
+	sode_file *files[SODE_MAX_FILES];
+	sode_request request = {};
+	std::string input;
+
+	get.count = steps_.size();
+	get.room = SODE_MAX_TRAIL - SODE_TRAIL_ENTRY_SIZE(steps_[0].length);
+	for (sode_rocksdb_step &step : steps_) {
+		step.key_at += sizeof(get) + steps_len;
+	}
+	input.append(reinterpret_cast<const char *>(&get), sizeof(get))
+		.append(reinterpret_cast<const char *>(steps_.data()), steps_len)
+		.append(keys_);
+	for (size_t i = 0; i < tables.size(); i++) {
+		files[i] = tables[i]->handle;
+	}
+	request.size = sizeof(request);
+	request.program = mount_->Program();
+	request.files = files;
+	request.file_count = tables.size();
+	request.offset = steps_[0].offset;
+	request.length = steps_[0].length;
+	request.input = input.data();
+	request.input_len = input.size();
+	request.result = &get;
+	request.result_len = sizeof(get);
+	request.fuel = kFuel;
+	request.trail = trail;
+	request.trail_size = SODE_MAX_TRAIL;
+
+	stats_->Add(kChains);
+	if (sode_run(&request) != 0) {
+		stats_->Add(kChainFailed);
+		*steps_taken = steps_.size();
+		return 0;
+	}
+	stats_->Add(kRoundTrips, request.round_trips);
+	stats_->Add(kCompressedIndex, get.outcomes >> SODE_ROCKSDB_COMPRESSED & 1);
+	stats_->Add(kUnknownFormat, get.outcomes >> SODE_ROCKSDB_MALFORMED & 1);
+	*steps_taken = get.at;
+	return request.trail_len;
+}
+
+} // namespace sode

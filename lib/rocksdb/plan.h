@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The steps of one chain: the blocks that the host can name for some keys, in RocksDB's order. */
+
+#ifndef SODE_ROCKSDB_PLAN_H
+#define SODE_ROCKSDB_PLAN_H
+
+#include "lib/rocksdb/family.h"
+#include "lib/rocksdb/table.h"
+
+namespace sode
+{
+
+class Plan
+{
+      public:
+	Plan(Mount *mount, Stats *stats) : mount_(mount), stats_(stats)
+	{
+	}
+
+	/*
+	 * Adds a key's steps from `first_run` on, or returns false if the plan is full. `asked` is
+	 * the block of that run that RocksDB wants now, if it is known to be for this key.
+	 */
+	bool AddKey(const rocksdb::Slice &key, const Runs &runs, size_t first_run,
+		    const Block *asked);
+
+	bool SavesATrip() const;
+	size_t StepCount() const
+	{
+		return steps_.size();
+	}
+
+	/* Fills the trail, of SODE_MAX_TRAIL bytes. Returns its length, which is 0 on failure. */
+	uint32_t Run(void *trail, size_t *steps_taken);
+
+	/* As the trail numbers them. */
+	std::vector<std::shared_ptr<Table>> tables;
+
+      private:
+	bool AddTable(const std::string &name, const rocksdb::Slice &key, bool last,
+		      const Block *asked);
+	bool AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block block);
+
+	Mount *mount_;
+	Stats *stats_;
+	std::vector<sode_rocksdb_step> steps_;
+	std::string keys_;
+};
+
+} // namespace sode
+
+#endif

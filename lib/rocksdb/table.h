@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A file that RocksDB reads at random, and, if it is a block-based table, where its blocks are. */
+
+#ifndef SODE_ROCKSDB_TABLE_H
+#define SODE_ROCKSDB_TABLE_H
+
+#include <optional>
+
+#include "bpf/rocksdb_get.h"
+#include "lib/rocksdb/mount.h"
+#include "lib/rocksdb/stats.h"
+
+namespace sode
+{
+
+/* With its trailer. */
+struct Block {
+	uint64_t offset;
+	uint64_t length;
+};
+
+/* The top level of a table's index and filter, which the host keeps so that no chain reads them. */
+struct Layout {
+	/* If set, the rest is not. */
+	std::optional<Counter> obstacle;
+	/* The data blocks come first in the file. */
+	uint64_t data_end = 0;
+	/* SODE_ROCKSDB_INTERNAL_KEYS and so on, for all its indexes. */
+	unsigned flags = 0;
+	/* Whether `index` leads to further index blocks, or else to data. */
+	bool partitioned = false;
+	std::string index;
+	/* The index of a partitioned filter, or empty. */
+	std::string filter;
+
+	/* The block that `index` or `filter` has for a key. */
+	std::optional<Block> Find(const std::string &top, const rocksdb::Slice &key) const;
+};
+
+class Table : public File
+{
+      public:
+	/* The first call reads it. The file must not change any more. */
+	const Layout &GetLayout();
+
+      private:
+	std::once_flag read_;
+	Layout layout_;
+};
+
+} // namespace sode
+
+#endif

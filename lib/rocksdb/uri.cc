@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* From a URI to a file system, also through RocksDB's registry. */
+
+#include <rocksdb/utilities/object_registry.h>
+
+#include <sstream>
+
+#include "lib/rocksdb/file_system.h"
+#include "sode/rocksdb.h"
+
+using rocksdb::Status;
+
+namespace sode
+{
+namespace
+{
+
+constexpr std::string_view kScheme = "sode://";
+
+/* Options follow the target as `?name&name:value`. RocksDB would take an `=` for its own. */
+Status
+Create(const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *result)
+{
+	std::istringstream rest(uri.substr(std::min(kScheme.size(), uri.size())));
+	auto fs = std::make_unique<FileSystem>();
+	std::string target, option;
+	bool read_only = false;
+
+	if (uri.rfind(kScheme, 0) != 0 || !std::getline(rest, target, '?') || target.empty()) {
+		return Status::InvalidArgument(uri, "the URI must be sode:// and then a target");
+	}
+	while (std::getline(rest, option, '&')) {
+		if (option == "read_only") {
+			read_only = true;
+		} else if (option.rfind("pushdown:", 0) != 0 ||
+			   !ParseMode(option.substr(option.find(':') + 1), &fs->mode)) {
+			return Status::InvalidArgument(
+				"unknown option '" + option + "'",
+				"use read_only, or pushdown: and auto, on or off");
+		}
+	}
+	Status status = Mount::Get(target, read_only, &fs->mount);
+
+	*result = status.ok() ? std::move(fs) : nullptr;
+	return status;
+}
+
+__attribute__((constructor)) void
+Register()
+{
+	rocksdb::ObjectLibrary::Default()->AddFactory<rocksdb::FileSystem>(
+		rocksdb::ObjectLibrary::PatternEntry("sode", false).AddSeparator("://", false),
+		[](const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *fs,
+		   std::string *error) {
+			Status status = Create(uri, fs);
+
+			*error = status.ok() ? "" : status.getState();
+			return fs->get();
+		});
+}
+
+} // namespace
+
+Status
+NewRocksDBFileSystem(const std::string &uri, std::shared_ptr<rocksdb::FileSystem> *result)
+{
+	std::unique_ptr<rocksdb::FileSystem> fs;
+	Status status = Create(uri, &fs);
+
+	*result = std::move(fs);
+	return status;
+}
+
+} // namespace sode
