@@ -43,7 +43,7 @@ def wait_for_chain(sode):
         with contextlib.suppress(ConnectionRefusedError), socket.socket(socket.AF_UNIX) as link:
             link.connect(str(path))
             link.sendall(b'{"jsonrpc": "2.0", "id": 1, "method": "bdev_sode_get_stats"}')
-            return json.loads(link.recv(4096))["result"][0]["device_hops"] > 0
+            return json.loads(link.makefile().readline())["result"][0]["device_hops"] > 0
 
     wait_until(has_hops, "the chain")
 
