@@ -19,7 +19,8 @@ for group in "$@"; do
 		build)
 			packages+=(build-essential ca-certificates cmake pkg-config clang-19
 				libelf-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
-				libjson-c-dev liblz4-dev libcmocka-dev libpfm4-dev librocksdb-dev python3)
+				libjson-c-dev liblz4-dev libcmocka-dev libpfm4-dev python3
+				librocksdb-dev libwiredtiger-dev)
 			rust_is_recent || packages+=(rustc-web cargo-web)
 			;;
 		spdk)
@@ -27,7 +28,7 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
-		test) packages+=(python3-pytest python3-matplotlib gdb rocksdb-tools) ;;
+		test) packages+=(python3-pytest python3-matplotlib gdb rocksdb-tools wiredtiger) ;;
 		paper) packages+=(python3-matplotlib) ;;
 		vm)
 			packages+=(qemu-system-x86 cpio)
