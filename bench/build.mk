@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim paper), \
-	$(call objects,$(dir)))
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper), \
+	$(call objects,$(dir)) $(call cxx_objects,$(dir)))
+# The plug-ins' shared libraries would bring a second libsode.
+PLUGIN_OBJS := $(call cxx_objects,lib/rocksdb)
+PLUGIN_LIBS := $(ROCKSDB_LIBS) -lstdc++
 # The simulator runs the target's own placement and modelled clock.
 SIMULATED_OBJS := $(MODEL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)
@@ -12,9 +15,10 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 	$(Q)cp $< $@
 
 # It runs the sode_tgt beside it, and loads its programs from ../bpf and its profiles from ../share.
-$(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) $(LIBSODE_A) \
+$(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) \
+		$(PLUGIN_OBJS) $(LIBSODE_A) \
 		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o
-	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) -ljson-c -lm)
+	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) $(PLUGIN_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench
 

@@ -70,16 +70,23 @@ bench_choose_cpus(struct bench_cpus *cpus)
 }
 
 int
-bench_pin(int cpu)
+bench_pin_both(const struct bench_cpus *cpus)
 {
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
+	CPU_SET(cpus->client, &set);
+	CPU_SET(cpus->target, &set);
 	if (sched_setaffinity(0, sizeof(set), &set) != 0) {
-		return sode_fail(-EINVAL, "cannot move to CPU %d: %m", cpu);
+		return sode_fail(-EINVAL, "cannot move to CPU %d: %m", cpus->client);
 	}
 	return 0;
+}
+
+int
+bench_pin(int cpu)
+{
+	return bench_pin_both(&(struct bench_cpus){cpu, cpu});
 }
 
 int

@@ -22,6 +22,8 @@ int bench_choose_cpus(struct bench_cpus *cpus);
 
 /* Pins this thread, and so the threads and processes that it starts from now on. */
 int bench_pin(int cpu);
+/* The same to both CPUs, for work that is done while no target runs. */
+int bench_pin_both(const struct bench_cpus *cpus);
 
 /* Fails unless `bytes` are free, so that a run is refused instead of being killed half way. */
 int bench_require_memory(uint64_t bytes);

@@ -40,6 +40,8 @@ static const struct suite g_suites[] = {
 	{"sim", "the same on simulated cores, with the simulator's error", bench_sim,
 	 WORKLOAD_OPTIONS | OPT(HOSTS) | OPT(REACTORS) | OPT(COSTS)},
 	{"paper", "the SODE paper's evaluation, beside its numbers", bench_paper, OPT(OUT)},
+	{"stores", "YCSB on RocksDB and WiredTiger, with pushdown and without", bench_stores,
+	 OPT(CELLS)},
 };
 
 static const struct option g_options[] = {
@@ -76,8 +78,9 @@ usage(FILE *out)
 		"  --quick            use less data and time: end within 45 seconds\n"
 		"  --json             print one JSON object instead of Markdown tables\n"
 		"  --verbose          let SPDK and the target log to standard error\n"
-		"\nFor dispatch:\n"
+		"\nFor dispatch and stores:\n"
 		"  --cells PATTERN    only some of the grid, such as 'tcp/heavy/4/*/@(1|64)'\n"
+		"                     or 'tcp/rocksdb/*/[AC]/uniform'\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"

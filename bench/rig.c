@@ -143,6 +143,18 @@ bench_rig_mount(struct bench_rig *rig)
 }
 
 int
+bench_rig_hand_over(struct bench_rig *rig, const char **target)
+{
+	int rc = sode_unmount(rig->volume);
+
+	rig->volume = NULL;
+	sode_disconnect(rig->conn);
+	rig->conn = NULL;
+	*target = address_of(rig, EXPORT_SODE, 1);
+	return rc;
+}
+
+int
 bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program)
 {
 	char relative[NAME_MAX], path[PATH_MAX];

@@ -57,6 +57,9 @@ int bench_rig_set_profile(struct bench_rig *rig, const char *profile);
 /* Formats the SODE bdev and mounts it. */
 int bench_rig_mount(struct bench_rig *rig);
 
+/* Unmounts and disconnects, for a plug-in to do both itself. The rig owns `target`. */
+int bench_rig_hand_over(struct bench_rig *rig, const char **target);
+
 /* Loads one of the shipped programs, such as "kv_get". */
 int bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program);
 

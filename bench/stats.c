@@ -73,6 +73,45 @@ bench_ratio_median(const struct bench_series *a, const struct bench_series *b)
 	return bench_median(&ratios);
 }
 
+void
+bench_remove_luck(double *values, const double *luck, uint32_t count)
+{
+	double sum = 0, squares = 0, products = 0, mean = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		mean += values[i] / count;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		sum += luck[i];
+		squares += luck[i] * luck[i];
+		products += luck[i] * (values[i] - mean);
+	}
+	for (uint32_t i = 0; fabs(sum) < 3.5 * sqrt(squares) && i < count; i++) {
+		values[i] -= luck[i] * products / squares;
+	}
+}
+
+/* The error is Yuen's, from the variance with each end's values moved in to the last one kept. */
+double
+bench_trimmed_mean(double *values, uint32_t count, double trim, double *error)
+{
+	uint32_t cut = trim * count, kept = count - 2 * cut;
+	double sum = 0, squares = 0, low, high, centre;
+
+	qsort(values, count, sizeof(*values), compare_doubles);
+	low = values[cut];
+	high = values[count - 1 - cut];
+	for (uint32_t i = cut; i < count - cut; i++) {
+		sum += values[i];
+	}
+	centre = (sum + cut * (low + high)) / count;
+	for (uint32_t i = 0; i < count; i++) {
+		squares += pow(fmin(fmax(values[i], low), high) - centre, 2);
+	}
+	*error = sqrt(squares / kept / (kept - 1));
+	return sum / kept;
+}
+
 struct spdk_histogram_data *
 bench_histogram_create(void)
 {

@@ -32,6 +32,15 @@ struct bench_estimate bench_median(const struct bench_series *series);
 struct bench_estimate bench_ratio_median(const struct bench_series *a,
 					 const struct bench_series *b);
 
+/* The mean without the share `trim` of the values at each end, and its standard error. It sorts. */
+double bench_trimmed_mean(double *values, uint32_t count, double trim, double *error);
+
+/*
+ * Takes from each value the part that `luck` explains, whose true mean must be 0: a control
+ * variate. It does nothing if the mean is plainly not 0.
+ */
+void bench_remove_luck(double *values, const double *luck, uint32_t count);
+
 struct spdk_histogram_data;
 
 /* A histogram of ticks, exact to 0.2%. Free it with spdk_histogram_data_free(). */

@@ -28,5 +28,6 @@ bench_suite_fn bench_dispatch;
 bench_suite_fn bench_run;
 bench_suite_fn bench_sim;
 bench_suite_fn bench_paper;
+bench_suite_fn bench_stores;
 
 #endif
