@@ -28,7 +28,11 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
-		test) packages+=(python3-pytest python3-matplotlib gdb rocksdb-tools wiredtiger) ;;
+		test)
+			packages+=(python3-pytest python3-matplotlib gdb rocksdb-tools wiredtiger)
+			command -v javac > /dev/null || packages+=(default-jdk-headless)
+			command -v mvn > /dev/null || packages+=(maven)
+			;;
 		paper) packages+=(python3-matplotlib) ;;
 		vm)
 			packages+=(qemu-system-x86 cpio)

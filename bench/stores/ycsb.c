@@ -59,10 +59,10 @@ zeta(uint64_t items, double skew)
 }
 
 static void
-set_eta(struct bench_zipfian *zipfian)
+set_eta(struct bench_zipfian *zipfian, uint64_t items)
 {
-	zipfian->eta = (1 - pow(2.0 / zipfian->items, 1 - zipfian->skew)) /
-		       (1 - zipfian->head / zipfian->zeta);
+	zipfian->eta =
+		(1 - pow(2.0 / items, 1 - zipfian->skew)) / (1 - zipfian->head / zipfian->zeta);
 }
 
 void
@@ -70,7 +70,7 @@ bench_zipfian_init(struct bench_zipfian *zipfian, uint64_t items, double skew)
 {
 	*zipfian = (struct bench_zipfian){
 		.items = items, .skew = skew, .zeta = zeta(items, skew), .head = zeta(2, skew)};
-	set_eta(zipfian);
+	set_eta(zipfian, items);
 }
 
 uint64_t
@@ -107,7 +107,8 @@ choose_latest(struct bench_ycsb *ycsb, uint32_t last)
 		while (zipfian->items < last) {
 			zipfian->zeta += pow(++zipfian->items, -zipfian->skew);
 		}
-		set_eta(zipfian);
+		/* YCSB keeps the first count here. */
+		set_eta(zipfian, ycsb->loaded - 1);
 	}
 	return last - bench_zipfian_next(zipfian, &ycsb->keys);
 }
