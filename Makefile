@@ -20,7 +20,8 @@ ifdef SPDK_DIR
 include mk/spdk.mk mk/rules.mk
 # In dependency order: a fragment may use the variables of those before it.
 include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/stats lib/model \
-	lib/sode_bdev lib/file_bdev lib/volume lib/client lib/launch bpf lib/rocksdb \
+	lib/sode_bdev lib/file_bdev lib/volume lib/client lib/launch bpf \
+	lib/store lib/rocksdb lib/wiredtiger \
 	app/sode_tgt app/sode app/sode_native \
 	examples bench test))
 include mk/lint.mk

@@ -3,7 +3,7 @@
 BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir)))
 # The plug-ins' shared libraries would bring a second libsode.
-PLUGIN_OBJS := $(call cxx_objects,lib/rocksdb)
+PLUGIN_OBJS := $(ROCKSDB_OBJS) $(STORE_OBJS)
 PLUGIN_LIBS := $(ROCKSDB_LIBS) -lstdc++
 # The simulator runs the target's own placement and modelled clock.
 SIMULATED_OBJS := $(MODEL_OBJS) \

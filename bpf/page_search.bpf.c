@@ -2,6 +2,7 @@
 
 /* Looks up one key, with any number of jobs. Each finds the best record of its part of the page. */
 
+#include "bpf/bytes.h"
 #include "bpf/page.h"
 #include "sode/bpf.h"
 
@@ -9,39 +10,10 @@
 #define NO_RECORD 0
 #define BAD_RECORD 1
 
-/* eBPF allows any alignment, but clang loads a word byte by byte unless it is told otherwise. */
-static unsigned long
-word_at(const void *bytes)
-{
-#ifdef __bpf__
-	return *(const unsigned long *)bytes;
-#else
-	unsigned long word;
-
-	__builtin_memcpy(&word, bytes, sizeof(word));
-	return word;
-#endif
-}
-
 static inline __attribute__((always_inline)) long
 compare(const struct sode_page_key *a, const struct sode_page_key *b)
 {
-	unsigned long common = a->len < b->len ? a->len : b->len;
-	unsigned long i = 0;
-
-	for (; i + 8 <= common; i += 8) {
-		unsigned long x = word_at(&a->bytes[i]), y = word_at(&b->bytes[i]);
-
-		if (x != y) {
-			return __builtin_bswap64(x) < __builtin_bswap64(y) ? -1 : 1;
-		}
-	}
-	for (; i < common; i++) {
-		if (a->bytes[i] != b->bytes[i]) {
-			return (long)a->bytes[i] - b->bytes[i];
-		}
-	}
-	return (long)a->len - b->len;
+	return sode_compare_bytes(a->bytes, a->len, b->bytes, b->len);
 }
 
 static const struct sode_page_record *
@@ -106,12 +78,12 @@ page_search(struct bpf_sode *ctx)
 		best = greater(ctx, ctx->results[job], best);
 	}
 	if (best != NO_RECORD && page->level > 0) {
-		ctx->next_addr[0] = word_at(record(ctx, best));
+		ctx->next_addr[0] = sode_word_at(record(ctx, best));
 		return 0;
 	}
 	if (best != NO_RECORD && compare(&record(ctx, best)->key, &search->key) == 0) {
 		search->found = 1;
-		search->value = word_at(record(ctx, best));
+		search->value = sode_word_at(record(ctx, best));
 	}
 	ctx->done = 1;
 	return 0;

@@ -34,11 +34,11 @@ $(call step,LINK)
 $(Q)$(CC) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
 endef
 
-# The same for C++, which uses the shared libraries in BUILD/lib.
-define link_cxx
+# $(call link_shared,COMPILER,LIBS) is the same for what uses the shared libraries in BUILD/lib.
+define link_shared
 $(call step,LINK)
-$(Q)$(CXX) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter $(BUILD)/obj/%.o,$^) -L$(BUILD)/lib \
-	'-Wl,-rpath,$$ORIGIN/$(shell realpath -m --relative-to=$(@D) $(BUILD)/lib)' $(1)
+$(Q)$(1) $(SODE_LDFLAGS) $(LDFLAGS) -o $@ $(filter $(BUILD)/obj/%.o,$^) -L$(BUILD)/lib \
+	'-Wl,-rpath,$$ORIGIN/$(shell realpath -m --relative-to=$(@D) $(BUILD)/lib)' $(2)
 endef
 
 $(BUILD)/obj/%.o: %.cc $(BUILD)/config.mk

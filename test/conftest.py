@@ -7,6 +7,7 @@ import tempfile
 import pytest
 from harness import Target, ram_config
 from peer import Peer
+from store_support import sode
 
 
 @pytest.fixture
@@ -45,6 +46,14 @@ def start_target(make_target):
 def target(start_target):
     """examples/ram.json, with a 64 MiB disk that is not formatted."""
     return start_target(ram_config())
+
+
+@pytest.fixture
+def volume(start_target):
+    """A target with an empty volume of 256 MiB, in small clusters."""
+    target = start_target(ram_config(mib=256))
+    sode(target, "format", "--cluster-size", "65536")
+    return target
 
 
 @pytest.fixture(params=["vfio", "tcp"])

@@ -162,9 +162,10 @@ class PushdownDB : public EnvOwner, public rocksdb::StackableDB
 	{
 		auto others = options;
 		auto ours = others.extract("sode.pushdown");
-		Mode mode = pushdown_.mode;
+		sode_pushdown mode = pushdown_.mode;
 
-		if (ours && !ParseMode(ours.mapped(), &mode)) {
+		if (ours &&
+		    !sode_pushdown_parse(ours.mapped().data(), ours.mapped().size(), &mode)) {
 			return Status::InvalidArgument("sode.pushdown must be auto, on or off");
 		}
 		Status status = ours && others.empty() ? Status::OK() : db_->SetDBOptions(others);

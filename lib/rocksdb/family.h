@@ -10,7 +10,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "lib/rocksdb/governor.h"
+#include "lib/store/governor.h"
 
 namespace sode
 {
@@ -39,7 +39,7 @@ class Family
 	void Refresh(rocksdb::DB *db, rocksdb::ColumnFamilyHandle *handle);
 
 	/* For one key, and for several. */
-	Governor governors[2];
+	sode_governor governors[2] = {};
 
       private:
 	std::mutex mutex_;

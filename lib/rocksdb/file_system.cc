@@ -2,6 +2,8 @@
 
 #include "lib/rocksdb/file_system.h"
 
+#include <set>
+
 #include "lib/rocksdb/logger.h"
 
 /* NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it misreads IOStatus's assignment. */
@@ -202,7 +204,7 @@ FileSystem::CreateDirIfMissing(const std::string &path, const IOOptions &, IODeb
 {
 	sode_file *marker = nullptr;
 
-	if (NameOf(path).empty() || (mount->read_only && HasDirectory(*mount, path))) {
+	if (NameOf(path).empty() || (mount->store->read_only && HasDirectory(*mount, path))) {
 		return IOStatus::OK();
 	}
 	if (File().Open(mount, path, 0).ok()) {
@@ -278,7 +280,7 @@ FileSystem::LockFile(const std::string &path, const IOOptions &, rocksdb::FileLo
 {
 	IOStatus status = File().Open(mount, path, SODE_OPEN_CREATE);
 
-	if (status.ok() && !mount->Lock(NameOf(path))) {
+	if (status.ok() && sode_store_lock(mount->store, NameOf(path).c_str()) != 0) {
 		status = IOStatus::IOError(path, "lock held by the current process");
 	}
 	*lock = status.ok() ? new FileLock(NameOf(path)) : nullptr;
@@ -288,7 +290,7 @@ FileSystem::LockFile(const std::string &path, const IOOptions &, rocksdb::FileLo
 IOStatus
 FileSystem::UnlockFile(rocksdb::FileLock *lock, const IOOptions &, IODebugContext *)
 {
-	mount->Unlock(static_cast<FileLock *>(lock)->name);
+	sode_store_unlock(mount->store, static_cast<FileLock *>(lock)->name.c_str());
 	delete lock;
 	return IOStatus::OK();
 }
@@ -297,7 +299,7 @@ IOStatus
 FileSystem::GetTestDirectory(const IOOptions &options, std::string *path, IODebugContext *debug)
 {
 	*path = "/rocksdbtest";
-	return mount->read_only ? IOStatus::OK() : CreateDirIfMissing(*path, options, debug);
+	return mount->store->read_only ? IOStatus::OK() : CreateDirIfMissing(*path, options, debug);
 }
 
 IOStatus

@@ -87,7 +87,7 @@ class FileSystem : public rocksdb::FileSystem
 
 	std::shared_ptr<Mount> mount;
 	/* For the databases that are opened on it. */
-	Mode mode = Mode::kAuto;
+	sode_pushdown mode = SODE_PUSHDOWN_AUTO;
 };
 
 } // namespace sode

@@ -4,10 +4,9 @@
 
 #include <rocksdb/comparator.h>
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
-
-using Clock = std::chrono::steady_clock;
 
 namespace sode
 {
@@ -28,16 +27,6 @@ IsBytewise(rocksdb::ColumnFamilyHandle *family)
 }
 
 } // namespace
-
-bool
-ParseMode(const std::string &text, Mode *mode)
-{
-	if (text != "auto" && text != "on" && text != "off") {
-		return false;
-	}
-	*mode = text == "auto" ? Mode::kAuto : text == "on" ? Mode::kOn : Mode::kOff;
-	return true;
-}
 
 Family &
 Pushdown::GetFamily(rocksdb::ColumnFamilyHandle *handle)
@@ -63,15 +52,13 @@ Lookup::~Lookup()
 		t_lookup = nullptr;
 	}
 	/* For the next lookup. So one that the cache answers pays nothing for it. */
-	for (size_t i = 0; choice_.chain && i < (one_family_ ? 1 : count_); i++) {
+	for (size_t i = 0; chain_ && i < (one_family_ ? 1 : count_); i++) {
 		if (i == 0 || families_[i] != families_[i - 1]) {
 			pushdown_->GetFamily(families_[i]).Refresh(pushdown_->db, families_[i]);
 		}
 	}
-	if (choice_.timed) {
-		governor_->Learn(choice_.chain,
-				 std::chrono::nanoseconds(Clock::now() - start_).count() /
-					 std::max<size_t>(count_, 1));
+	if (governor_ != nullptr) {
+		sode_governor_learn(governor_, choice_, pushdown_->mount->loader, count_, reads_);
 	}
 }
 
@@ -84,18 +71,15 @@ Lookup::FamilyOf(size_t key) const
 void
 Lookup::Begin()
 {
-	Mode mode = pushdown_->mode;
-
-	begun_ = true;
 	pushdown_->stats.Add(kLookups);
-	choice_.chain = mode == Mode::kOn;
-	if (mode == Mode::kAuto) {
-		governor_ = &pushdown_->GetFamily(FamilyOf(0)).governors[count_ > 1];
-		choice_ = governor_->Choose();
-		start_ = choice_.timed ? Clock::now() : start_;
-		pushdown_->stats.Add(kNoGain, !choice_.chain);
+	governor_ = &pushdown_->GetFamily(FamilyOf(0)).governors[count_ > 1];
+	choice_ = sode_governor_choose(governor_, pushdown_->mode, pushdown_->mount->loader);
+	chain_ = choice_.verdict == SODE_VERDICT_CHAIN;
+	if (!chain_ && choice_.verdict != SODE_VERDICT_OFF) {
+		pushdown_->stats.Add(choice_.verdict == SODE_VERDICT_NO_GAIN ? kNoGain
+									     : kNoProgram);
 	}
-	if (choice_.chain && count_ > 1) {
+	if (chain_ && count_ > 1) {
 		waiting_.resize(count_);
 		std::iota(waiting_.begin(), waiting_.end(), 0);
 		std::sort(waiting_.begin(), waiting_.end(),
@@ -151,7 +135,7 @@ Lookup::PrefetchOne(const Table &table, Block block)
 {
 	if (!IsBytewise(FamilyOf(0))) {
 		pushdown_->stats.Add(kComparator);
-		choice_.chain = false;
+		chain_ = false;
 		return;
 	}
 	auto runs = pushdown_->GetFamily(FamilyOf(0)).GetRuns();
@@ -214,12 +198,12 @@ Lookup::Serve(const Table &table, Block block, char *scratch)
 	if (self == nullptr) {
 		return false;
 	}
-	if (!self->begun_) {
+	if (self->reads_++ == 0) {
 		self->Begin();
 	}
 	bool served = self->Copy(table, block, scratch);
 
-	if (!served && self->choice_.chain && self->trail_used_ + SODE_MAX_TRAIL <= kTrailBytes &&
+	if (!served && self->chain_ && self->trail_used_ + SODE_MAX_TRAIL <= kTrailBytes &&
 	    table.mount.get() == self->pushdown_->mount.get()) {
 		if (self->count_ == 1) {
 			self->PrefetchOne(table, block);

@@ -8,7 +8,6 @@
 #ifndef SODE_ROCKSDB_LOOKUP_H
 #define SODE_ROCKSDB_LOOKUP_H
 
-#include <chrono>
 #include <map>
 
 #include "lib/rocksdb/plan.h"
@@ -16,22 +15,13 @@
 namespace sode
 {
 
-enum class Mode : uint8_t {
-	kOff,
-	kAuto,
-	kOn
-};
-
-/* Returns false unless the text is "auto", "on" or "off". */
-bool ParseMode(const std::string &text, Mode *mode);
-
 /* A database's, shared by its threads. */
 struct Pushdown {
 	Family &GetFamily(rocksdb::ColumnFamilyHandle *handle);
 
 	rocksdb::DB *db = nullptr;
 	std::shared_ptr<Mount> mount;
-	std::atomic<Mode> mode = Mode::kAuto;
+	std::atomic<sode_pushdown> mode = SODE_PUSHDOWN_AUTO;
 	Stats stats;
 
 	std::mutex mutex;
@@ -72,10 +62,10 @@ class Lookup
 	size_t count_;
 
 	/* From the first read on. */
-	bool begun_ = false;
-	Governor *governor_ = nullptr;
-	Governor::Choice choice_ = {};
-	std::chrono::steady_clock::time_point start_;
+	size_t reads_ = 0;
+	sode_governor *governor_ = nullptr;
+	sode_choice choice_ = {};
+	bool chain_ = false;
 	/* With one key: the first run that no chain has started at. */
 	size_t next_run_ = 0;
 	/* With several: those that no chain has reached, in RocksDB's order. */

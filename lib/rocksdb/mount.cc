@@ -8,13 +8,7 @@
 
 #include "lib/rocksdb/table.h"
 
-#ifndef PROGRAM_PATH
-#define PROGRAM_PATH "build/bpf/rocksdb_get.o"
-#endif
-
-__asm__(".pushsection .rodata\n.balign 8\nrocksdb_get_start:\n.incbin \"" PROGRAM_PATH "\"\n"
-	"rocksdb_get_end:\n.popsection");
-extern "C" __attribute__((visibility("hidden"))) const char rocksdb_get_start[], rocksdb_get_end[];
+SODE_EMBED_PROGRAM(rocksdb_get);
 
 namespace sode
 {
@@ -46,73 +40,37 @@ NameOf(const std::string &path)
 	return name.substr(0, name.size() - !name.empty());
 }
 
-namespace
-{
-
-/* Never destroyed, since a static file system can outlive anything. */
-struct Mounts {
-	std::recursive_mutex mutex;
-	std::map<std::string, std::pair<std::unique_ptr<Mount>, size_t>> by_target;
-};
-
-Mounts &
-AllMounts()
-{
-	static auto *mounts = new Mounts;
-
-	return *mounts;
-}
-
-} // namespace
-
 IOStatus
 Mount::Get(const std::string &target, bool read_only, std::shared_ptr<Mount> *result)
 {
-	std::lock_guard guard(AllMounts().mutex);
-	auto &[shared, users] = AllMounts().by_target[target];
+	/* Never destroyed, since a static file system can outlive anything. */
+	static auto *mounts = new std::map<sode_store *, std::weak_ptr<Mount>>;
+	static std::mutex mutex;
+	auto mount = std::make_shared<Mount>();
+	const char *cause;
 
-	if (shared == nullptr) {
-		sode_mount_opts opts = {sizeof(opts), read_only ? SODE_MOUNT_READ_ONLY : 0};
-		auto mount = std::make_unique<Mount>();
-
-		if (sode_connect(target.c_str(), nullptr, &mount->conn_) != 0 ||
-		    sode_mount(mount->conn_, &opts, &mount->volume) != 0) {
-			return IOStatus::IOError(target, sode_last_error());
-		}
-		mount->read_only = read_only;
-		shared = std::move(mount);
-	} else if (shared->read_only != read_only) {
-		return IOStatus::IOError(target, "this process has it mounted in the other mode");
+	if (sode_store_get(target.c_str(), read_only, &mount->store, &cause) != 0) {
+		return IOStatus::IOError(target, cause);
 	}
-	users++;
-	/* Unmounting under the lock keeps the next mount from meeting this one's lease. */
-	result->reset(shared.get(), [target](Mount *) {
-		std::lock_guard last_guard(AllMounts().mutex);
+	mount->volume = mount->store->volume;
+	mount->loader = sode_loader_create(mount->store->conn, "rocksdb_get.o", rocksdb_get_start,
+					   rocksdb_get_end);
+	if (mount->loader == nullptr) {
+		return IOStatus::IOError(target, "out of memory");
+	}
+	std::lock_guard guard(mutex);
+	std::weak_ptr<Mount> &known = (*mounts)[mount->store];
 
-		if (--AllMounts().by_target[target].second == 0) {
-			AllMounts().by_target.erase(target);
-		}
-	});
+	if ((*result = known.lock()) == nullptr) {
+		known = *result = mount;
+	}
 	return IOStatus::OK();
 }
 
 Mount::~Mount()
 {
-	sode_program_free(program_);
-	sode_unmount(volume);
-	sode_disconnect(conn_);
-}
-
-sode_program *
-Mount::Program()
-{
-	std::call_once(loaded_, [this] {
-		sode_program_opts opts = {sizeof(opts), nullptr, "rocksdb_get.o"};
-
-		sode_program_load(conn_, rocksdb_get_start, rocksdb_get_end - rocksdb_get_start,
-				  &opts, &program_);
-	});
-	return program_;
+	sode_loader_free(loader);
+	sode_store_put(store);
 }
 
 std::shared_ptr<Table>
@@ -150,22 +108,6 @@ Mount::Forget(const std::string &name)
 	}
 	tables_.erase(name);
 	times_.erase(name);
-}
-
-bool
-Mount::Lock(const std::string &name)
-{
-	std::lock_guard guard(mutex_);
-
-	return locks_.insert(name).second;
-}
-
-void
-Mount::Unlock(const std::string &name)
-{
-	std::lock_guard guard(mutex_);
-
-	locks_.erase(name);
 }
 
 uint64_t

@@ -9,10 +9,10 @@
 
 #include <memory>
 #include <mutex>
-#include <set>
 #include <unordered_map>
 
-#include "sode/sode.h"
+#include "lib/store/loader.h"
+#include "lib/store/mount.h"
 
 namespace sode
 {
@@ -34,11 +34,10 @@ class Mount
 			    std::shared_ptr<Mount> *mount);
 	~Mount();
 
+	sode_store *store = nullptr;
 	sode_volume *volume = nullptr;
-	bool read_only = false;
-
-	/* rocksdb_get.o, loaded at the first call. NULL if that failed. */
-	sode_program *Program();
+	/* Of rocksdb_get.o. */
+	sode_loader *loader = nullptr;
 
 	/* The table of that name, if RocksDB has it open. */
 	std::shared_ptr<Table> FindTable(const std::string &name);
@@ -47,22 +46,13 @@ class Mount
 	/* The name is about to mean another file, or none. */
 	void Forget(const std::string &name);
 
-	/* The lease keeps other processes out, so these need only this one's locks. */
-	bool Lock(const std::string &name);
-	void Unlock(const std::string &name);
-
 	/* A volume keeps no times, so a file is as old as the first question about it. */
 	uint64_t TimeOf(const std::string &name);
 
       private:
-	sode_conn *conn_ = nullptr;
-	std::once_flag loaded_;
-	sode_program *program_ = nullptr;
-
 	std::mutex mutex_;
 	std::unordered_map<std::string, std::weak_ptr<Table>> tables_;
 	std::unordered_map<std::string, uint64_t> times_;
-	std::set<std::string> locks_;
 };
 
 /* An open file, which keeps its volume mounted. */

@@ -135,7 +135,7 @@ Plan::Run(void *trail, size_t *steps_taken)
 		files[i] = tables[i]->handle;
 	}
 	request.size = sizeof(request);
-	request.program = mount_->Program();
+	request.program = sode_loader_peek(mount_->loader);
 	request.files = files;
 	request.file_count = tables.size();
 	request.offset = steps_[0].offset;

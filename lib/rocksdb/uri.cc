@@ -31,10 +31,12 @@ Create(const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *result)
 		return Status::InvalidArgument(uri, "the URI must be sode:// and then a target");
 	}
 	while (std::getline(rest, option, '&')) {
+		std::string value = option.substr(option.find(':') + 1);
+
 		if (option == "read_only") {
 			read_only = true;
 		} else if (option.rfind("pushdown:", 0) != 0 ||
-			   !ParseMode(option.substr(option.find(':') + 1), &fs->mode)) {
+			   !sode_pushdown_parse(value.data(), value.size(), &fs->mode)) {
 			return Status::InvalidArgument(
 				"unknown option '" + option + "'",
 				"use read_only, or pushdown: and auto, on or off");

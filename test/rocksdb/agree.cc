@@ -60,12 +60,14 @@ class Worker
 		for (int side = 0; side < 2; side++) {
 			rocksdb::DB &db = *sides_[side].db;
 			rocksdb::ColumnFamilyHandle *handle = sides_[side].families[family];
+			std::string end = key.substr(0, 11) + "z";
+			bool reversed = handle->GetComparator()->Compare(key, end) > 0;
 
 			CHECK(kind < 20	  ? db.Put({}, handle, key, value)
 			      : kind < 28 ? db.Merge({}, handle, key, value)
-			      : kind < 32
-				      ? db.Delete({}, handle, key)
-				      : db.DeleteRange({}, handle, key, key.substr(0, 11) + "z"));
+			      : kind < 32 ? db.Delete({}, handle, key)
+					  : db.DeleteRange({}, handle, key,
+							   reversed ? key.substr(0, 11) : end));
 		}
 	}
 

@@ -7,4 +7,4 @@ TEST_DEPS += $(ROCKSDB_DRIVER)
 $(BUILD)/obj/test/rocksdb/%.o: private CXXFLAGS += -O0
 
 $(ROCKSDB_DRIVER): $(call cxx_objects,test/rocksdb) $(ROCKSDB_SO)
-	$(call link_cxx,-lsode_rocksdb $(ROCKSDB_LIBS))
+	$(call link_shared,$(CXX),-lsode_rocksdb $(ROCKSDB_LIBS))

@@ -152,6 +152,43 @@ Trips(const std::string &uri, const Args &args)
 }
 
 void
+Preloaded(const std::string &uri, const Args &)
+{
+	rocksdb::Options options = SmallOptions();
+	std::shared_ptr<rocksdb::Env> env;
+
+	CHECK(rocksdb::Env::CreateFromUri({}, "", uri, &options.env, &env));
+	Db db = OpenLocal(options, "/db");
+
+	AddTable(db.get(), 1);
+	for (uint64_t i = 0; i < 1000; i += 50) {
+		CHECK(Fetch(db.get(), Key(i)) == Value(i));
+	}
+	CHECK(Count(db.get(), "chains") >= 10);
+}
+
+void
+Learn(const std::string &uri, const Args &)
+{
+	Db one_read = Open(uri, "/one", "block_based_table_factory={index_type=kBinarySearch}");
+	Db two_reads = Open(uri, "/two");
+
+	AddTable(one_read.get(), 1);
+	AddTable(two_reads.get(), 1);
+	for (uint64_t i = 0; i < 1000; i++) {
+		CHECK(Fetch(one_read.get(), Key(i)) == Value(i));
+	}
+	CHECK(Count(one_read.get(), "plain.no-program") == Count(one_read.get(), "lookups"));
+	for (uint64_t i = 0; Count(two_reads.get(), "served-reads") < 100; i = (i + 37) % 1000) {
+		CHECK(Fetch(two_reads.get(), Key(i)) == Value(i));
+		CHECK(Fetch(one_read.get(), Key(i)) == Value(i));
+		std::this_thread::sleep_for(std::chrono::milliseconds(1));
+	}
+	CHECK(Count(two_reads.get(), "plain.no-program") >= 64);
+	CHECK(Count(one_read.get(), "chains") == 0 && Count(one_read.get(), "plain.one-read") > 0);
+}
+
+void
 Utilities(const std::string &uri, const Args &)
 {
 	std::unique_ptr<rocksdb::Env> env = EnvOf(uri);
@@ -250,25 +287,31 @@ Damage(const std::string &uri, const Args &)
 	CHECK(corrupt > 0 && corrupt < 1000 && Count(db.get(), "served-reads") > 0);
 }
 
+/*
+ * It fills during a write to the "log", or during a "flush". The large buffer keeps the two apart:
+ * Debian's RocksDB fails an assertion of its own if it changes logs just after one has failed.
+ */
 void
-Full(const std::string &uri, const Args &)
+Full(const std::string &uri, const Args &args)
 {
 	std::unique_ptr<rocksdb::Env> env = EnvOf(uri);
-	Db db = Open(uri, "/db", "disable_auto_compactions=true");
+	Db db = Open(uri, "/db", "disable_auto_compactions=true;write_buffer_size=64M");
+	rocksdb::WriteOptions options;
 	uint64_t available = 0, written = 0;
 	Status status;
 
+	options.disableWAL = args.at(0) == "flush";
 	CHECK(env->GetFreeSpace("/", &available));
 	CHECK(rocksdb::WriteStringToFile(env.get(), std::string(available - (1 << 20), 'b'),
 					 "/ballast"));
-	while ((status = db->Put({}, Key(written), Value(written))).ok()) {
+	while (written < 10000 && (status = db->Put(options, Key(written), Value(written))).ok()) {
 		written++;
 	}
-	CHECK(status.IsNoSpace());
+	CHECK((options.disableWAL ? db->Flush({}) : status).IsNoSpace());
 	CHECK(env->DeleteFile("/ballast"));
 	/* RocksDB's own recovery may be under way. */
 	for (int tries = 0; !(status = db->Resume()).ok(); tries++) {
-		CHECK(tries < 200 ? Status() : status);
+		CHECK(tries < 600 ? Status() : status);
 		std::this_thread::sleep_for(std::chrono::milliseconds(50));
 	}
 	CHECK(db->Put({}, Key(written), Value(written)));
@@ -284,7 +327,7 @@ main(int argc, char **argv)
 	const std::map<std::string, void (*)(const std::string &, const Args &)> scenarios = {
 		{"agree", Agree},	{"trips", Trips},   {"utilities", Utilities},
 		{"write", WriteSynced}, {"verify", Verify}, {"damage", Damage},
-		{"full", Full},
+		{"full", Full},		{"learn", Learn},   {"preloaded", Preloaded},
 	};
 
 	CHECK(argc >= 3);

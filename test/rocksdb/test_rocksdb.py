@@ -2,42 +2,16 @@
 """RocksDB on a volume. driver.cc has the scenarios."""
 
 import os
-import re
-import signal
-import subprocess
-import time
 
 import pytest
-from harness import BUILD, PATIENCE, example_config, params_of, ram_config
+from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, sode
 
-DRIVER = BUILD / "test/rocksdb/driver"
-PRELOADED = {**os.environ, "LD_PRELOAD": str(BUILD / "lib/libsode_rocksdb_preload.so")}
-LEASE_MS = 300
-
-
-def run(*args, env=None, status=0):
-    result = subprocess.run(args, env=env, capture_output=True, text=True, timeout=PATIENCE)
-    assert result.returncode == status, result.stderr
-    return result.stdout if status == 0 else result.stderr
-
-
-def sode(target, *args):
-    return run(BUILD / "bin/sode", "--target", target.tcp, *args)
-
-
-def counters(text):
-    return {name: int(count) for name, count in re.findall(r"^sode\.(\S+): (\d+)$", text, re.M)}
+DRIVER = STORES / "test/rocksdb/driver"
+PRELOADED = {**os.environ, "LD_PRELOAD": str(STORES / "lib/libsode_rocksdb_preload.so")}
 
 
 def table(options):
     return f"block_based_table_factory={{{options}}}"
-
-
-@pytest.fixture
-def volume(start_target):
-    target = start_target(ram_config(mib=256))
-    sode(target, "format", "--cluster-size", "65536")
-    return target
 
 
 HASHED = "data_block_index_type=kDataBlockBinaryAndHash"
@@ -56,7 +30,18 @@ FORMATS = {
     "compressed index": ("compression=kSnappyCompression", 150, 200, "compressed-index"),
     "large": ("write_buffer_size=2M;target_file_size_base=1M", 300, 3000, None),
     "few open tables": ("max_open_files=20;target_file_size_base=16K", 0, 200, "table-not-open"),
+    "comparator": ("comparator=rocksdb.ReverseBytewiseComparator", 0, 200, "comparator"),
+    "large index": (
+        "write_buffer_size=2M;target_file_size_base=2M;"
+        + table("index_type=kBinarySearch;block_size=64;index_shortening=kNoShortening"),
+        100,
+        200,
+        "large-index",
+    ),
 }
+# The others use the release's default, which is 5 or 7.
+if CURRENT_RELEASES:
+    FORMATS |= {f"version {n}": (table(f"format_version={n}"), 0, 200, None) for n in (5, 6)}
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -72,41 +57,35 @@ def test_random_operations_agree_with_a_local_directory(volume, tmp_path, name):
     assert seen["fallback.chain-failed"] == 0
 
 
-@pytest.mark.parametrize("name", ["version 2", "version 4"])
+@pytest.mark.parametrize("name", [name for name in FORMATS if name.startswith("version")])
 def test_a_lookup_through_three_tables_takes_one_chain(volume, name):
     run(DRIVER, "trips", f"sode://{volume.tcp}?pushdown:on", FORMATS[name][0])
     assert volume.stats()["chains"] + volume.stats()["host_hops"] > 0
 
 
-@pytest.mark.parametrize("scenario", ["utilities", "damage", "full"])
+@pytest.mark.parametrize("scenario", ["utilities", "damage", "full log", "full flush"])
 def test_scenario(volume, scenario):
-    run(DRIVER, scenario, f"sode://{volume.vfio}")
+    name, *args = scenario.split()
+    run(DRIVER, name, f"sode://{volume.vfio}", *args)
 
 
 @pytest.mark.parametrize("victim", ["client", "target"])
 def test_every_synced_write_survives_a_kill(start_target, tmp_path, victim):
-    image = tmp_path / "image"
-    image.touch()
-    os.truncate(image, 64 << 20)
-    config = example_config("file")
-    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
-    params_of(config, "bdev_sode_create")[0]["lease_ms"] = LEASE_MS
-    target = start_target(config)
-    sode(target, "format", "--cluster-size", "65536")
-    uri = f"sode://{target.tcp}"
-    with subprocess.Popen([DRIVER, "write", uri], stdout=subprocess.PIPE, text=True) as writer:
-        assert "400\n" in writer.stdout
-        if victim == "client":
-            writer.kill()
-            time.sleep(2 * LEASE_MS / 1000)
-        else:
-            target.stop(signal.SIGKILL)
-        last = ["400", *writer.stdout.read().split()][-1]
-    if victim == "target":
-        target.start()
+    crash = Crash(start_target, tmp_path)
+    uri = f"sode://{crash.target.tcp}"
+    last = crash.kill(victim, [DRIVER, "write", uri], after=400)
     run(DRIVER, "verify", uri, last)
 
 
+def test_preloading_adds_chains_to_an_ordinary_open(volume):
+    run(DRIVER, "preloaded", f"sode://{volume.tcp}?pushdown:on", env=PRELOADED)
+
+
+def test_auto_loads_its_program_only_once_lookups_make_several_reads(volume):
+    run(DRIVER, "learn", f"sode://{volume.tcp}")
+
+
+@pytest.mark.rocksdb_tools
 def test_db_bench_runs_on_it_with_chains(volume):
     out = run(
         "db_bench",
@@ -119,6 +98,7 @@ def test_db_bench_runs_on_it_with_chains(volume):
     assert counters(out)["chains"] > 400
 
 
+@pytest.mark.rocksdb_tools
 def test_a_database_moves_in_is_changed_by_ldb_and_moves_out(volume, tmp_path):
     ldb = ["ldb", f"--fs_uri=sode://{volume.vfio}", "--db=/db"]
     run("ldb", f"--db={tmp_path}/db", "--create_if_missing", "put", "old", "1")
@@ -129,6 +109,7 @@ def test_a_database_moves_in_is_changed_by_ldb_and_moves_out(volume, tmp_path):
     assert run("ldb", f"--db={tmp_path}/back", "scan") == "new : 2\nold : 1\n"
 
 
+@pytest.mark.rocksdb_tools
 @pytest.mark.parametrize(
     ("uri", "cause"),
     [("sode://{}?pushdown:yes", "unknown option 'pushdown:yes'"), ("sode://{}", "format it first")],

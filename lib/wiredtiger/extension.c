@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The extension's start and end, and the calls that an application makes of it. */
+
+#include <err.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sode/wiredtiger.h"
+#include "wiredtiger/cursor.h"
+#include "wiredtiger/options.h"
+
+SODE_EMBED_PROGRAM(wiredtiger_search);
+
+static const char *const g_counter_names[SODE_WT_COUNTERS] = {
+	[SODE_WT_LOOKUPS] = "lookups",
+	[SODE_WT_CHAINS] = "chains",
+	[SODE_WT_ROUND_TRIPS] = "round-trips",
+	[SODE_WT_PREFETCHED_BLOCKS] = "prefetched-blocks",
+	[SODE_WT_SERVED_READS] = "served-reads",
+	[SODE_WT_PLAIN_READS] = "plain-reads",
+	[SODE_WT_HOPS] = "hops",
+	[SODE_WT_DEVICE_HOPS] = "device-hops",
+	[SODE_WT_CHAIN_NS] = "chain-ns",
+	[SODE_WT_LAG_NS] = "lag-ns",
+	[SODE_WT_NO_GAIN] = "plain.no-gain",
+	[SODE_WT_NO_PROGRAM] = "plain.no-program",
+	[SODE_WT_NO_KEY] = "plain.no-key",
+	[SODE_WT_OVERWRITTEN] = "fallback.overwritten",
+	[SODE_WT_OVERFLOW_KEYS] = "fallback.overflow-key",
+	[SODE_WT_COMPRESSED_PAGES] = "fallback.compressed-page",
+	[SODE_WT_LARGE_PAGES] = "fallback.large-page",
+	[SODE_WT_UNKNOWN_FORMAT] = "fallback.unknown-format",
+	[SODE_WT_CHAIN_FAILED] = "fallback.chain-failed",
+};
+
+static pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, sode_wt_fs) g_file_systems;
+
+static struct sode_wt_fs *
+find(WT_CONNECTION *connection)
+{
+	struct sode_wt_fs *fs;
+
+	pthread_mutex_lock(&g_mutex);
+	LIST_FOREACH(fs, &g_file_systems, link) {
+		if (fs->connection == connection) {
+			break;
+		}
+	}
+	pthread_mutex_unlock(&g_mutex);
+	return fs;
+}
+
+static int
+destroy(struct sode_wt_fs *fs, WT_SESSION *session)
+{
+	int rc;
+
+	sode_loader_free(fs->loader);
+	rc = sode_wt_check(fs, session, sode_store_put(fs->store));
+	free(fs);
+	return rc;
+}
+
+static int
+terminate(WT_FILE_SYSTEM *iface, WT_SESSION *session)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+
+	for (int i = 0; fs->report && i < SODE_WT_COUNTERS; i++) {
+		fs->api->msg_printf(fs->api, session, "sode.%s: %" PRIu64, g_counter_names[i],
+				    (uint64_t)fs->counters[i]);
+	}
+	pthread_mutex_lock(&g_mutex);
+	LIST_REMOVE(fs, link);
+	pthread_mutex_unlock(&g_mutex);
+	return destroy(fs, session);
+}
+
+static int
+mount_volume(struct sode_wt_fs *fs, WT_CONFIG_ARG *config)
+{
+	struct sode_wt_start start = {};
+	WT_CONFIG_PARSER *parser = NULL;
+	const char *cause;
+	int rc;
+
+	if ((rc = fs->api->config_parser_open_arg(fs->api, NULL, config, &parser)) != 0 ||
+	    (rc = sode_wt_parse(fs->api, parser, &fs->settings, &start)) != 0) {
+		return rc;
+	}
+	if (start.target[0] == '\0') {
+		fs->api->err_printf(fs->api, NULL, "sode: name a target: config=(target=\"...\")");
+		return EINVAL;
+	}
+	if ((rc = sode_store_get(start.target, start.read_only, &fs->store, &cause)) != 0) {
+		fs->api->err_printf(fs->api, NULL, "sode: %s", cause);
+		return -rc;
+	}
+	fs->report = start.report;
+	fs->loader = sode_loader_create(fs->store->conn, "wiredtiger_search.o",
+					wiredtiger_search_start, wiredtiger_search_end);
+	return fs->loader != NULL ? 0 : ENOMEM;
+}
+
+/* WiredTiger's structs differ between releases, so with another nothing of it can be called. */
+static bool
+is_our_release(void)
+{
+	int major, minor, patch;
+	const char *running = wiredtiger_version(&major, &minor, &patch);
+
+	if (major != WIREDTIGER_VERSION_MAJOR || minor != WIREDTIGER_VERSION_MINOR) {
+		warnx("libsode_wiredtiger was built for %s, not %s: build it with WIREDTIGER_DIR",
+		      WIREDTIGER_VERSION_STRING, running);
+		return false;
+	}
+	return true;
+}
+
+int
+sode_wiredtiger_init(WT_CONNECTION *connection, WT_CONFIG_ARG *config)
+{
+	struct sode_wt_fs *fs;
+	int rc;
+
+	if (!is_our_release()) {
+		return ENOTSUP;
+	}
+	if ((fs = calloc(1, sizeof(*fs))) == NULL) {
+		return ENOMEM;
+	}
+	sode_wt_fs_init(&fs->iface);
+	fs->iface.terminate = terminate;
+	fs->connection = connection;
+	fs->api = connection->get_extension_api(connection);
+	fs->settings.mode = SODE_PUSHDOWN_AUTO;
+	if ((rc = mount_volume(fs, config)) != 0 ||
+	    (rc = connection->set_file_system(connection, &fs->iface, NULL)) != 0) {
+		destroy(fs, NULL);
+		return rc;
+	}
+	sode_wt_watch(connection);
+	pthread_mutex_lock(&g_mutex);
+	LIST_INSERT_HEAD(&g_file_systems, fs, link);
+	pthread_mutex_unlock(&g_mutex);
+	return 0;
+}
+
+int
+wiredtiger_extension_init(WT_CONNECTION *connection, WT_CONFIG_ARG *config)
+{
+	return sode_wiredtiger_init(connection, config);
+}
+
+int
+sode_wiredtiger_reconfigure(WT_CONNECTION *connection, const char *config)
+{
+	struct sode_wt_fs *fs = find(connection);
+	WT_CONFIG_PARSER *parser;
+	int rc;
+
+	if (fs == NULL || config == NULL) {
+		return EINVAL;
+	}
+	rc = fs->api->config_parser_open(fs->api, NULL, config, strlen(config), &parser);
+	return rc != 0 ? rc : sode_wt_parse(fs->api, parser, &fs->settings, NULL);
+}
+
+int
+sode_wiredtiger_get_counter(WT_CONNECTION *connection, const char *name, uint64_t *value)
+{
+	struct sode_wt_fs *fs = find(connection);
+
+	for (int i = 0; fs != NULL && i < SODE_WT_COUNTERS; i++) {
+		if (strcmp(name, g_counter_names[i]) == 0) {
+			*value = fs->counters[i];
+			return 0;
+		}
+	}
+	return fs != NULL ? ENOENT : EINVAL;
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* WiredTiger's WT_FILE_SYSTEM on a volume. A change of names is durable when it returns. */
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "wiredtiger/plug_in.h"
+
+/* More than a volume takes, so that it refuses a name that was cut short. */
+#define NAME_SIZE (2 * SODE_MAX_NAME)
+
+struct listing {
+	size_t directory_len;
+	uint32_t most;
+	uint32_t count;
+	char **names;
+};
+
+int
+sode_wt_check(struct sode_wt_fs *fs, WT_SESSION *session, int64_t rc)
+{
+	if (rc >= 0) {
+		return 0;
+	}
+	fs->api->err_printf(fs->api, session, "%s: %s", sode_last_error(), strerror(-rc));
+	return rc == -EROFS ? EACCES : (int)-rc;
+}
+
+/* The name on the volume. Every path starts at its root, which is "". */
+static char *
+name_of(const char *path, char name[NAME_SIZE])
+{
+	size_t len = 0;
+
+	for (size_t part; *path != '\0'; path += part + (path[part] == '/')) {
+		part = strcspn(path, "/");
+		if (part == 2 && memcmp(path, "..", 2) == 0) {
+			while (len > 0 && name[--len] != '/') {
+			}
+		} else if (part > 1 || (part == 1 && *path != '.')) {
+			len += snprintf(name + len, NAME_SIZE - len, "%s%.*s", len > 0 ? "/" : "",
+					(int)part, path);
+			if (len >= NAME_SIZE) {
+				return name;
+			}
+		}
+	}
+	name[len] = '\0';
+	return name;
+}
+
+static int
+free_list(WT_FILE_SYSTEM *iface, WT_SESSION *session, char **names, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		free(names[i]);
+	}
+	free(names);
+	return 0;
+}
+
+static int
+add_entry(const char *name, uint64_t size, void *arg)
+{
+	struct listing *listing = arg;
+	const char *rest = name + listing->directory_len;
+	size_t len = strcspn(rest, "/");
+	const char *last = listing->count > 0 ? listing->names[listing->count - 1] : "";
+	char **names;
+
+	/* A subdirectory's files come together, and make one entry. */
+	if (len == 0 || (strncmp(last, rest, len) == 0 && last[len] == '\0')) {
+		return 0;
+	}
+	names = reallocarray(listing->names, listing->count + 1, sizeof(*names));
+	listing->names = names ?: listing->names;
+	if (names == NULL || (names[listing->count] = strndup(rest, len)) == NULL) {
+		return ENOMEM;
+	}
+	return ++listing->count == listing->most ? EOVERFLOW : 0;
+}
+
+static int
+list(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
+     uint32_t most, char ***names, uint32_t *count)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+	char name[NAME_SIZE], start[2 * NAME_SIZE];
+	size_t len = strlen(name_of(directory, name));
+	struct listing listing = {.directory_len = len + (len > 0), .most = most};
+	int rc;
+
+	snprintf(start, sizeof(start), "%s%s%s", name, len > 0 ? "/" : "", prefix ?: "");
+	rc = sode_list_prefix(fs->store->volume, start, add_entry, &listing);
+	if (rc != 0 && rc != EOVERFLOW) {
+		free_list(iface, session, listing.names, listing.count);
+		return rc > 0 ? rc : sode_wt_check(fs, session, rc);
+	}
+	*names = listing.names;
+	*count = listing.count;
+	return 0;
+}
+
+static int
+list_all(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
+	 char ***names, uint32_t *count)
+{
+	return list(iface, session, directory, prefix, UINT32_MAX, names, count);
+}
+
+static int
+list_one(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
+	 char ***names, uint32_t *count)
+{
+	return list(iface, session, directory, prefix, 1, names, count);
+}
+
+static int
+size_of(struct sode_wt_fs *fs, const char *path, wt_off_t *size)
+{
+	struct sode_file *file = NULL;
+	char name[NAME_SIZE];
+	int rc = sode_open(fs->store->volume, name_of(path, name), 0, &file);
+
+	*size = rc == 0 ? sode_file_size(file) : 0;
+	sode_close(file);
+	return rc;
+}
+
+static int
+get_size(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *path, wt_off_t *size)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+
+	return sode_wt_check(fs, session, size_of(fs, path, size));
+}
+
+static int
+exists(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *path, bool *found)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+	wt_off_t size;
+	int rc = size_of(fs, path, &size);
+
+	*found = rc == 0;
+	return rc == -ENOENT ? 0 : sode_wt_check(fs, session, rc);
+}
+
+static int
+open_file(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *path, WT_FS_OPEN_FILE_TYPE type,
+	  uint32_t flags, WT_FILE_HANDLE **result)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+	uint32_t how = flags & WT_FS_OPEN_CREATE ? SODE_OPEN_CREATE : 0;
+	struct sode_file *handle = NULL;
+	char name[NAME_SIZE];
+	int rc = 0;
+
+	name_of(path, name);
+	if (how != 0 && flags & WT_FS_OPEN_EXCLUSIVE) {
+		how |= SODE_OPEN_EXCLUSIVE;
+	}
+	if (type != WT_FS_OPEN_FILE_TYPE_DIRECTORY) {
+		rc = sode_wt_check(fs, session, sode_open(fs->store->volume, name, how, &handle));
+	}
+	if (rc == 0 && (rc = sode_wt_file_create(fs, handle, path, name, type, result)) != 0) {
+		sode_close(handle);
+	}
+	return rc;
+}
+
+static int
+remove_file(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *path, uint32_t flags)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+	char name[NAME_SIZE];
+
+	return sode_wt_check(fs, session, sode_delete(fs->store->volume, name_of(path, name)));
+}
+
+static int
+rename_file(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *from, const char *to,
+	    uint32_t flags)
+{
+	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
+	char old_name[NAME_SIZE], new_name[NAME_SIZE];
+
+	return sode_wt_check(
+		fs, session,
+		sode_rename(fs->store->volume, name_of(from, old_name), name_of(to, new_name)));
+}
+
+void
+sode_wt_fs_init(WT_FILE_SYSTEM *iface)
+{
+	iface->fs_directory_list = list_all;
+	iface->fs_directory_list_single = list_one;
+	iface->fs_directory_list_free = free_list;
+	iface->fs_exist = exists;
+	iface->fs_open_file = open_file;
+	iface->fs_remove = remove_file;
+	iface->fs_rename = rename_file;
+	iface->fs_size = get_size;
+}

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What the stores' tests share. SODE_STORES names a build for their current releases."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from harness import BUILD, PATIENCE, example_config, params_of
+
+STORES = Path(os.environ.get("SODE_STORES", BUILD))
+CURRENT_RELEASES = STORES != BUILD
+LEASE_MS = 500
+
+
+def run(*args, env=None, status=0):
+    result = subprocess.run(args, env=env, capture_output=True, text=True, timeout=2 * PATIENCE)
+    assert result.returncode == status, result.stderr
+    return result.stdout if status == 0 else result.stderr
+
+
+def sode(target, *args):
+    return run(BUILD / "bin/sode", "--target", target.tcp, *args)
+
+
+def counters(text):
+    """The last value of each."""
+    return {name: int(count) for name, count in re.findall(r"\bsode\.(\S+): (\d+)$", text, re.M)}
+
+
+class Crash:
+    """A volume in a file, with a short lease."""
+
+    def __init__(self, start_target, directory, mib=64):
+        image = directory / "image"
+        image.touch()
+        os.truncate(image, mib << 20)
+        config = example_config("file")
+        params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
+        params_of(config, "bdev_sode_create")[0]["lease_ms"] = LEASE_MS
+        self.target = start_target(config)
+        sode(self.target, "format", "--cluster-size", "65536")
+
+    @staticmethod
+    def outlast_lease():
+        time.sleep(2 * LEASE_MS / 1000)
+
+    def kill(self, victim, command, after):
+        """Kills the client or the target once the command prints `after`. Returns its last line."""
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as writer:
+            assert f"{after}\n" in writer.stdout
+            if victim == "client":
+                writer.kill()
+                self.outlast_lease()
+            else:
+                self.target.stop(signal.SIGKILL)
+            last = [str(after), *writer.stdout.read().split()][-1]
+        if victim == "target":
+            self.target.start()
+        return last
