@@ -3,8 +3,9 @@
 BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir)))
 # The plug-ins' shared libraries would bring a second libsode.
-PLUGIN_OBJS := $(ROCKSDB_OBJS) $(STORE_OBJS)
-PLUGIN_LIBS := $(ROCKSDB_LIBS) -lstdc++
+PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)
+PLUGIN_LIBS := $(ROCKSDB_LIBS) $(WIREDTIGER_LIBS) -lstdc++ \
+	-Xlinker --export-dynamic-symbol=sode_wiredtiger_init
 # The simulator runs the target's own placement and modelled clock.
 SIMULATED_OBJS := $(MODEL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)

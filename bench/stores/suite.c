@@ -35,6 +35,8 @@ static const struct database g_databases[] = {
 	{{"partitioned", &bench_rocksdb, PARTITIONED, 1}, "rocksdb_gain", false},
 	{{"filters", &bench_rocksdb, PARTITIONED FILTERS, 1}, NULL, false},
 	{{"default", &bench_rocksdb, "", 0}, NULL, true},
+	{{"small-pages", &bench_wiredtiger, BENCH_SMALL_PAGES, 2}, "wiredtiger_gain", false},
+	{{"default", &bench_wiredtiger, "", 0}, NULL, true},
 };
 #define DATABASES SPDK_COUNTOF(g_databases)
 
