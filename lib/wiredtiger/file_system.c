@@ -39,8 +39,9 @@ name_of(const char *path, char name[NAME_SIZE])
 	for (size_t part; *path != '\0'; path += part + (path[part] == '/')) {
 		part = strcspn(path, "/");
 		if (part == 2 && memcmp(path, "..", 2) == 0) {
-			while (len > 0 && name[--len] != '/') {
-			}
+			const char *slash = memrchr(name, '/', len);
+
+			len = slash != NULL ? slash - name : 0;
 		} else if (part > 1 || (part == 1 && *path != '.')) {
 			len += snprintf(name + len, NAME_SIZE - len, "%s%.*s", len > 0 ? "/" : "",
 					(int)part, path);
