@@ -13,7 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "copy.h"
 #include "process.h"
 
 /* As for a file, each copy reclaims what a killed one left. */
@@ -32,15 +31,22 @@ struct export
 };
 
 /* A store may be given "/db" or "./db" for the names that start with "db/". */
+static const char *
+from_root(const char *name)
+{
+	while (name[0] == '/' || strncmp(name, "./", 2) == 0) {
+		name++;
+	}
+	return name;
+}
+
 static struct prefix
 prefix_of(const char *name)
 {
 	struct prefix prefix;
 	size_t len;
 
-	while (name[0] == '/' || strncmp(name, "./", 2) == 0) {
-		name++;
-	}
+	name = from_root(name);
 	for (len = strnlen(name, SODE_MAX_NAME + 1); len > 0 && name[len - 1] == '/'; len--) {
 	}
 	snprintf(prefix.text, sizeof(prefix.text), "%.*s/", (int)len, name);
@@ -53,17 +59,52 @@ stop_at_first(const char *name, uint64_t size, void *arg)
 	return arg == NULL || strcmp(name, arg) != 0;
 }
 
+static bool
+ends_in_slash(const char *name)
+{
+	return name[0] != '\0' && name[strlen(name) - 1] == '/';
+}
+
+static bool
+is_file(struct sode_volume *volume, const char *name)
+{
+	struct sode_file *file = NULL;
+	bool found = !ends_in_slash(name) && sode_open(volume, name, 0, &file) == 0;
+
+	sode_close(file);
+	return found;
+}
+
+const char *
+cli_file_name(struct sode_volume *volume, const char *name)
+{
+	const char *plain = from_root(name);
+
+	return plain == name || plain[0] == '\0' || is_file(volume, name) ? name : plain;
+}
+
+bool
+cli_is_root(const char *name)
+{
+	return name[0] != '\0' && (from_root(name)[0] == '\0' || strcmp(from_root(name), ".") == 0);
+}
+
 bool
 cli_is_directory(struct sode_volume *volume, const char *name)
 {
-	struct sode_file *file;
+	return !is_file(volume, cli_file_name(volume, name)) &&
+	       sode_list_prefix(volume, prefix_of(name).text, stop_at_first, NULL) > 0;
+}
 
-	if (name[0] != '\0' && name[strlen(name) - 1] != '/' &&
-	    sode_open(volume, name, 0, &file) == 0) {
-		sode_close(file);
-		return false;
+int
+cli_put_file(const struct cli_source *source, struct sode_volume *volume, const char *name,
+	     bool replace)
+{
+	/* A file of that name would hide the directory from the stores and from get. */
+	if (ends_in_slash(name) || cli_is_root(name) || cli_is_directory(volume, name)) {
+		return cli_fail("%s names a directory: give the file's whole name", name);
 	}
-	return sode_list_prefix(volume, prefix_of(name).text, stop_at_first, NULL) > 0;
+	return cli_copy_to_volume(source, volume, cli_file_name(volume, name), replace);
 }
 
 static int
@@ -84,8 +125,7 @@ is_unsafe(const char *name)
 {
 	char path[SODE_MAX_NAME + 8];
 
-	snprintf(path, sizeof(path), "/%s%s", name,
-		 name[0] && name[strlen(name) - 1] != '/' ? "/" : "");
+	snprintf(path, sizeof(path), "/%s%s", name, name[0] && !ends_in_slash(name) ? "/" : "");
 	return strstr(path, "//") != NULL || strstr(path, "/./") != NULL ||
 	       strstr(path, "/../") != NULL;
 }
@@ -156,11 +196,15 @@ put_tree(struct sode_volume *volume, const char *path)
 int
 cli_put_directory(struct sode_volume *volume, const char *path, const char *name)
 {
-	struct prefix prefix = prefix_of(name);
+	struct prefix prefix = prefix_of(name), file = prefix;
 	int status;
 
 	if (is_unsafe(prefix.text)) {
 		return cli_misuse("'%s' cannot name a directory in the volume: give a name", name);
+	}
+	file.text[strlen(file.text) - 1] = '\0';
+	if (is_file(volume, file.text)) {
+		return cli_fail("%s is a file in the volume; rm deletes it", file.text);
 	}
 	if (sode_list_prefix(volume, prefix.text, stop_at_first, prefix.text) > 0) {
 		return cli_fail("%s is in the volume already; rm --recursive deletes it",
@@ -195,9 +239,8 @@ get_entry(const char *name, uint64_t size, void *arg)
 	if (cli_interrupted()) {
 		return CLI_FAILURE;
 	}
-	return size == 0 && name[strlen(name) - 1] == '/'
-		       ? 0
-		       : cli_copy_from_volume(export->volume, name, path);
+	return size == 0 && ends_in_slash(name) ? 0
+						: cli_copy_from_volume(export->volume, name, path);
 }
 
 static int
@@ -228,7 +271,7 @@ publish(const char *stage, const char *path)
 int
 cli_get_directory(struct sode_volume *volume, const char *name, const char *path)
 {
-	struct prefix prefix = prefix_of(name);
+	struct prefix prefix = cli_is_root(name) ? (struct prefix){} : prefix_of(name);
 	char parent[PATH_MAX], stage[PATH_MAX];
 	struct export export = {volume, strlen(prefix.text), stage};
 	int status;

@@ -107,8 +107,7 @@ cli_put(const struct cli_args *args)
 		source.size = S_ISREG(st.st_mode) ? st.st_size : 0;
 		status = S_ISDIR(st.st_mode)
 				 ? cli_put_directory(session.volume, local.path, destination(args))
-				 : cli_copy_to_volume(&source, session.volume, destination(args),
-						      true);
+				 : cli_put_file(&source, session.volume, destination(args), true);
 	}
 	close(local.fd);
 	return cli_close(&session, status);
@@ -122,7 +121,8 @@ cli_get(const struct cli_args *args)
 	int status = cli_mount(&session, args, SODE_MOUNT_READ_ONLY);
 
 	if (status == 0) {
-		status = cli_is_directory(session.volume, name)
+		name = cli_file_name(session.volume, name);
+		status = cli_is_root(name) || cli_is_directory(session.volume, name)
 				 ? cli_get_directory(session.volume, name, destination(args))
 				 : cli_copy_from_volume(session.volume, name, destination(args));
 	}
@@ -133,7 +133,7 @@ static int
 remove_one(const struct cli_args *args, struct sode_volume *volume, const char *name)
 {
 	if (!cli_is_directory(volume, name)) {
-		return cli_check(sode_delete(volume, name));
+		return cli_check(sode_delete(volume, cli_file_name(volume, name)));
 	}
 	return args->text[OPT_RECURSIVE]
 		       ? cli_remove_directory(volume, name)

@@ -9,6 +9,7 @@
 
 #include "bpf/kv_tree.h"
 #include "copy.h"
+#include "directory.h"
 #include "kv_programs.h"
 #include "process.h"
 
@@ -37,7 +38,7 @@ cli_kv_create(const struct cli_args *args)
 	}
 	status = cli_mount(&session, args, 0);
 	if (status == 0) {
-		status = cli_copy_to_volume(&source, session.volume, args->operands[0], replace);
+		status = cli_put_file(&source, session.volume, args->operands[0], replace);
 	}
 	return cli_close(&session, status);
 }

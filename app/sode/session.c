@@ -2,6 +2,7 @@
 
 #include "session.h"
 
+#include "directory.h"
 #include "embedded.h"
 #include "launch/child.h"
 #include "process.h"
@@ -52,8 +53,11 @@ cli_open(struct cli_session *session, const struct cli_args *args, const char *n
 		return cli_misuse("--profile is for the embedded target: give a running one its "
 				  "profile with the RPC bdev_sode_set_profile");
 	}
-	status = cli_mount(session, args, SODE_MOUNT_READ_ONLY);
-	return status ? status : cli_check(sode_open(session->volume, name, 0, &session->file));
+	if ((status = cli_mount(session, args, SODE_MOUNT_READ_ONLY)) != 0) {
+		return status;
+	}
+	name = cli_file_name(session->volume, name);
+	return cli_check(sode_open(session->volume, name, 0, &session->file));
 }
 
 static void

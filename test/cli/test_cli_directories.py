@@ -28,6 +28,23 @@ def test_a_directory_goes_in_and_comes_out_the_same(remote):
     assert remote.ok("ls") == ""
 
 
+def test_names_are_those_that_the_stores_see(remote):
+    (remote.cwd / "tree").mkdir()
+    (remote.cwd / "file").write_text("text")
+    remote.ok("put", "file", "/db/file")
+    remote.ok("put", "file", "./top")
+    for name in ("db", "/db/", "new/", "/"):
+        assert "names a directory" in remote.fails("put", "file", name)
+    assert "is a file" in remote.fails("put", "tree", "/top/")
+    assert remote.ok("ls") == "4\tdb/file\n4\ttop\n"
+
+    assert remote.ok("get", "/top", "-") == "text"
+    remote.ok("get", "/", "all")
+    assert contents(remote.cwd / "all") == {"db": False, "db/file": b"text", "top": b"text"}
+    remote.ok("rm", "/db/file")
+    assert remote.ok("ls") == "4\ttop\n"
+
+
 def test_a_copy_that_fails_leaves_nothing(remote):
     tree = remote.cwd / "db"
     tree.mkdir()
