@@ -5,4 +5,4 @@ WIREDTIGER_DRIVER := $(BUILD)/test/wiredtiger/driver
 TEST_DEPS += $(WIREDTIGER_DRIVER)
 
 $(WIREDTIGER_DRIVER): $(call objects,test/wiredtiger) $(WIREDTIGER_SO)
-	$(call link_shared,$(CC),-lsode_wiredtiger $(WIREDTIGER_LIBS) -llz4)
+	$(call link_shared,$(CC),-rdynamic -lsode_wiredtiger $(WIREDTIGER_LIBS) -llz4)

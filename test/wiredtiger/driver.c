@@ -237,7 +237,7 @@ main(int argc, char **argv)
 	} scenarios[] = {
 		{"agree", agree},	 {"trips", trips},     {"learn", learn},
 		{"write", write_synced}, {"verify", verify},   {"make", make},
-		{"overfill", overfill},	 {"sharing", sharing},
+		{"overfill", overfill},	 {"sharing", sharing}, {"stale", stale},
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {
