@@ -18,7 +18,10 @@
 namespace sode
 {
 
-/** DB::Open() on the URI's volume, with pushdown. It does not use `options.env`. */
+/**
+ * DB::Open() on the URI's volume, with pushdown, or DB::OpenForReadOnly() if the URI says
+ * `read_only`. It does not use `options.env`, and refuses an `sst_file_manager`.
+ */
 rocksdb::Status OpenRocksDB(const std::string &uri, const rocksdb::Options &options,
 			    const std::string &name, std::unique_ptr<rocksdb::DB> *db);
 
@@ -29,7 +32,7 @@ rocksdb::Status OpenRocksDB(const std::string &uri, const rocksdb::DBOptions &op
 			    std::vector<rocksdb::ColumnFamilyHandle *> *handles,
 			    std::unique_ptr<rocksdb::DB> *db);
 
-/** For an Env of your own, as BackupEngine, SstFileWriter and DestroyDB() need. */
+/** For an Env of your own, as BackupEngine, SstFileWriter, SstFileManager and DestroyDB() need. */
 rocksdb::Status NewRocksDBFileSystem(const std::string &uri,
 				     std::shared_ptr<rocksdb::FileSystem> *fs);
 

@@ -2,9 +2,8 @@
 
 /* The wrapper. A file system never sees keys, so this notes them for the reads that follow. */
 
-#include <rocksdb/utilities/stackable_db.h>
-
 #include "lib/rocksdb/file_system.h"
+#include "lib/rocksdb/forwarding.h"
 #include "sode/rocksdb.h"
 
 using rocksdb::ColumnFamilyHandle;
@@ -22,11 +21,11 @@ struct EnvOwner {
 	std::unique_ptr<rocksdb::Env> env;
 };
 
-class PushdownDB : public EnvOwner, public rocksdb::StackableDB
+class PushdownDB : public EnvOwner, public ForwardingDB
 {
       public:
 	PushdownDB(std::unique_ptr<rocksdb::DB> db, const FileSystem &fs)
-	    : StackableDB(db.release())
+	    : ForwardingDB(db.release())
 	{
 		pushdown_.db = db_;
 		pushdown_.mount = fs.mount;
@@ -56,19 +55,26 @@ class PushdownDB : public EnvOwner, public rocksdb::StackableDB
 		db_->MultiGet(options, count, families, keys, values, timestamps, statuses, sorted);
 	}
 
-	/* In later releases, all other forms lead to those two. */
+	/*
+	 * In later releases, all other forms lead to those two. Here each leads to its own form,
+	 * since a wrapper below, such as DBWithTTL, may have none with timestamps.
+	 */
 #if ROCKSDB_MAJOR < 9 || (ROCKSDB_MAJOR == 9 && ROCKSDB_MINOR == 0)
 	Status Get(const ReadOptions &options, ColumnFamilyHandle *family, const Slice &key,
 		   PinnableSlice *value) override
 	{
-		return Get(options, family, key, value, nullptr);
+		Lookup lookup(&pushdown_, &family, true, &key, 1);
+
+		return db_->Get(options, family, key, value);
 	}
 
 	void MultiGet(const ReadOptions &options, size_t count, ColumnFamilyHandle **families,
 		      const Slice *keys, PinnableSlice *values, Status *statuses,
 		      bool sorted) override
 	{
-		MultiGet(options, count, families, keys, values, nullptr, statuses, sorted);
+		Lookup lookup(&pushdown_, families, false, keys, count);
+
+		db_->MultiGet(options, count, families, keys, values, statuses, sorted);
 	}
 
 	void MultiGet(const ReadOptions &options, ColumnFamilyHandle *family, size_t count,
@@ -84,7 +90,9 @@ class PushdownDB : public EnvOwner, public rocksdb::StackableDB
 		      const Slice *keys, PinnableSlice *values, Status *statuses,
 		      bool sorted) override
 	{
-		MultiGet(options, family, count, keys, values, nullptr, statuses, sorted);
+		Lookup lookup(&pushdown_, &family, true, keys, count);
+
+		db_->MultiGet(options, family, count, keys, values, statuses, sorted);
 	}
 
 	std::vector<Status> MultiGet(const ReadOptions &options,
@@ -103,15 +111,11 @@ class PushdownDB : public EnvOwner, public rocksdb::StackableDB
 				     const std::vector<Slice> &keys,
 				     std::vector<std::string> *values) override
 	{
-		return MultiGet(options, families, keys, values, nullptr);
+		Lookup lookup(&pushdown_, families.data(), false, keys.data(), keys.size());
+
+		return db_->MultiGet(options, families, keys, values);
 	}
 #endif
-
-	/* StackableDB leaves this out. */
-	Status Resume() override
-	{
-		return db_->Resume();
-	}
 
 	bool GetIntProperty(ColumnFamilyHandle *family, const Slice &name, uint64_t *value) override
 	{
@@ -180,6 +184,52 @@ class PushdownDB : public EnvOwner, public rocksdb::StackableDB
 	Pushdown pushdown_;
 };
 
+/* Without `families` it opens those that the short form of DB::Open() does. */
+Status
+Open(const std::string &uri, const rocksdb::Options &options, const std::string &name,
+     const std::vector<rocksdb::ColumnFamilyDescriptor> *families,
+     std::vector<ColumnFamilyHandle *> *handles, std::unique_ptr<rocksdb::DB> *db)
+{
+	std::shared_ptr<rocksdb::FileSystem> fs;
+
+	/* It deletes files through an Env of its own, which is likely to be the local one. */
+	if (options.sst_file_manager != nullptr) {
+		return Status::InvalidArgument(
+			"sst_file_manager needs the volume's Env",
+			"make one with NewRocksDBFileSystem(), open on it, and call WrapRocksDB()");
+	}
+	Status status = NewRocksDBFileSystem(uri, &fs);
+
+	if (!status.ok()) {
+		return status;
+	}
+	bool read_only = static_cast<FileSystem &>(*fs).mount->store->read_only;
+	std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(fs);
+	std::vector<rocksdb::ColumnFamilyDescriptor> usual = {
+		{rocksdb::kDefaultColumnFamilyName, options}};
+	rocksdb::DBOptions on_volume = options;
+#if ROCKSDB_MAJOR >= 10
+	std::unique_ptr<rocksdb::DB> opened;
+#else
+	rocksdb::DB *opened = nullptr;
+#endif
+
+	if (options.persist_stats_to_disk && !read_only) {
+		usual.emplace_back(rocksdb::kPersistentStatsColumnFamilyName, options);
+	}
+	families = families ?: &usual;
+	on_volume.env = env.get();
+	status = read_only ? rocksdb::DB::OpenForReadOnly(on_volume, name, *families, handles,
+							  &opened)
+			   : rocksdb::DB::Open(on_volume, name, *families, handles, &opened);
+	if (status.ok()) {
+		/* NOLINTNEXTLINE(performance-move-const-arg): in later releases it is an owner. */
+		*db = WrapRocksDB(std::unique_ptr<rocksdb::DB>(std::move(opened)));
+		static_cast<PushdownDB &>(**db).env = std::move(env);
+	}
+	return status;
+}
+
 } // namespace
 
 std::unique_ptr<rocksdb::DB>
@@ -198,44 +248,15 @@ OpenRocksDB(const std::string &uri, const rocksdb::DBOptions &options, const std
 	    const std::vector<rocksdb::ColumnFamilyDescriptor> &families,
 	    std::vector<ColumnFamilyHandle *> *handles, std::unique_ptr<rocksdb::DB> *db)
 {
-	std::shared_ptr<rocksdb::FileSystem> fs;
-	Status status = NewRocksDBFileSystem(uri, &fs);
-
-	if (!status.ok()) {
-		return status;
-	}
-	std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(fs);
-	rocksdb::DBOptions on_volume = options;
-	std::unique_ptr<rocksdb::DB> opened;
-
-	on_volume.env = env.get();
-#if ROCKSDB_MAJOR >= 10
-	status = rocksdb::DB::Open(on_volume, name, families, handles, &opened);
-#else
-	rocksdb::DB *raw = nullptr;
-
-	status = rocksdb::DB::Open(on_volume, name, families, handles, &raw);
-	opened.reset(raw);
-#endif
-	if (status.ok()) {
-		*db = WrapRocksDB(std::move(opened));
-		static_cast<PushdownDB &>(**db).env = std::move(env);
-	}
-	return status;
+	return Open(uri, rocksdb::Options(options, {}), name, &families, handles, db);
 }
 
 Status
 OpenRocksDB(const std::string &uri, const rocksdb::Options &options, const std::string &name,
 	    std::unique_ptr<rocksdb::DB> *db)
 {
-	std::vector<rocksdb::ColumnFamilyDescriptor> families = {
-		{rocksdb::kDefaultColumnFamilyName, options}};
 	std::vector<ColumnFamilyHandle *> handles;
-
-	if (options.persist_stats_to_disk) {
-		families.emplace_back(rocksdb::kPersistentStatsColumnFamilyName, options);
-	}
-	Status status = OpenRocksDB(uri, options, name, families, &handles, db);
+	Status status = Open(uri, options, name, nullptr, &handles, db);
 
 	/* The database has handles of its own for these. */
 	for (ColumnFamilyHandle *handle : handles) {

@@ -73,6 +73,7 @@ FileSystem::NewRandomAccessFile(const std::string &path, const FileOptions &opti
 		return IOStatus::NotSupported(path,
 					      "a volume cannot be mapped: unset allow_mmap_reads");
 	}
+	std::lock_guard guard(mount->naming);
 	IOStatus status = table->Open(mount, path, 0);
 
 	if (status.ok()) {
@@ -178,6 +179,7 @@ IOStatus
 FileSystem::DeleteFile(const std::string &path, const IOOptions &, IODebugContext *)
 {
 	std::string name = NameOf(path);
+	std::lock_guard guard(mount->naming);
 
 	mount->Forget(name);
 	return Check(sode_delete(mount->volume, name.c_str()), path);
@@ -259,6 +261,7 @@ FileSystem::RenameFile(const std::string &from, const std::string &to, const IOO
 	bool whole = HasDirectory(*mount, from);
 	std::string old_name = whole ? PrefixOf(from) : NameOf(from);
 	std::string new_name = whole ? PrefixOf(to) : NameOf(to);
+	std::lock_guard guard(mount->naming);
 
 	mount->Forget(old_name);
 	mount->Forget(new_name);

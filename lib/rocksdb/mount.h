@@ -39,6 +39,9 @@ class Mount
 	/* Of rocksdb_get.o. */
 	sode_loader *loader = nullptr;
 
+	/* Held from opening a table to sharing it, and from forgetting a name to changing it. */
+	std::mutex naming;
+
 	/* The table of that name, if RocksDB has it open. */
 	std::shared_ptr<Table> FindTable(const std::string &name);
 	/* Returns the table that is open under its name already, or else `table`. */

@@ -3,9 +3,12 @@
 #include "test/rocksdb/driver.h"
 
 #include <rocksdb/convenience.h>
+#include <rocksdb/sst_file_manager.h>
 #include <rocksdb/sst_file_writer.h>
+#include <rocksdb/stats_history.h>
 #include <rocksdb/utilities/backup_engine.h>
 #include <rocksdb/utilities/checkpoint.h>
+#include <rocksdb/utilities/db_ttl.h>
 
 #include <chrono>
 #include <thread>
@@ -32,7 +35,7 @@ SmallOptions(const std::string &changes)
 }
 
 Db
-OpenLocal(const rocksdb::Options &options, const std::string &path)
+OpenLocal(const rocksdb::Options &options, const std::string &path, bool read_only)
 {
 #if ROCKSDB_MAJOR >= 10
 	Db db;
@@ -40,7 +43,8 @@ OpenLocal(const rocksdb::Options &options, const std::string &path)
 	rocksdb::DB *db = nullptr;
 #endif
 
-	CHECK(rocksdb::DB::Open(options, path, &db));
+	CHECK(read_only ? rocksdb::DB::OpenForReadOnly(options, path, &db)
+			: rocksdb::DB::Open(options, path, &db));
 	return Db(std::move(db)); /* NOLINT(performance-move-const-arg) */
 }
 
@@ -165,6 +169,81 @@ Preloaded(const std::string &uri, const Args &)
 		CHECK(Fetch(db.get(), Key(i)) == Value(i));
 	}
 	CHECK(Count(db.get(), "chains") >= 10);
+
+	db.reset();
+	db = OpenLocal(options, "/db", true);
+	for (uint64_t i = 0; i < 1000; i += 50) {
+		CHECK(Fetch(db.get(), Key(i)) == Value(i));
+	}
+	CHECK(Count(db.get(), "chains") >= 10);
+}
+
+/* The wrapper takes nothing away, from a database or from another wrapper. */
+void
+Wrapper(const std::string &uri, const Args &)
+{
+	std::unique_ptr<rocksdb::StatsHistoryIterator> history;
+	std::vector<rocksdb::ColumnFamilyMetaData> families;
+	std::vector<std::string> values;
+	rocksdb::Options options = SmallOptions();
+	Db db = Open(uri, "/db");
+
+	CHECK(db->Put({}, "key", "value"));
+	db->GetAllColumnFamilyMetaData(&families);
+	CHECK(families.size() == 1);
+	CHECK(db->GetStatsHistory(0, UINT64_MAX, &history));
+	history.reset();
+	db.reset();
+
+	db = Open(uri + "?read_only", "/db");
+	CHECK(Fetch(db.get(), "key") == "value" && db->Put({}, "key", "").IsNotSupported());
+	db.reset();
+
+	/* This one would delete local files. */
+	options.sst_file_manager.reset(rocksdb::NewSstFileManager(rocksdb::Env::Default()));
+	CHECK(sode::OpenRocksDB(uri, options, "/db", &db).IsInvalidArgument());
+
+	std::unique_ptr<rocksdb::Env> env = EnvOf(uri);
+	rocksdb::DBWithTTL *expiring;
+
+	options.env = env.get();
+	options.sst_file_manager.reset(rocksdb::NewSstFileManager(env.get()));
+	CHECK(rocksdb::DBWithTTL::Open(options, "/ttl", &expiring));
+	db = sode::WrapRocksDB(Db(expiring));
+	CHECK(db->Put({}, "key", "value"));
+	CHECK(Fetch(db.get(), "key") == "value");
+	CHECK(db->MultiGet({}, {"key"}, &values).at(0).ok() && values.at(0) == "value");
+	db.reset();
+	options.sst_file_manager.reset();
+}
+
+/* Readers share an open file by its name, which another thread gives to one file after another. */
+void
+Replace(const std::string &uri, const Args &)
+{
+	std::unique_ptr<rocksdb::Env> env = EnvOf(uri);
+	std::atomic<bool> done = false;
+	std::thread reader([&] {
+		std::vector<std::unique_ptr<rocksdb::RandomAccessFile>> held(64);
+
+		for (size_t i = 0; !done; i++) {
+			env->NewRandomAccessFile("/file", &held[i % held.size()], {})
+				.PermitUncheckedError();
+		}
+	});
+
+	for (uint64_t i = 0; i < 300; i++) {
+		std::unique_ptr<rocksdb::RandomAccessFile> file;
+		rocksdb::Slice text;
+		char scratch[32];
+
+		CHECK(rocksdb::WriteStringToFile(env.get(), Key(i), "/new"));
+		CHECK(env->RenameFile("/new", "/file"));
+		CHECK(env->NewRandomAccessFile("/file", &file, {}));
+		CHECK(file->Read(0, sizeof(scratch), &text, scratch).ok() && text == Key(i));
+	}
+	done = true;
+	reader.join();
 }
 
 void
@@ -325,9 +404,10 @@ int
 main(int argc, char **argv)
 {
 	const std::map<std::string, void (*)(const std::string &, const Args &)> scenarios = {
-		{"agree", Agree},	{"trips", Trips},   {"utilities", Utilities},
-		{"write", WriteSynced}, {"verify", Verify}, {"damage", Damage},
-		{"full", Full},		{"learn", Learn},   {"preloaded", Preloaded},
+		{"agree", Agree},	{"trips", Trips},     {"utilities", Utilities},
+		{"write", WriteSynced}, {"verify", Verify},   {"damage", Damage},
+		{"full", Full},		{"learn", Learn},     {"preloaded", Preloaded},
+		{"wrapper", Wrapper},	{"replace", Replace},
 	};
 
 	CHECK(argc >= 3);

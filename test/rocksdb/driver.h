@@ -32,7 +32,7 @@ Check(const rocksdb::Status &status, const char *what, const char *file, int lin
 
 /* Small tables and a cache too small to matter, changed by RocksDB's own option string. */
 rocksdb::Options SmallOptions(const std::string &changes = "");
-Db OpenLocal(const rocksdb::Options &options, const std::string &path);
+Db OpenLocal(const rocksdb::Options &options, const std::string &path, bool read_only = false);
 std::string Key(uint64_t number);
 /* The value, or the status in brackets. */
 std::string Fetch(rocksdb::DB *db, const std::string &key, const rocksdb::ReadOptions &options = {},

@@ -63,7 +63,9 @@ def test_a_lookup_through_three_tables_takes_one_chain(volume, name):
     assert volume.stats()["chains"] + volume.stats()["host_hops"] > 0
 
 
-@pytest.mark.parametrize("scenario", ["utilities", "damage", "full log", "full flush"])
+@pytest.mark.parametrize(
+    "scenario", ["utilities", "wrapper", "replace", "damage", "full log", "full flush"]
+)
 def test_scenario(volume, scenario):
     name, *args = scenario.split()
     run(DRIVER, name, f"sode://{volume.vfio}", *args)

@@ -11,21 +11,22 @@ namespace
 
 #if ROCKSDB_MAJOR >= 10
 using Out = std::unique_ptr<rocksdb::DB> *;
-
-void
-Wrap(Out db)
-{
-	*db = sode::WrapRocksDB(std::move(*db));
-}
 #else
 using Out = rocksdb::DB **;
-
-void
-Wrap(Out db)
-{
-	*db = sode::WrapRocksDB(std::unique_ptr<rocksdb::DB>(*db)).release();
-}
 #endif
+
+rocksdb::Status
+Wrap(rocksdb::Status status, Out db)
+{
+	if (status.ok()) {
+#if ROCKSDB_MAJOR >= 10
+		*db = sode::WrapRocksDB(std::move(*db));
+#else
+		*db = sode::WrapRocksDB(std::unique_ptr<rocksdb::DB>(*db)).release();
+#endif
+	}
+	return status;
+}
 
 /* RocksDB's own form of the function that this is called from. */
 template <typename... Args>
@@ -46,12 +47,9 @@ namespace rocksdb
 Status
 DB::Open(const Options &options, const std::string &name, Out db)
 {
-	Status status = Original<const Options &, const std::string &, Out>()(options, name, db);
+	auto open = Original<decltype(options), decltype(name), Out>();
 
-	if (status.ok()) {
-		Wrap(db);
-	}
-	return status;
+	return Wrap(open(options, name, db), db);
 }
 
 Status
@@ -59,13 +57,31 @@ DB::Open(const DBOptions &options, const std::string &name,
 	 const std::vector<ColumnFamilyDescriptor> &families,
 	 std::vector<ColumnFamilyHandle *> *handles, Out db)
 {
-	Status status = Original<const DBOptions &, const std::string &, decltype(families),
-				 decltype(handles), Out>()(options, name, families, handles, db);
+	auto open = Original<decltype(options), decltype(name), decltype(families),
+			     decltype(handles), Out>();
 
-	if (status.ok()) {
-		Wrap(db);
-	}
-	return status;
+	return Wrap(open(options, name, families, handles, db), db);
+}
+
+Status
+DB::OpenForReadOnly(const Options &options, const std::string &name, Out db,
+		    bool error_if_wal_file_exists)
+{
+	auto open = Original<decltype(options), decltype(name), Out, bool>();
+
+	return Wrap(open(options, name, db, error_if_wal_file_exists), db);
+}
+
+Status
+DB::OpenForReadOnly(const DBOptions &options, const std::string &name,
+		    const std::vector<ColumnFamilyDescriptor> &families,
+		    std::vector<ColumnFamilyHandle *> *handles, Out db,
+		    bool error_if_wal_file_exists)
+{
+	auto open = Original<decltype(options), decltype(name), decltype(families),
+			     decltype(handles), Out, bool>();
+
+	return Wrap(open(options, name, families, handles, db, error_if_wal_file_exists), db);
 }
 
 } // namespace rocksdb
