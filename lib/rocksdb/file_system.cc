@@ -29,7 +29,7 @@ List(const Mount &mount, const std::string &prefix, Stop stop)
 		return (*static_cast<Stop *>(arg))(name);
 	};
 
-	return Check(sode_list_prefix(mount.volume, prefix.c_str(), call, &stop), prefix);
+	return Check(sode_list_prefix(mount.store->volume, prefix.c_str(), call, &stop), prefix);
 }
 
 bool
@@ -182,7 +182,7 @@ FileSystem::DeleteFile(const std::string &path, const IOOptions &, IODebugContex
 	std::lock_guard guard(mount->naming);
 
 	mount->Forget(name);
-	return Check(sode_delete(mount->volume, name.c_str()), path);
+	return Check(sode_delete(mount->store->volume, name.c_str()), path);
 }
 
 IOStatus
@@ -213,7 +213,8 @@ FileSystem::CreateDirIfMissing(const std::string &path, const IOOptions &, IODeb
 		return IOStatus::IOError(path, "exists but is not a directory");
 	}
 	IOStatus status = Check(
-		sode_open(mount->volume, PrefixOf(path).c_str(), SODE_OPEN_CREATE, &marker), path);
+		sode_open(mount->store->volume, PrefixOf(path).c_str(), SODE_OPEN_CREATE, &marker),
+		path);
 
 	sode_close(marker);
 	return status;
@@ -230,7 +231,8 @@ FileSystem::DeleteDir(const std::string &path, const IOOptions &, IODebugContext
 	if (occupied) {
 		return IOStatus::IOError(path, "Directory not empty");
 	}
-	return status.ok() ? Check(sode_delete(mount->volume, prefix.c_str()), path) : status;
+	return status.ok() ? Check(sode_delete(mount->store->volume, prefix.c_str()), path)
+			   : status;
 }
 
 IOStatus
@@ -265,8 +267,8 @@ FileSystem::RenameFile(const std::string &from, const std::string &to, const IOO
 
 	mount->Forget(old_name);
 	mount->Forget(new_name);
-	return Check((whole ? sode_rename_prefix : sode_rename)(mount->volume, old_name.c_str(),
-								new_name.c_str()),
+	return Check((whole ? sode_rename_prefix : sode_rename)(mount->store->volume,
+								old_name.c_str(), new_name.c_str()),
 		     from);
 }
 
@@ -274,7 +276,8 @@ IOStatus
 FileSystem::LinkFile(const std::string &from, const std::string &to, const IOOptions &,
 		     IODebugContext *)
 {
-	return Check(sode_hard_link(mount->volume, NameOf(from).c_str(), NameOf(to).c_str()), from);
+	return Check(sode_hard_link(mount->store->volume, NameOf(from).c_str(), NameOf(to).c_str()),
+		     from);
 }
 
 IOStatus
@@ -320,7 +323,7 @@ FileSystem::GetFreeSpace(const std::string &path, const IOOptions &, uint64_t *a
 	sode_volume_info info = {};
 
 	info.size = sizeof(info);
-	IOStatus status = Check(sode_volume_get_info(mount->volume, &info), path);
+	IOStatus status = Check(sode_volume_get_info(mount->store->volume, &info), path);
 
 	*available = info.available;
 	return status;

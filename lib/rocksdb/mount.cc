@@ -50,9 +50,8 @@ Mount::Get(const std::string &target, bool read_only, std::shared_ptr<Mount> *re
 	const char *cause;
 
 	if (sode_store_get(target.c_str(), read_only, &mount->store, &cause) != 0) {
-		return IOStatus::IOError(target, cause);
+		return IOStatus::IOError("cannot mount the volume", cause);
 	}
-	mount->volume = mount->store->volume;
 	mount->loader = sode_loader_create(mount->store->conn, "rocksdb_get.o", rocksdb_get_start,
 					   rocksdb_get_end);
 	if (mount->loader == nullptr) {
@@ -123,7 +122,7 @@ File::Open(const std::shared_ptr<Mount> &owner, const std::string &path, uint32_
 {
 	mount = owner;
 	name = NameOf(path);
-	return Check(sode_open(mount->volume, name.c_str(), flags, &handle), path);
+	return Check(sode_open(mount->store->volume, name.c_str(), flags, &handle), path);
 }
 
 void

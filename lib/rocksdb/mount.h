@@ -35,7 +35,6 @@ class Mount
 	~Mount();
 
 	sode_store *store = nullptr;
-	sode_volume *volume = nullptr;
 	/* Of rocksdb_get.o. */
 	sode_loader *loader = nullptr;
 

@@ -52,7 +52,8 @@ __attribute__((constructor)) void
 Register()
 {
 	rocksdb::ObjectLibrary::Default()->AddFactory<rocksdb::FileSystem>(
-		rocksdb::ObjectLibrary::PatternEntry("sode", false).AddSeparator("://", false),
+		/* Also without the slashes, so that Create() can say what is wrong. */
+		rocksdb::ObjectLibrary::PatternEntry("sode", true).AddSeparator(":", false),
 		[](const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *fs,
 		   std::string *error) {
 			Status status = Create(uri, fs);

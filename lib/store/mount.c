@@ -8,11 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 /* g_mutex guards all that changes. */
 struct shared {
 	struct sode_store store;
 	size_t users;
+	pid_t owner;
 	/* A tree of names. */
 	void *locks;
 	LIST_ENTRY(shared) link;
@@ -42,6 +44,7 @@ create(const char *target, bool read_only, struct shared **result, const char **
 		return rc;
 	}
 	shared->store.read_only = read_only;
+	shared->owner = getpid();
 	memcpy(shared->target, target, strlen(target) + 1);
 	LIST_INSERT_HEAD(&g_stores, shared, link);
 	*result = shared;
@@ -90,6 +93,27 @@ sode_store_put(struct sode_store *store)
 	}
 	pthread_mutex_unlock(&g_mutex);
 	return rc;
+}
+
+/*
+ * `ldb backup`, for one, never frees its file system, and its lease would keep the next command
+ * out. A volume that has a file open refuses, and is left as a kill would leave it.
+ */
+__attribute__((destructor)) static void
+unmount_at_exit(void)
+{
+	struct shared *shared;
+
+	/* After a fork, its holder may be gone. */
+	if (pthread_mutex_trylock(&g_mutex) != 0) {
+		return;
+	}
+	LIST_FOREACH(shared, &g_stores, link) {
+		if (shared->owner == getpid() && sode_unmount(shared->store.volume) != -EBUSY) {
+			shared->store.volume = NULL;
+		}
+	}
+	pthread_mutex_unlock(&g_mutex);
 }
 
 static int

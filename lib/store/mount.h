@@ -15,6 +15,7 @@ extern "C" {
 
 struct sode_store {
 	struct sode_conn *conn;
+	/* It becomes NULL as the process exits, so do not keep a copy. */
 	struct sode_volume *volume;
 	bool read_only;
 };

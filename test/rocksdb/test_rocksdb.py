@@ -107,6 +107,8 @@ def test_a_database_moves_in_is_changed_by_ldb_and_moves_out(volume, tmp_path):
     sode(volume, "put", tmp_path / "db")
     assert run(*ldb, "get", "old", env=PRELOADED) == "1\n"
     run(*ldb, "put", "new", "2", env=PRELOADED)
+    # It leaks its file system, and must give up the lease all the same.
+    run(*ldb, "backup", "--backup_dir=/backup", f"--backup_{ldb[1][2:]}", env=PRELOADED)
     sode(volume, "get", "db", tmp_path / "back")
     assert run("ldb", f"--db={tmp_path}/back", "scan") == "new : 2\nold : 1\n"
 
@@ -114,7 +116,11 @@ def test_a_database_moves_in_is_changed_by_ldb_and_moves_out(volume, tmp_path):
 @pytest.mark.rocksdb_tools
 @pytest.mark.parametrize(
     ("uri", "cause"),
-    [("sode://{}?pushdown:yes", "unknown option 'pushdown:yes'"), ("sode://{}", "format it first")],
+    [
+        ("sode://{}?pushdown:yes", "unknown option 'pushdown:yes'"),
+        ("sode://{}", "format it first"),
+        ("sode:{}", "must be sode://"),
+    ],
 )
 def test_a_bad_uri_is_explained(target, uri, cause):
     uri = uri.format(target.tcp)
