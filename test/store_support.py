@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, PATIENCE, example_config, params_of
+from harness import BUILD, PATIENCE, example_config, params_of, wait_until
 
 STORES = Path(os.environ.get("SODE_STORES", BUILD))
 CURRENT_RELEASES = STORES != BUILD
@@ -43,9 +43,11 @@ class Crash:
         self.target = start_target(config)
         sode(self.target, "format", "--cluster-size", "65536")
 
-    @staticmethod
-    def outlast_lease():
-        time.sleep(2 * LEASE_MS / 1000)
+    def outlast_lease(self):
+        """A target that is short of CPU may handle the last renewal late, so this asks it."""
+        time.sleep(LEASE_MS / 1000)
+        ls = [BUILD / "bin/sode", "--target", self.target.tcp, "ls"]
+        wait_until(lambda: subprocess.run(ls, capture_output=True).returncode == 0, "the lease")
 
     def kill(self, victim, command, after):
         """Kills the client or the target once the command prints `after`. Returns its last line."""

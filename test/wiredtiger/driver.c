@@ -62,11 +62,14 @@ create_table(WT_CONNECTION *connection, const char *pages)
 	return new_cursor(session, URI, NULL);
 }
 
-/* The commits have timestamps, which then also lie among the internal pages' cells. */
+/*
+ * The commits have timestamps, which then also lie among the internal pages' cells. The cache is
+ * too large for eviction's threads to start, so the file does not depend on their timing.
+ */
 static void
 fill(const char *options, const char *pages)
 {
-	WT_CONNECTION *connection = open_home(options, "db", "create");
+	WT_CONNECTION *connection = open_home(options, "db", "create,cache_size=2G");
 	WT_CURSOR *cursor = create_table(connection, pages);
 	WT_SESSION *session = cursor->session;
 	char stamp[64];
