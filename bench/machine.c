@@ -2,9 +2,9 @@
 
 #include "bench/machine.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +66,11 @@ bench_choose_cpus(struct bench_cpus *cpus)
 			cpus->target = cpu;
 		}
 	}
+	cpus->background = allowed;
+	CPU_CLR(cpus->target, &cpus->background);
+	if (CPU_COUNT(&allowed) > 2) {
+		CPU_CLR(cpus->client, &cpus->background);
+	}
 	return 0;
 }
 
@@ -86,7 +91,30 @@ bench_pin_both(const struct bench_cpus *cpus)
 int
 bench_pin(int cpu)
 {
-	return bench_pin_both(&(struct bench_cpus){cpu, cpu});
+	return bench_pin_both(&(struct bench_cpus){.client = cpu, .target = cpu});
+}
+
+int
+bench_pin_others(const struct bench_cpus *cpus)
+{
+	DIR *threads = opendir("/proc/self/task");
+	struct dirent *entry;
+	int rc = 0;
+
+	if (threads == NULL) {
+		return sode_fail(-EIO, "cannot list this process's threads: %m");
+	}
+	while (rc == 0 && (entry = readdir(threads)) != NULL) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (id > 0 && id != gettid() &&
+		    sched_setaffinity(id, sizeof(cpus->background), &cpus->background) != 0 &&
+		    errno != ESRCH) {
+			rc = sode_fail(-EINVAL, "cannot move thread %d to other CPUs: %m", id);
+		}
+	}
+	closedir(threads);
+	return rc;
 }
 
 int

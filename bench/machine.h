@@ -7,6 +7,7 @@
 
 #include <json-c/json.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -15,6 +16,8 @@
 struct bench_cpus {
 	int client;
 	int target;
+	/* For a store's own threads: all the others, or the client's if there are none. */
+	cpu_set_t background;
 };
 
 /* Takes the last two CPUs that this thread may use. Fails if it has only one. */
@@ -24,6 +27,8 @@ int bench_choose_cpus(struct bench_cpus *cpus);
 int bench_pin(int cpu);
 /* The same to both CPUs, for work that is done while no target runs. */
 int bench_pin_both(const struct bench_cpus *cpus);
+/* Moves every thread of this process but the caller to the background CPUs. */
+int bench_pin_others(const struct bench_cpus *cpus);
 
 /* Fails unless `bytes` are free, so that a run is refused instead of being killed half way. */
 int bench_require_memory(uint64_t bytes);

@@ -41,7 +41,7 @@ static const struct suite g_suites[] = {
 	 WORKLOAD_OPTIONS | OPT(HOSTS) | OPT(REACTORS) | OPT(COSTS)},
 	{"paper", "the SODE paper's evaluation, beside its numbers", bench_paper, OPT(OUT)},
 	{"stores", "YCSB on RocksDB and WiredTiger, with pushdown and without", bench_stores,
-	 OPT(CELLS)},
+	 OPT(CELLS) | OPT(RECORDS) | OPT(SECONDS)},
 };
 
 static const struct option g_options[] = {
@@ -59,6 +59,7 @@ static const struct option g_options[] = {
 	{"hosts", required_argument, NULL, BENCH_OPT_HOSTS},
 	{"reactors", required_argument, NULL, BENCH_OPT_REACTORS},
 	{"cells", required_argument, NULL, BENCH_OPT_CELLS},
+	{"records", required_argument, NULL, BENCH_OPT_RECORDS},
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
 	{"extension", required_argument, NULL, BENCH_OPT_EXTENSION},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
@@ -81,6 +82,9 @@ usage(FILE *out)
 		"\nFor dispatch and stores:\n"
 		"  --cells PATTERN    only some of the grid, such as 'tcp/heavy/4/*/@(1|64)'\n"
 		"                     or 'tcp/rocksdb/*/[AC]/uniform'\n"
+		"\nFor stores:\n"
+		"  --records N        the size of each database, at 123 bytes a record\n"
+		"  --seconds N        about how long all the cells may take together\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"

@@ -8,6 +8,8 @@
 
 #define MAX_RATE 100000000
 #define MAX_SECONDS 60
+#define LEAST_RECORDS 10000
+#define MAX_RECORDS 10000000
 
 int
 bench_parse_number(const char *what, const char *text, uint64_t least, uint64_t most,
@@ -124,6 +126,9 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_CELLS:
 		options->cells = value;
 		return 0;
+	case BENCH_OPT_RECORDS:
+		return bench_parse_count("--records", value, LEAST_RECORDS, MAX_RECORDS,
+					 &options->records);
 	case BENCH_OPT_COSTS:
 		options->costs = value;
 		return 0;

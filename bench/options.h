@@ -27,6 +27,7 @@ enum bench_option {
 	BENCH_OPT_OUT,
 	BENCH_OPT_CELLS,
 	BENCH_OPT_EXTENSION,
+	BENCH_OPT_RECORDS,
 };
 
 struct bench_list {
@@ -54,6 +55,7 @@ struct bench_options {
 	const char *costs;
 	const char *out;
 	const char *cells;
+	uint32_t records;
 };
 
 /* Takes an option's value, which it may change. Returns 0, or -EINVAL with the message set. */

@@ -13,11 +13,12 @@
 /* Rounds between looks at the gain, and before the first: a few can agree by chance. */
 #define BATCH_ROUNDS 8
 #define LEAST_ROUNDS 24
-/* The least that pushdown may leave of the rate without it. */
-#define BAR 0.95
+#define SUSTAINED_ROUNDS 6
 /* Of a cell's even share of the time that is left: what it takes as a rule, and at most. */
-#define USUAL_SHARE 0.9
+#define USUAL_SHARE 0.8
 #define LARGEST_SHARE 5
+/* Of the first cell's share, what the last is sure to have. */
+#define SMALLEST_SHARE 0.7
 
 enum mode {
 	MODE_OFF,
@@ -33,6 +34,8 @@ struct effort {
 	uint32_t lookup_rounds;
 	/* The standard error that is good enough for a gain near 1. */
 	double error;
+	/* For each of the long turns of uniform reads. */
+	double sustained_seconds;
 };
 
 struct cell {
@@ -42,7 +45,8 @@ struct cell {
 };
 
 /* For a full run and a quick one. */
-static const struct effort g_efforts[] = {{0.002, 48, 256, 0.004}, {0.0005, 16, 96, 0.008}};
+static const struct effort g_efforts[] = {{0.002, 48, 256, 0.004, 0.2},
+					  {0.0005, 16, 96, 0.008, 0.04}};
 
 static const struct bench_mode g_modes[MODES] = {
 	{"off", "off", NULL, 0}, {"auto", "auto", NULL, 0}, {"on", "on", NULL, 0}};
@@ -63,8 +67,9 @@ static const struct bench_table g_lookups_table = {
 		{"/on/gain", "on"},
 		{"/off/median_us", "Median µs: off"},
 		{"/auto/median_us", "auto"},
-		{"/off/p99_us", "p99 µs: off"},
-		{"/auto/p99_us", "auto"},
+		{"/sustained/auto/raw_gain", "Sustained: gain"},
+		{"/sustained/off/p99_us", "p99 µs: off"},
+		{"/sustained/auto/p99_us", "auto"},
 		{"/off/round_trips", "Round trips: off"},
 		{"/auto/round_trips", "auto"},
 		{"/on/round_trips", "on"},
@@ -84,7 +89,7 @@ static const struct bench_table g_ycsb_table = {
 		{"/auto/gain", "auto"},
 		{"/auto/gain_low", "From"},
 		{"/auto/gain_high", "To"},
-		{"/auto/untrimmed_gain", "Untrimmed"},
+		{"/auto/raw_gain", "Raw"},
 		{"/on/gain", "on"},
 		{"/off/thousands_per_second", "Thousands /s: off"},
 		{"/off/p99_us", "p99 µs: off"},
@@ -141,6 +146,7 @@ run_rounds(struct bench_trial *trial, uint32_t rounds, uint32_t mode_count)
 
 	for (uint32_t i = 0; rc == 0 && i < rounds; i++) {
 		rc = bench_trial_round(trial, mode_count);
+		bench_trial_dodge_stalls(trial);
 	}
 	return rc;
 }
@@ -154,15 +160,15 @@ goes_on(const struct bench_trial *trial, const struct effort *effort, double sha
 {
 	uint32_t rounds = trial->scores[MODE_OFF].rounds;
 	struct bench_gain gain = bench_trial_gain(trial, MODE_AUTO, MODE_OFF);
-	double distance = fabs(log(gain.value / BAR));
+	double distance = fabs(log(gain.value / BENCH_STORES_BAR));
 
 	if (rounds + BATCH_ROUNDS > BENCH_TRIAL_MAX_ROUNDS || rounds < LEAST_ROUNDS) {
 		return rounds < LEAST_ROUNDS;
 	}
 	if (shares_spent > USUAL_SHARE) {
-		return shares_spent < LARGEST_SHARE && distance < 2 * gain.error;
+		return shares_spent < LARGEST_SHARE && distance < 2.5 * gain.error;
 	}
-	return gain.error > effort->error * fmax(1, distance / (1 - BAR) / 2);
+	return gain.error > effort->error * fmax(1, distance / (1 - BENCH_STORES_BAR) / 2);
 }
 
 static int
@@ -195,24 +201,49 @@ put_row(struct json_object *row, const struct bench_setting *setting, const stru
 	bench_trial_put(trial, row);
 }
 
-static void
-record(struct bench_stores *stores, const struct bench_setting *setting, const struct cell *cell,
-       const struct bench_trial *trial)
+/* In long turns, each mode pays for the work that it leaves to the store's own threads. */
+static int
+put_sustained(struct json_object *row, struct bench_trial *trial, const struct effort *effort)
 {
-	struct bench_report *report = stores->context->report;
-	double gain = bench_trial_gain(trial, MODE_AUTO, MODE_OFF).value;
+	int rc = 0;
 
-	if (is_lookups(&cell->job)) {
-		put_row(bench_report_row(report, &g_lookups_table), setting, cell, trial);
-		if (setting->headline != NULL) {
-			bench_put_number(bench_report_summary(report), setting->headline, gain, 3);
-		}
+	trial->operations = effort->sustained_seconds * bench_trial_rate(trial, MODE_OFF) + 1;
+	bench_trial_reset(trial);
+	for (uint32_t i = 0; rc == 0 && i < SUSTAINED_ROUNDS; i++) {
+		rc = bench_trial_round(trial, MODE_ON);
 	}
-	put_row(bench_report_row(report, &g_ycsb_table), setting, cell, trial);
-	if (gain < stores->worst_ratio) {
-		stores->worst_ratio = gain;
+	if (rc == 0) {
+		bench_trial_put(trial, bench_put_object(row, "sustained"));
+	}
+	return rc;
+}
+
+static int
+record(struct bench_stores *stores, const struct bench_setting *setting, const struct cell *cell,
+       struct bench_trial *trial)
+{
+	const struct bench_context *context = stores->context;
+	struct bench_gain gain = bench_trial_gain(trial, MODE_AUTO, MODE_OFF);
+	struct json_object *row =
+		is_lookups(&cell->job) ? bench_report_row(context->report, &g_lookups_table) : NULL;
+
+	put_row(bench_report_row(context->report, &g_ycsb_table), setting, cell, trial);
+	stores->doubtful_cells += gain.value / bench_gain_reach(gain) < BENCH_STORES_BAR;
+	if (gain.value < stores->worst_ratio) {
+		stores->worst_ratio = gain.value;
 		snprintf(stores->worst_cell, sizeof(stores->worst_cell), "%s", cell->name);
 	}
+	if (row == NULL) {
+		return 0;
+	}
+	put_row(row, setting, cell, trial);
+	if (setting->headline != NULL) {
+		bench_put_number(bench_report_summary(context->report), setting->headline,
+				 gain.value, 3);
+	}
+	return context->quick && setting->headline == NULL
+		       ? 0
+		       : put_sustained(row, trial, &g_efforts[context->quick]);
 }
 
 static int
@@ -221,12 +252,13 @@ run_cell(struct bench_stores *stores, const struct bench_setting *setting, const
 {
 	const struct effort *effort = &g_efforts[stores->context->quick];
 	double start = bench_seconds();
-	double share = fmax(stores->seconds_left / (stores->cells_left + 2), 1e-3);
+	double share = fmax(stores->seconds_left / stores->cells_left,
+			    SMALLEST_SHARE * stores->first_share);
 	struct bench_trial *trial;
 	int rc = bench_trial_create(db, &cell->job, g_modes, MODES, effort->turn_seconds, &trial);
 
 	if (rc == 0 && (rc = measure(trial, effort, start, share)) == 0) {
-		record(stores, setting, cell, trial);
+		rc = record(stores, setting, cell, trial);
 	}
 	bench_trial_free(trial);
 	stores->cells_left--;
@@ -238,8 +270,9 @@ int
 bench_stores_run_cells(struct bench_stores *stores, const struct bench_setting *setting,
 		       struct bench_db *db)
 {
+	/* A store's threads have the CPUs of whoever started them, even the target's. */
+	int rc = bench_pin_others(&stores->context->cpus);
 	struct cell cell;
-	int rc = 0;
 
 	for (uint32_t i = 0; rc == 0 && i < CELLS; i++) {
 		if (make_cell(stores, setting, i, &cell)) {

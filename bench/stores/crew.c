@@ -8,6 +8,9 @@
 #include "spdk/histogram_data.h"
 #include "util/error.h"
 
+/* After an operation of this length, the thread asks whether it lost its CPU. */
+#define SUSPECT_SECONDS 50e-6
+
 /* Its thread owns it between `go` and `done`, and the caller's at other times. */
 struct member {
 	struct bench_crew *crew;
@@ -16,7 +19,7 @@ struct member {
 	pthread_t thread;
 	sem_t go;
 	sem_t done;
-	uint64_t busy;
+	struct bench_turn_time ticks;
 	int rc;
 	char error[SODE_ERROR_MAX];
 };
@@ -45,15 +48,28 @@ pace(const struct member *member, uint32_t operation)
 	}
 }
 
+/* Grows while this thread is off its CPU. It costs a system call. */
+static int64_t
+ticks_away(void)
+{
+	struct timespec cpu;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+	return spdk_get_ticks() -
+	       (uint64_t)((cpu.tv_sec + cpu.tv_nsec / 1e9) * spdk_get_ticks_hz());
+}
+
 static void
 take_turn(struct member *member)
 {
 	struct bench_crew *crew = member->crew;
 	const struct bench_turn *turn = crew->turn;
 	uint64_t seed = turn->number * BENCH_DB_MAX_THREADS + member->index;
+	uint64_t suspect = SUSPECT_SECONDS * spdk_get_ticks_hz();
+	int64_t away = ticks_away();
 
 	member->ycsb.mix = bench_random(&seed);
-	member->busy = 0;
+	member->ticks = (struct bench_turn_time){};
 	for (uint32_t i = 0; i < turn->operations; i++) {
 		struct bench_ycsb_op op = bench_ycsb_next(&member->ycsb, crew->db->count);
 		struct bench_db_time time;
@@ -65,7 +81,16 @@ take_turn(struct member *member)
 			snprintf(member->error, sizeof(member->error), "%s", sode_last_error());
 			return;
 		}
-		member->busy += time.all;
+		member->ticks.all += time.all;
+		if (time.all > suspect && crew->count == 1) {
+			int64_t before = away;
+
+			away = ticks_away();
+			/* If that is more than it took, the CPU was lost between operations. */
+			member->ticks.away += away > before && away - before < (int64_t)time.all
+						      ? away - before
+						      : 0;
+		}
 		if (time.reading > 0) {
 			pthread_mutex_lock(&crew->latencies_lock);
 			spdk_histogram_data_tally(turn->latencies, time.reading);
@@ -131,7 +156,8 @@ bench_crew_free(struct bench_crew *crew)
 }
 
 int
-bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn, uint64_t *ticks)
+bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn,
+	       struct bench_turn_time *ticks)
 {
 	crew->turn = turn;
 	crew->start = spdk_get_ticks();
@@ -142,7 +168,8 @@ bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn, uint64_t 
 	for (uint32_t i = 1; i < crew->count; i++) {
 		wait_for(&crew->members[i].done);
 	}
-	*ticks = crew->count > 1 ? spdk_get_ticks() - crew->start : crew->members[0].busy;
+	*ticks = crew->count > 1 ? (struct bench_turn_time){spdk_get_ticks() - crew->start, 0}
+				 : crew->members[0].ticks;
 	for (uint32_t i = 0; i < crew->count; i++) {
 		if (crew->members[i].rc != 0) {
 			return sode_fail(crew->members[i].rc, "%s", crew->members[i].error);

@@ -32,7 +32,14 @@ struct bench_crew;
 int bench_crew_create(struct bench_db *db, const struct bench_job *job, struct bench_crew **crew);
 void bench_crew_free(struct bench_crew *crew);
 
-/* `ticks` is the store's own time for one thread, and the wall clock's for several. */
-int bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn, uint64_t *ticks);
+/* With one thread `all` is the store's own time, and with several it is the whole turn's. */
+struct bench_turn_time {
+	uint64_t all;
+	/* With one thread, the part in which it did not have its CPU. */
+	uint64_t away;
+};
+
+int bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn,
+		   struct bench_turn_time *ticks);
 
 #endif

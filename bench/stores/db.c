@@ -14,6 +14,7 @@ bench_db_open(struct bench_db *db, const struct bench_layout *layout,
 	*db = (struct bench_db){
 		.ops = layout->ops,
 		.records = records,
+		.small_cache = layout->cache_mib > 0,
 		.count = records->loaded,
 		.versions = calloc(records->capacity, sizeof(*db->versions)),
 		.insert_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -39,6 +40,13 @@ bench_db_close(struct bench_db *db, int rc)
 	free(db->versions);
 	*db = (struct bench_db){};
 	return rc != 0 ? sode_fail(rc, "%s", message) : closing;
+}
+
+int
+bench_db_settle(struct bench_db *db)
+{
+	return db->small_cache && db->ops->checkpoint != NULL ? db->ops->checkpoint(db->sessions[0])
+							      : 0;
 }
 
 /* With other threads, the store may have any version from `oldest` to one still being written. */

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "bench/stores/store.h"
 #include "bench/stores/ycsb.h"
@@ -20,6 +21,7 @@ struct bench_db {
 	struct bench_store *store;
 	struct bench_session *sessions[BENCH_DB_MAX_THREADS];
 	const struct bench_records *records;
+	bool small_cache;
 	/* Both rise after the store has taken the write. */
 	atomic_uint count;
 	atomic_uint *versions;
@@ -42,6 +44,9 @@ int bench_db_open(struct bench_db *db, const struct bench_layout *layout,
 
 /* Returns `rc`, with its message, if that is a failure. A zeroed or closed one may be closed. */
 int bench_db_close(struct bench_db *db, int rc);
+
+/* Call between workloads, or one would stall in a small cache that the last had left dirty. */
+int bench_db_settle(struct bench_db *db);
 
 /* Fails if the store does, or if its answer is wrong. */
 int bench_db_run(struct bench_db *db, uint32_t thread, const struct bench_ycsb_op *op,

@@ -266,6 +266,7 @@ const bench_store_ops bench_rocksdb = {
 	.close = Close,
 	.set_mode = SetMode,
 	.fill_cache = FillCache,
+	.checkpoint = nullptr,
 	.count = Count,
 	.levels = Levels,
 	.open_session = OpenSession,

@@ -49,6 +49,8 @@ struct bench_store_ops {
 	int (*set_mode)(struct bench_store *store, const struct bench_mode *mode);
 	/* Resizes the cache, and reads all the records into it. */
 	int (*fill_cache)(struct bench_store *store, uint32_t cache_mib);
+	/* Cleans the cache's dirty pages, or NULL if it has none. */
+	int (*checkpoint)(struct bench_session *session);
 	/* One of the plug-in's counters, or 0 if it has none of that name. */
 	uint64_t (*count)(struct bench_store *store, const char *name);
 	/* How many levels hold files, or NULL for a B-tree. */

@@ -13,6 +13,8 @@
 #define BENCH_STORES_RECORDS 1700000
 /* As in XRP's paper. */
 #define BENCH_SMALL_PAGES "allocation_size=512B,internal_page_max=512B,leaf_page_max=512B"
+/* The least that pushdown may leave of the rate without it. */
+#define BENCH_STORES_BAR 0.95
 
 /* Where a run has got to. */
 struct bench_stores {
@@ -20,8 +22,12 @@ struct bench_stores {
 	/* The cells that are still to come, and the time that they may take together. */
 	uint32_t cells_left;
 	double seconds_left;
+	/* A cell's even share of the time, at the start. */
+	double first_share;
 	double worst_ratio;
 	char worst_cell[64];
+	/* Those that are not clearly above the bar. */
+	uint32_t doubtful_cells;
 };
 
 /* An open store with one cache, on one transport. */

@@ -14,13 +14,20 @@
 	";block_based_table_factory.filter_policy=bloomfilter:10:false"                            \
 	";block_based_table_factory.partition_filters=true"
 
-/* Twice what the records take in either store's cache. */
-#define WHOLE_CACHE_MIB 1024
-/* One store's databases, with room for their writes. */
-#define VOLUME_BYTES (1200 * BENCH_MIB)
-/* For all cells together. Loading takes the rest of a quick run's time. */
-#define SECONDS 300
-#define QUICK_SECONDS 22
+/* Only a limit. WiredTiger evicts once a twentieth of it is dirty, so it is far above the data. */
+#define WHOLE_CACHE_MIB 8192
+
+struct allowance {
+	/* For all cells together. Loading takes the rest of a run's time. */
+	uint32_t seconds;
+	/* For what the workloads write to each database, and to all of a store's. */
+	uint32_t inserts;
+	uint64_t room;
+};
+
+/* For a full run and a quick one. */
+static const struct allowance g_allowances[] = {{380, 1700000, 1700 * BENCH_MIB},
+						{15, 400000, 400 * BENCH_MIB}};
 
 struct database {
 	struct bench_layout layout;
@@ -28,15 +35,17 @@ struct database {
 	const char *headline;
 	/* Afterwards it runs again as "cached". */
 	bool cached_too;
+	/* A quick run leaves it out, unless --cells asks for it. */
+	bool full_only;
 };
 
 /* Those of one store are together. */
 static const struct database g_databases[] = {
-	{{"partitioned", &bench_rocksdb, PARTITIONED, 1}, "rocksdb_gain", false},
-	{{"filters", &bench_rocksdb, PARTITIONED FILTERS, 1}, NULL, false},
-	{{"default", &bench_rocksdb, "", 0}, NULL, true},
-	{{"small-pages", &bench_wiredtiger, BENCH_SMALL_PAGES, 2}, "wiredtiger_gain", false},
-	{{"default", &bench_wiredtiger, "", 0}, NULL, true},
+	{{"partitioned", &bench_rocksdb, PARTITIONED, 1}, "rocksdb_gain", false, false},
+	{{"filters", &bench_rocksdb, PARTITIONED FILTERS, 1}, NULL, false, true},
+	{{"default", &bench_rocksdb, "", 0}, NULL, true, false},
+	{{"small-pages", &bench_wiredtiger, BENCH_SMALL_PAGES, 2}, "wiredtiger_gain", false, false},
+	{{"default", &bench_wiredtiger, "", 0}, NULL, true, false},
 };
 #define DATABASES SPDK_COUNTOF(g_databases)
 
@@ -80,9 +89,13 @@ setting_of(uint32_t index, enum bench_transport transport, bool cached)
 static uint32_t
 count_cells(const struct run *run, uint32_t index, enum bench_transport transport)
 {
+	const struct bench_context *context = run->stores.context;
 	struct bench_setting loaded = setting_of(index, transport, false);
 	struct bench_setting cached = setting_of(index, transport, true);
 
+	if (g_databases[index].full_only && context->quick && context->options.cells == NULL) {
+		return 0;
+	}
 	return bench_stores_count_cells(&run->stores, &loaded) +
 	       (g_databases[index].cached_too ? bench_stores_count_cells(&run->stores, &cached)
 					      : 0);
@@ -155,13 +168,28 @@ run_store(struct run *run, const uint32_t *indexes, uint32_t count)
 	return rc;
 }
 
+/* The stores take turns on the volume. */
+static uint64_t
+largest_store_bytes(const struct run *run)
+{
+	uint64_t bytes = 0, largest = 0;
+
+	for (uint32_t i = 0; i < DATABASES; i++) {
+		bool same = i > 0 && g_databases[i].layout.ops == g_databases[i - 1].layout.ops;
+
+		bytes = (same ? bytes : 0) + run->images[i].bytes;
+		largest = spdk_max(largest, bytes);
+	}
+	return largest;
+}
+
 static int
 run_transport(struct run *run, enum bench_transport transport)
 {
 	const struct bench_context *context = run->stores.context;
 	struct bench_rig_opts opts = {
 		.transport = transport,
-		.file_bytes = (context->quick ? 1 : 2) * VOLUME_BYTES,
+		.file_bytes = largest_store_bytes(run) + g_allowances[context->quick].room,
 		.no_bare = true,
 	};
 	uint32_t indexes[DATABASES], count = 0;
@@ -187,6 +215,7 @@ static int
 run_all(struct run *run)
 {
 	const struct bench_context *context = run->stores.context;
+	uint32_t records = context->options.records ?: BENCH_STORES_RECORDS;
 	int rc;
 
 	for (uint32_t i = 0; i < DATABASES; i++) {
@@ -201,9 +230,10 @@ run_all(struct run *run)
 				 "tcp/rocksdb/partitioned/C/uniform",
 				 context->options.cells);
 	}
+	run->stores.first_share = run->stores.seconds_left / run->stores.cells_left;
 	warnx("stores: loading");
-	if ((rc = bench_records_init(&run->records, BENCH_STORES_RECORDS,
-				     BENCH_STORES_RECORDS * 3 / 2)) != 0 ||
+	if ((rc = bench_records_init(&run->records, records,
+				     records + g_allowances[context->quick].inserts)) != 0 ||
 	    (rc = bench_images_build(run->images, DATABASES, &run->records, &context->cpus)) != 0 ||
 	    (rc = run_transport(run, BENCH_TCP)) != 0 ||
 	    (rc = run_transport(run, BENCH_VFIO)) != 0) {
@@ -214,7 +244,13 @@ run_all(struct run *run)
 	bench_report_note(context->report,
 			  "A gain is the rate with pushdown over that with it off, for one client "
 			  "thread. The summary is of auto, the default. Every value was checked.");
-	bench_report_note(context->report, "The worst cell is %s.", run->stores.worst_cell);
+	bench_report_note(context->report,
+			  "The worst cell is %s. The 95%% intervals of %u cells reach below %.2f.",
+			  run->stores.worst_cell, run->stores.doubtful_cells, BENCH_STORES_BAR);
+	if (context->options.cells != NULL || records < BENCH_STORES_RECORDS) {
+		bench_report_note(context->report, "With --cells or fewer records, the summary is "
+						   "not comparable with that of a whole run.");
+	}
 	return 0;
 }
 
@@ -229,7 +265,7 @@ bench_stores(const struct bench_context *context)
 	}
 	run->stores = (struct bench_stores){
 		.context = context,
-		.seconds_left = context->quick ? QUICK_SECONDS : SECONDS,
+		.seconds_left = context->options.seconds ?: g_allowances[context->quick].seconds,
 		.worst_ratio = INFINITY,
 	};
 	rc = run_all(run);

@@ -12,11 +12,21 @@
 #define SIZING_TURNS 3
 /* The share of the rounds at each end that a gain leaves out. */
 #define TRIM 0.2
+/* Longer than another thread's time slice. WiredTiger waits 10 ms for room in its cache. */
+#define STALL_SECONDS 0.005
+/* The share of the turns that may have one. */
+#define TOLERATED_STALLS 0.04
 
 static const char *const g_counter_names[BENCH_COUNTERS] = {
 	"chains", "round-trips", "prefetched-blocks", "served-reads", "plain-reads",
 	"hops",	  "device-hops", "chain-ns",	      "lag-ns",
 };
+
+double
+bench_gain_reach(struct bench_gain gain)
+{
+	return exp(1.96 * gain.error);
+}
 
 double
 bench_seconds(void)
@@ -59,7 +69,8 @@ take_turn(struct bench_trial *trial, uint32_t mode, uint64_t number)
 	struct bench_score *score = &trial->scores[mode];
 	struct bench_turn turn = {trial->operations, number, score->latencies};
 	struct bench_db *db = trial->db;
-	uint64_t ticks, reads = store_reads(score);
+	uint64_t reads = store_reads(score);
+	struct bench_turn_time ticks;
 	int rc;
 
 	add_counters(db, score->counters, -1);
@@ -68,9 +79,12 @@ take_turn(struct bench_trial *trial, uint32_t mode, uint64_t number)
 		return rc;
 	}
 	add_counters(db, score->counters, 1);
-	score->reads[score->rounds] = store_reads(score) - reads;
-	score->seconds[score->rounds++] = (double)ticks / spdk_get_ticks_hz();
+	score->reads[score->rounds] = (float)(store_reads(score) - reads) / trial->operations;
+	score->seconds[score->rounds++] = (double)(ticks.all - ticks.away) / spdk_get_ticks_hz();
+	score->all_seconds += (double)ticks.all / spdk_get_ticks_hz();
 	score->operations += (uint64_t)trial->operations * trial->job.threads;
+	trial->turns++;
+	trial->stalled_turns += (double)ticks.away > STALL_SECONDS * spdk_get_ticks_hz();
 	return 0;
 }
 
@@ -120,7 +134,8 @@ bench_trial_create(struct bench_db *db, const struct bench_job *job, const struc
 			return sode_fail_nomem();
 		}
 	}
-	if ((rc = bench_crew_create(db, job, &trial->crew)) == 0 &&
+	if ((rc = bench_db_settle(db)) == 0 &&
+	    (rc = bench_crew_create(db, job, &trial->crew)) == 0 &&
 	    (rc = size_turns(trial, turn_seconds)) == 0) {
 		bench_trial_reset(trial);
 	}
@@ -161,12 +176,22 @@ bench_trial_round(struct bench_trial *trial, uint32_t mode_count)
 }
 
 void
+bench_trial_dodge_stalls(struct bench_trial *trial)
+{
+	if (trial->stalled_turns > 1 && trial->stalled_turns > trial->turns * TOLERATED_STALLS) {
+		trial->operations = spdk_max(trial->operations / 2, LEAST_OPERATIONS);
+		trial->turns = trial->stalled_turns = 0;
+	}
+}
+
+void
 bench_trial_reset(struct bench_trial *trial)
 {
 	for (uint32_t i = 0; i < trial->mode_count; i++) {
 		struct bench_score *score = &trial->scores[i];
 
 		score->rounds = score->operations = 0;
+		score->all_seconds = 0;
 		memset(score->counters, 0, sizeof(score->counters));
 		spdk_histogram_data_reset(score->latencies);
 	}
@@ -183,22 +208,10 @@ bench_trial_gain(const struct bench_trial *trial, uint32_t mode, uint32_t base)
 		logs[i] = log(theirs->seconds[i] / ours->seconds[i]);
 		luck[i] = (double)theirs->reads[i] - ours->reads[i];
 	}
-	/* A mode does not change what the store reads, so any difference is the luck of the keys.
-	 */
+	/* A mode does not change what the store reads, so a difference is the keys' luck. */
 	bench_remove_luck(logs, luck, rounds);
 	mean = bench_trimmed_mean(logs, rounds, TRIM, &error);
 	return (struct bench_gain){exp(mean), error};
-}
-
-static double
-total_seconds(const struct bench_score *score, uint32_t rounds)
-{
-	double sum = 0;
-
-	for (uint32_t i = 0; i < rounds; i++) {
-		sum += score->seconds[i];
-	}
-	return sum;
 }
 
 double
@@ -206,23 +219,20 @@ bench_trial_rate(const struct bench_trial *trial, uint32_t mode)
 {
 	const struct bench_score *score = &trial->scores[mode];
 
-	return score->operations / total_seconds(score, score->rounds);
+	return score->operations / score->all_seconds;
 }
 
 static void
 put_gain(const struct bench_trial *trial, uint32_t mode, struct json_object *object)
 {
 	struct bench_gain gain = bench_trial_gain(trial, mode, 0);
-	const struct bench_score *score = &trial->scores[mode];
-	double reach = exp(1.96 * gain.error);
+	double reach = bench_gain_reach(gain);
 
 	bench_put_estimate(
 		object, "gain",
 		(struct bench_estimate){gain.value, gain.value / reach, gain.value * reach}, 3);
-	bench_put_number(object, "untrimmed_gain",
-			 total_seconds(&trial->scores[0], score->rounds) /
-				 total_seconds(score, score->rounds),
-			 3);
+	bench_put_number(object, "raw_gain",
+			 bench_trial_rate(trial, mode) / bench_trial_rate(trial, 0), 3);
 }
 
 static void
@@ -251,7 +261,8 @@ put_counters(const struct bench_score *score, struct json_object *object)
 void
 bench_trial_put(const struct bench_trial *trial, struct json_object *row)
 {
-	for (uint32_t mode = 0; mode < trial->mode_count; mode++) {
+	for (uint32_t mode = 0; mode < trial->mode_count && trial->scores[mode].rounds > 0;
+	     mode++) {
 		struct json_object *object = bench_put_object(row, trial->modes[mode].name);
 		const struct bench_score *score = &trial->scores[mode];
 

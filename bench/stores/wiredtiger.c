@@ -105,12 +105,15 @@ build(const struct bench_layout *layout, const struct bench_records *records, co
 static int
 open_store(const struct bench_layout *layout, const char *target, struct bench_store **store)
 {
-	char config[PATH_MAX + 256], cache[32] = "";
+	char config[PATH_MAX + 256], cache[64] = "";
 	WT_CONNECTION *conn = NULL;
 	int error;
 
+	/* In a small cache, more eviction threads fight each other and halve the baseline's rate.
+	 */
 	if (layout->cache_mib > 0) {
-		snprintf(cache, sizeof(cache), "cache_size=%uMB,", layout->cache_mib);
+		snprintf(cache, sizeof(cache), "cache_size=%uMB,eviction=(threads_max=1),",
+			 layout->cache_mib);
 	}
 	snprintf(config, sizeof(config),
 		 "%sextensions=[local={entry=sode_wiredtiger_init,early_load=true,"
@@ -189,6 +192,14 @@ fill_cache(struct bench_store *store, uint32_t cache_mib)
 }
 
 static int
+checkpoint(struct bench_session *session)
+{
+	WT_CURSOR *cursor = (WT_CURSOR *)session;
+
+	return check(cursor->session->checkpoint(cursor->session, NULL));
+}
+
+static int
 read_record(struct bench_session *session, struct bench_record *record)
 {
 	WT_CURSOR *cursor = (WT_CURSOR *)session;
@@ -253,6 +264,7 @@ const struct bench_store_ops bench_wiredtiger = {
 	.close = close_store,
 	.set_mode = set_mode,
 	.fill_cache = fill_cache,
+	.checkpoint = checkpoint,
 	.count = count,
 	.open_session = open_session,
 	.read = read_record,
