@@ -10,6 +10,7 @@
 
 #include "program/confine.h"
 #include "program/helper.h"
+#include "program/proved.h"
 #include "sode/bpf.h"
 #include "util/error.h"
 
@@ -127,7 +128,7 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 		rc = sode_confine(&work->checked, &work->confined, insn);
 	}
 	if (rc == 0) {
-		rc = sode_prove(&work->confined, insn);
+		rc = sode_prove_once(&work->confined, insn);
 	}
 	if (rc == 0) {
 		rc = create(&work->checked, &work->confined, code);

@@ -31,6 +31,12 @@
 #define IMAGE_FD 3
 #define IMAGE_PATH "/proc/self/fd/3"
 
+/*
+ * PREVAIL compares empty strings all the time, and Rust points those at no memory. The masked load
+ * in glibc's memcmp() for AVX-512 is so slow on such an address that it doubles a proof's time.
+ */
+#define TUNABLES "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512VL"
+
 extern const char sode_prover_start[], sode_prover_end[];
 
 struct prover {
@@ -68,7 +74,7 @@ open_image(void)
 static int
 spawn(int image, int socket, pid_t *pid)
 {
-	char *argv[] = {"sode_prover", NULL}, *envp[] = {NULL};
+	char *argv[] = {"sode_prover", NULL}, *envp[] = {TUNABLES, NULL};
 	posix_spawn_file_actions_t actions;
 	int rc = posix_spawn_file_actions_init(&actions);
 

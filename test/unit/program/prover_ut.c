@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "program/confine.h"
+#include "program/proved.h"
 #include "support.h"
 
 #define NOTHING GOTO(0)
@@ -273,6 +274,61 @@ a_prover_that_cannot_start_proves_nothing(void **state)
 	assert_error_has("cannot start the prover: Too many open files");
 }
 
+/* Whether sode_prove_once() accepts the code when no prover can start. */
+static bool
+is_remembered(void)
+{
+	struct rlimit before, none;
+	uint32_t insn;
+	int rc;
+
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
+	none = (struct rlimit){0, before.rlim_max};
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &none), 0);
+	rc = sode_prove_once(&g_code, &insn);
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &before), 0);
+	return rc == 0;
+}
+
+static void
+assert_unknown_if_changed(void *byte)
+{
+	*(uint8_t *)byte ^= 1;
+	assert_false(is_remembered());
+	*(uint8_t *)byte ^= 1;
+}
+
+static void
+only_the_very_code_that_was_proved_needs_no_second_proof(void **state)
+{
+	struct bpf_insn first = g_code.insns[0];
+	uint32_t insn;
+
+	assert_false(is_remembered());
+	assert_int_equal(sode_prove_once(&g_code, &insn), 0);
+	assert_unknown_if_changed(&g_code.count);
+	assert_unknown_if_changed(&g_code.prefix_size);
+	for (uint32_t at = 0; at < g_code.count; at++) {
+		assert_unknown_if_changed(&g_code.insns[at].imm);
+		assert_unknown_if_changed(&g_code.cuts[at]);
+	}
+
+	g_code.insns[0] = NOTHING;
+	assert_int_equal(sode_prove_once(&g_code, &insn), -ENOEXEC);
+	assert_false(is_remembered());
+	g_code.insns[0] = first;
+
+	for (int i = 0; i < SODE_PROVED_KEPT; i++) {
+		uint32_t prefix_size = g_code.prefix_size;
+
+		assert_true(is_remembered());
+		g_code.prefix_size += 8 * (i + 1);
+		assert_int_equal(sode_prove_once(&g_code, &insn), 0);
+		g_code.prefix_size = prefix_size;
+	}
+	assert_false(is_remembered());
+}
+
 /* The code is more than a socket holds, so the prover dies while it is being sent. */
 static void
 a_prover_that_dies_proves_nothing_and_raises_no_sigpipe(void **state)
@@ -337,6 +393,7 @@ main(void)
 		ON_EVERY_ACCESS(the_verdict_arrives_whatever_is_done_with_sigchld),
 		ON_EVERY_ACCESS(proving_works_with_the_standard_streams_closed),
 		ON_EVERY_ACCESS(a_prover_that_cannot_start_proves_nothing),
+		ON_EVERY_ACCESS(only_the_very_code_that_was_proved_needs_no_second_proof),
 		ON_EVERY_ACCESS(a_prover_that_dies_proves_nothing_and_raises_no_sigpipe),
 		cmocka_unit_test(threads_compile_at_the_same_time),
 	};
