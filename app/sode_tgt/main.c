@@ -3,6 +3,7 @@
 /* SPDK's NVMe-oF target with the SODE bdev, and defaults that need no privileges. */
 
 #include "app/sode_tgt/config.h"
+#include "app/sode_tgt/heap.h"
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/keys.h"
 #include "spdk/bdev.h"
@@ -68,6 +69,10 @@ started(void *unused)
 static void
 shut_down(void)
 {
+	/* Hugepages are resident anyway, and their files can outlive the process. */
+	if (!g_hugepages) {
+		sode_heap_abandon();
+	}
 	sode_bdev_drop_profiles();
 	spdk_app_stop(0);
 }
