@@ -2,12 +2,16 @@
 """Fixtures for every suite. `make test` sets SODE_BUILD, SPDK_DIR, CLANG and SODE_TEST_BINS."""
 
 import contextlib
+import signal
 import tempfile
 
 import pytest
 from harness import Target, ram_config
 from peer import Peer
 from store_support import sode
+
+# A shell's background job ignores SIGINT, and so would the children that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

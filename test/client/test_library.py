@@ -21,15 +21,21 @@ def test_affinity_signals_and_stderr_are_left_alone(
     assert (tmp_path / "stderr").read_text() == ""
 
 
-def test_the_shared_library_exports_just_the_public_api():
-    headers = "".join(path.read_text() for path in (ROOT / "include/sode").glob("*.h"))
+@pytest.mark.parametrize("library", ["libsode.so", "libsode_wiredtiger.so"])
+def test_a_shared_library_exports_just_its_public_api(library):
+    headers = "".join(
+        path.read_text()
+        for path in (ROOT / "include/sode").glob("*.h")
+        if (path.stem == "wiredtiger") == ("wiredtiger" in library)
+    )
     declared = set(re.findall(r"^\w[\w ]* \*?(sode_\w+)\((?!\*)", headers, re.MULTILINE))
     table = subprocess.check_output(
-        ["nm", "--dynamic", "--defined-only", BUILD / "lib/libsode.so"], text=True
+        ["nm", "--dynamic", "--defined-only", BUILD / "lib" / library], text=True
     )
     symbols = (line.split()[1:] for line in table.splitlines())
     # A symbol of type A names a version.
-    assert {name.split("@")[0] for kind, name in symbols if kind != "A"} == declared
+    exported = {name.split("@")[0] for kind, name in symbols if kind != "A"}
+    assert exported - {"wiredtiger_extension_init"} == declared
 
 
 def test_a_client_takes_at_most_128_mib(target, transport, start_peer):
