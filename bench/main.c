@@ -39,7 +39,8 @@ static const struct suite g_suites[] = {
 	 WORKLOAD_OPTIONS},
 	{"sim", "the same on simulated cores, with the simulator's error", bench_sim,
 	 WORKLOAD_OPTIONS | OPT(HOSTS) | OPT(REACTORS) | OPT(COSTS)},
-	{"paper", "the SODE paper's evaluation, beside its numbers", bench_paper, OPT(OUT)},
+	{"paper", "the SODE paper's evaluation, beside its numbers", bench_paper,
+	 OPT(OUT) | OPT(PART)},
 	{"stores", "YCSB on RocksDB and WiredTiger, with pushdown and without", bench_stores,
 	 OPT(CELLS) | OPT(RECORDS) | OPT(SECONDS)},
 };
@@ -62,6 +63,7 @@ static const struct option g_options[] = {
 	{"records", required_argument, NULL, BENCH_OPT_RECORDS},
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
 	{"extension", required_argument, NULL, BENCH_OPT_EXTENSION},
+	{"part", required_argument, NULL, BENCH_OPT_PART},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
 	{},
 };
@@ -100,6 +102,7 @@ usage(FILE *out)
 		"  --costs JSON       a file of costs, instead of measuring them\n"
 		"\nFor paper:\n"
 		"  --out DIR          also write paper.json and the plots there\n"
+		"  --part P           only kv (to Figure 8) or wiredtiger (from Figure 9)\n"
 		"\nREQUESTS has a request on each line, such as: offset=0 length=512 result=80 "
 		"u64=7\n");
 }

@@ -129,6 +129,14 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_RECORDS:
 		return bench_parse_count("--records", value, LEAST_RECORDS, MAX_RECORDS,
 					 &options->records);
+	case BENCH_OPT_PART:
+		options->without_kv = strcmp(value, "wiredtiger") == 0;
+		options->without_wiredtiger = strcmp(value, "kv") == 0;
+		if (!options->without_kv && !options->without_wiredtiger) {
+			return sode_fail(-EINVAL, "--part must be kv or wiredtiger, not '%.40s'",
+					 value);
+		}
+		return 0;
 	case BENCH_OPT_COSTS:
 		options->costs = value;
 		return 0;

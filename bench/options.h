@@ -28,6 +28,7 @@ enum bench_option {
 	BENCH_OPT_CELLS,
 	BENCH_OPT_EXTENSION,
 	BENCH_OPT_RECORDS,
+	BENCH_OPT_PART,
 };
 
 struct bench_list {
@@ -56,6 +57,9 @@ struct bench_options {
 	const char *out;
 	const char *cells;
 	uint32_t records;
+	/* --part names the other. */
+	bool without_kv;
+	bool without_wiredtiger;
 };
 
 /* Takes an option's value, which it may change. Returns 0, or -EINVAL with the message set. */

@@ -25,11 +25,6 @@ struct claim {
 	const char *headline;
 };
 
-struct span {
-	double low;
-	double high;
-};
-
 static const struct claim g_claims[] = {
 	{"5(a)", "p99 below read's or XRP's", "11.6 to 37.5", BIT(PAPER_THREADS_DEPTH_6), PAPER_P99,
 	 BOTH, PAPER_SODE, 0, NULL},
@@ -78,36 +73,36 @@ static const struct bench_table g_tables[] = {
 	 g_columns},
 };
 
-static void
-widen(struct span *span, double value)
+void
+paper_widen(struct paper_span *span, double value)
 {
-	*span = (struct span){fmin(span->low, value), fmax(span->high, value)};
+	*span = (struct paper_span){fmin(span->low, value), fmax(span->high, value)};
 }
 
 static void
-take_point(const struct claim *claim, const struct paper_point *point, struct span *span,
+take_point(const struct claim *claim, const struct paper_point *point, struct paper_span *span,
 	   double *lag)
 {
 	double value = point->values[claim->series][claim->metric];
 
 	*lag = fmax(*lag, point->values[claim->series][PAPER_LAG_PERCENT]);
 	if (claim->baselines == 0) {
-		widen(span, value);
+		paper_widen(span, value);
 	}
 	for (int series = 0; series < PAPER_SERIES; series++) {
 		if (claim->baselines & BIT(series)) {
 			double excess = 100 * (value / point->values[series][claim->metric] - 1);
 
-			widen(span, claim->metric == PAPER_RATE ? excess : -excess);
+			paper_widen(span, claim->metric == PAPER_RATE ? excess : -excess);
 			*lag = fmax(*lag, point->values[series][PAPER_LAG_PERCENT]);
 		}
 	}
 }
 
-static struct span
+static struct paper_span
 evaluate(const struct claim *claim, const struct paper_curve *curves, double *lag)
 {
-	struct span span = {INFINITY, -INFINITY};
+	struct paper_span span = PAPER_NO_SPAN;
 
 	for (int sweep = 0; sweep < PAPER_SWEEPS; sweep++) {
 		for (uint32_t i = 0; claim->sweeps & BIT(sweep) && i < curves[sweep].count; i++) {
@@ -119,13 +114,14 @@ evaluate(const struct claim *claim, const struct paper_curve *curves, double *la
 	return span;
 }
 
-static void
-put_span(struct json_object *object, struct span span)
+void
+paper_put_span(struct json_object *object, struct paper_span span)
 {
 	char text[64];
 
 	/* Adding 0 turns -0 into 0. */
-	span = (struct span){round(span.low * 10) / 10 + 0.0, round(span.high * 10) / 10 + 0.0};
+	span = (struct paper_span){round(span.low * 10) / 10 + 0.0,
+				   round(span.high * 10) / 10 + 0.0};
 	snprintf(text, sizeof(text), span.low < span.high ? "%.1f to %.1f" : "%.1f", span.low,
 		 span.high);
 	bench_put_text(object, "text", text);
@@ -144,10 +140,10 @@ report_claim(const struct paper *paper, const struct claim *claim, bool emulated
 	bench_put_text(row, "claim", claim->what);
 	bench_put_text(row, "paper", claim->paper);
 	for (int setup = 0; setup < (emulated ? PAPER_KERNEL : PAPER_SETUPS); setup++) {
-		struct span span = evaluate(claim, paper->curves[emulated][setup], &lag);
+		struct paper_span span = evaluate(claim, paper->curves[emulated][setup], &lag);
 		char key[96];
 
-		put_span(bench_put_object(row, paper_setup_names[setup]), span);
+		paper_put_span(bench_put_object(row, paper_setup_names[setup]), span);
 		if (claim->headline != NULL && !emulated) {
 			snprintf(key, sizeof(key), "simulated_%s_%s", paper_setup_names[setup],
 				 claim->headline);

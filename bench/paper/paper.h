@@ -82,6 +82,17 @@ struct paper {
 	struct paper_curve curves[2][PAPER_SETUPS][PAPER_SWEEPS];
 };
 
+/* The least and the most of some figures. */
+struct paper_span {
+	double low;
+	double high;
+};
+
+#define PAPER_NO_SPAN ((struct paper_span){INFINITY, -INFINITY})
+
+void paper_widen(struct paper_span *span, double value);
+void paper_put_span(struct json_object *object, struct paper_span span);
+
 extern const char *const paper_setup_names[PAPER_SETUPS];
 
 /* Puts the queries of bench_kv_workload() on the stage, unless they are there. */
@@ -92,6 +103,8 @@ int paper_table_1(struct paper *paper);
 int paper_run_sweep(struct paper *paper, enum paper_sweep sweep);
 int paper_explain_split(struct paper *paper);
 void paper_report_claims(const struct paper *paper);
+/* It starts a target of its own, so stop the stage first. */
+int paper_wiredtiger(struct paper *paper);
 
 /* Makes the directory, and fails now if the plots could not be drawn later. */
 int paper_prepare_plots(const char *dir);

@@ -2,6 +2,7 @@
 """plot.py PAPER.json: draws the report of `sode_bench paper --json`, as PNG files beside it."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, ScalarFormatter
 
 Report = dict[str, Any]
@@ -34,6 +36,8 @@ METRICS = {
     "p999_us": "p99.9 latency, µs",
     "thousands_per_second": "Thousands a second",
     "device_hops_percent": "Hops on the device, %",
+    "gain": "Throughput, over read's",
+    "chain_us": "A chain's time below XRP's, %",
 }
 RATE = "thousands_per_second"
 USUAL = ("read", "xrp", "sode", "auto")
@@ -91,6 +95,31 @@ FIGURES = {
             ]
         ],
     ),
+}
+
+EMULATED_SETUPS = ("optane", "p5800x")
+BAR_SERIES = {
+    "read": ("read (pushdown off)", "#999999"),
+    "xrp": ("XRP (host)", "#0072b2"),
+    "single": ("SODE (idle), 1 job", "#e69f00"),
+    "sode": ("SODE (idle), 4 jobs", "#d62728"),
+    "auto": ("auto", "#000000"),
+}
+
+
+class Bars(NamedTuple):
+    title: str
+    table: str
+    metric: str
+    series: tuple[str, ...] = USUAL
+
+
+WIREDTIGER_FIGURES = {
+    9: Bars("WiredTiger's throughput on YCSB", "wiredtiger_ycsb", RATE),
+    10: Bars("reads and scans under a fixed load", "wiredtiger_tail", "p99_us"),
+    11: Bars("YCSB C, by its Zipfian constant", "wiredtiger_skew", "gain"),
+    12: Bars("the time of a chain", "wiredtiger_ycsb", "chain_us", ("sode",)),
+    13: Bars("one job against four", "wiredtiger_jobs", "gain", tuple(BAR_SERIES)),
 }
 
 
@@ -187,11 +216,72 @@ def draw_table_1(report: Report) -> Figure:
     return figure
 
 
+def caption_wiredtiger(report: Report, number: int, setup: str) -> str:
+    lines = [
+        f"{row['claim']}, %.  paper: {row['paper']};  emulated: {row[setup]['text']}"
+        for row in report["tables"]["claims_wiredtiger"]["rows"]
+        if row["figure"] == str(number)
+    ]
+    return "\n".join([SETUPS[setup], *lines])
+
+
+def name_group(table: str, row: Row) -> str:
+    if table == "wiredtiger_skew":
+        return f"{row['skew']:g}" if row["skew"] else "uniform"
+    return f"{row['workload']}\n{row['threads']}T"
+
+
+def bar_height(row: Row, series: str, metric: str) -> float:
+    if metric == "chain_us":
+        return float(
+            100 * (1 - row[series].get(metric, math.nan) / row["xrp"].get(metric, math.nan))
+        )
+    if metric == RATE:
+        return float(row["read"][RATE] * row[series].get("gain", 1))
+    return float(row[series].get(metric, 1))
+
+
+def draw_bars(axes: Axes, table: list[Row], bars: Bars) -> None:
+    width = 0.8 / len(bars.series)
+    for place, series in enumerate(bars.series):
+        _, color = BAR_SERIES[series]
+        for i, row in enumerate(table):
+            lags = row[series].get("lag_percent", 0) > TOLERATED_LAG_PERCENT
+            axes.bar(
+                i - 0.4 + (place + 0.5) * width,
+                bar_height(row, series, bars.metric),
+                width,
+                color="none" if lags else color,
+                edgecolor=color,
+            )
+    axes.set_xticks(range(len(table)), [name_group(bars.table, row) for row in table])
+    axes.set_ylabel(METRICS[bars.metric])
+    axes.grid(axis="y", alpha=0.3)
+
+
+def draw_wiredtiger(report: Report, number: int, bars: Bars) -> Figure:
+    figure = Figure(figsize=(11, 8))
+    for setup, axes in zip(EMULATED_SETUPS, figure.subplots(len(EMULATED_SETUPS)), strict=True):
+        table = sorted(rows(report, bars.table, setup), key=lambda row: str(row["workload"]))
+        draw_bars(axes, table, bars)
+        axes.set_title(caption_wiredtiger(report, number, setup), fontsize=8, loc="left")
+    handles = [Patch(label=BAR_SERIES[name][0], color=BAR_SERIES[name][1]) for name in bars.series]
+    hollow = Patch(label=f"lag over {TOLERATED_LAG_PERCENT}%", fill=False, edgecolor="gray")
+    figure.suptitle(f"Figure {number}: {bars.title}. Emulated, on one host core")
+    figure.legend(handles=[*handles, hollow], loc="lower center", ncol=6, frameon=False)
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.12, top=0.86, hspace=0.55)
+    return figure
+
+
 def main(path: Path) -> None:
     report = json.loads(path.read_text(encoding="utf-8"))
-    draw_table_1(report).savefig(path.with_name("table_1.png"))
-    for name, (title, panels) in FIGURES.items():
-        draw_figure(report, title, panels).savefig(path.with_name(f"{name}.png"))
+    if "claims" in report["tables"]:
+        draw_table_1(report).savefig(path.with_name("table_1.png"))
+        for name, (title, panels) in FIGURES.items():
+            draw_figure(report, title, panels).savefig(path.with_name(f"{name}.png"))
+    if "claims_wiredtiger" in report["tables"]:
+        for number, bars in WIREDTIGER_FIGURES.items():
+            draw_wiredtiger(report, number, bars).savefig(path.with_name(f"figure_{number}.png"))
 
 
 if __name__ == "__main__":

@@ -124,9 +124,6 @@ add_notes(const struct bench_context *context)
 	for (size_t i = 0; i < SPDK_COUNTOF(notes); i++) {
 		bench_report_note(context->report, "%s", notes[i]);
 	}
-	if (context->options.out == NULL) {
-		bench_report_note(context->report, "Add --out DIR for the plots.");
-	}
 }
 
 static int
@@ -149,7 +146,6 @@ prepare(struct paper *paper)
 		return rc;
 	}
 	paper->profiles[PAPER_KERNEL] = paper->profiles[PAPER_P5800X];
-	add_notes(paper->context);
 	return out != NULL ? paper_prepare_plots(out) : 0;
 }
 
@@ -159,11 +155,17 @@ bench_paper(const struct bench_context *context)
 	struct paper paper = {.context = context};
 	int rc = prepare(&paper);
 
-	if (rc != 0) {
-		return rc;
+	if (rc == 0 && !context->options.without_kv) {
+		add_notes(context);
+		rc = bench_stage_stop(&paper.stage, run_all(&paper));
+		bench_workload_close(&paper.workload);
 	}
-	rc = bench_stage_stop(&paper.stage, run_all(&paper));
-	bench_workload_close(&paper.workload);
+	if (rc == 0 && !context->options.without_wiredtiger) {
+		rc = paper_wiredtiger(&paper);
+	}
+	if (context->options.out == NULL) {
+		bench_report_note(context->report, "Add --out DIR for the plots.");
+	}
 	return rc == 0 && context->options.out != NULL
 		       ? paper_plot(context->report, context->options.out)
 		       : rc;

@@ -10,7 +10,7 @@ from test_bench import bench, needs_two_cpus
 pytestmark = needs_two_cpus
 
 SWEEPS = ["threads_depth_6", "threads_depth_3", "depths", "ranges", "overload", "load"]
-PLOTS = ["table_1", "figure_5", "figure_6", "figure_7", "figure_8", "split"]
+PLOTS = ["table_1", *(f"figure_{number}" for number in range(5, 14)), "split"]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,29 @@ def test_longer_tasks_and_tied_processors_leave_fewer_hops_on_the_device(tables)
         for key in ("shared", "tied")
     )
     assert shared[-1] < shared[0] and tied[-1] < tied[0] and sum(tied) < sum(shared)
+
+
+def test_wiredtiger_runs_each_workload_with_each_placement(tables):
+    for name in "wiredtiger_ycsb", "wiredtiger_tail":
+        assert tables[name]["source"] == "emulated"
+        assert {row["workload"] for row in tables[name]["rows"]} == set("ABCDEF")
+    for row in tables["wiredtiger_jobs"]["rows"]:
+        assert row["read"]["chains"] == 0 and row["xrp"]["device_hops_percent"] == 0
+        assert row["sode"]["device_hops_percent"] > 0 and row["single"]["device_hops_percent"] > 0
+
+
+def test_one_job_and_four_are_compared_with_the_paper(tables):
+    claims = {row["paper"]: row for row in tables["claims_wiredtiger"]["rows"]}
+    for row in tables["wiredtiger_jobs"]["rows"]:
+        for paper, series in ("19", "sode"), ("-54", "single"):
+            percent = claims[paper][row["setup"]]["high"]
+            assert 1 + percent / 100 == pytest.approx(row[series]["gain"], abs=0.01)
+
+
+def test_an_unknown_part_is_refused():
+    result = bench("paper", "--part", "rocksdb")
+    assert result.returncode != 0 and result.stdout == ""
+    assert "kv" in result.stderr and "wiredtiger" in result.stderr
 
 
 def test_missing_matplotlib_is_refused_at_the_start(tmp_path):
