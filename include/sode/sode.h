@@ -371,6 +371,11 @@ struct sode_request {
 	void *trail;
 	uint32_t data_size;
 	uint32_t trail_size;
+	/**
+	 * The likely length of the trail. TCP sends that much whether it is used or not, and a
+	 * longer trail costs a second round trip. The default is the longest of recent chains.
+	 */
+	uint64_t trail_hint;
 
 	/** The jobs that run at each hop before its leader, at most 16. The default is none. */
 	uint64_t job_count;

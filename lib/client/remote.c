@@ -17,8 +17,13 @@ predict_reply(const struct sode_op *op)
 	const struct sode_program *program = op->request.program;
 	uint32_t body = spdk_max(spec->result_len, (uint32_t)sizeof(struct sode_failure));
 	uint32_t blocks = spec->trail_size - op->request.trail_len + spec->data_size;
+	uint64_t likely = op->request.trail_hint > op->request.trail_len
+				  ? spdk_min(op->request.trail_hint - op->request.trail_len,
+					     spec->trail_size) +
+					    spec->data_size
+				  : program->blocks_hint;
 
-	body = spdk_max(body, program->state_hint) + spdk_min(blocks, program->blocks_hint);
+	body = spdk_max(body, program->state_hint) + spdk_min(blocks, likely);
 	body += spec->trace != SODE_TRACING_NONE ? TRACE_HINT : 0;
 	return spdk_min((uint32_t)sizeof(struct sode_wire_reply) + body, op->queue->conn->max_span);
 }

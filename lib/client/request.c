@@ -9,6 +9,10 @@
 #define FIRST_OUTPUT offsetof(struct sode_request, data_len)
 #define FIRST_RELEASE_SIZE (offsetof(struct sode_request, lag_ns) + sizeof(uint64_t))
 
+_Static_assert(
+	sizeof(struct sode_request) == FIRST_RELEASE_SIZE,
+	"all from FIRST_OUTPUT on is cleared and copied back, which a new input must not be");
+
 static uint32_t
 or_default(uint32_t value, uint32_t fallback)
 {

@@ -107,6 +107,34 @@ a_chain_reads_from_the_most_files(void **state)
 	}
 }
 
+static void
+a_trail_hint_changes_only_the_round_trips(void **state)
+{
+	static uint64_t bytes[4096], trail[8192];
+	const uint64_t length = SODE_TRAIL_ENTRY_SIZE(sizeof(bytes));
+	/* The first also loads the map. */
+	const uint64_t hints[] = {length, length, UINT64_MAX, length / 2};
+	struct sode_file *file;
+
+	arc4random_buf(bytes, sizeof(bytes));
+	file = rig_create("hinted", bytes, sizeof(bytes));
+	FOR_EACH(hint, hints) {
+		struct script script = {0};
+		struct sode_request request = script_request(&script, &file, "device");
+
+		memset(trail, 0, sizeof(trail));
+		request.length = sizeof(bytes);
+		request.trail = trail;
+		request.trail_size = sizeof(trail);
+		request.trail_hint = *hint;
+		assert_ok(sode_run(&request));
+		assert_int_equal(request.trail_len, length);
+		assert_memory_equal((struct sode_trail_entry *)trail + 1, bytes, sizeof(bytes));
+		assert_true(hint == hints || request.round_trips == (*hint < length ? 2U : 1U));
+	}
+	sode_close(file);
+}
+
 static bool
 loop_fits_in_fuel(uint32_t fuel, const char *side)
 {
@@ -182,6 +210,7 @@ main(void)
 		cmocka_unit_test(read_xrp_runs_a_program_written_for_xrp),
 		cmocka_unit_test(no_bytes_survive_from_one_request_to_the_next),
 		cmocka_unit_test(a_chain_reads_from_the_most_files),
+		cmocka_unit_test(a_trail_hint_changes_only_the_round_trips),
 		cmocka_unit_test(fuel_is_counted_alike_on_each_side),
 		cmocka_unit_test(a_chain_may_take_exactly_its_hop_limit),
 		cmocka_unit_test(a_chain_sees_writes_that_came_before_it),
