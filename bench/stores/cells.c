@@ -10,6 +10,8 @@
 
 /* They are thrown away, while auto and the cache get used to the workload. */
 #define WARMING_ROUNDS 8
+/* A database's first cell is its lookups. These outlast auto's first trials. */
+#define WARMING_LOOKUPS 256
 /* Rounds between looks at the gain, and before the first: a few can agree by chance. */
 #define BATCH_ROUNDS 8
 #define LEAST_ROUNDS 24
@@ -174,7 +176,8 @@ goes_on(const struct bench_trial *trial, const struct effort *effort, double sha
 static int
 measure(struct bench_trial *trial, const struct effort *effort, double start, double share)
 {
-	int rc = run_rounds(trial, WARMING_ROUNDS, MODE_ON);
+	uint32_t warming = is_lookups(&trial->job) ? WARMING_LOOKUPS / trial->operations : 0;
+	int rc = run_rounds(trial, WARMING_ROUNDS + warming, MODE_ON);
 
 	bench_trial_reset(trial);
 	if (rc == 0) {
