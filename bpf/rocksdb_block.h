@@ -5,6 +5,8 @@
 #ifndef SODE_BPF_ROCKSDB_BLOCK_H
 #define SODE_BPF_ROCKSDB_BLOCK_H
 
+#include "bpf/bytes.h"
+
 /* After each block: a byte that names its compression, and a checksum. */
 #define SODE_ROCKSDB_TRAILER 5
 
@@ -94,6 +96,37 @@ sode_rocksdb_take_handle(struct sode_rocksdb_search *s, unsigned long shared)
 	}
 }
 
+/* Parses the lengths that start an entry. Returns its key's own bytes, after the `shared` ones. */
+SODE_ROCKSDB_INLINE unsigned long
+sode_rocksdb_lengths(struct sode_rocksdb_search *s, unsigned long *shared)
+{
+	unsigned long deltas = s->flags & SODE_ROCKSDB_DELTAS, own;
+	/* The footer follows `end`, so there are four bytes to load. */
+	unsigned long word = s->at < s->end ? sode_rocksdb_u32(s->bytes + s->at) : ~0UL;
+
+	if (!(word & (deltas ? 0x8080 : 0x808080))) {
+		*shared = word & 0x7f;
+		s->value_len = deltas ? s->value_len : word >> 16 & 0x7f;
+		s->at += deltas ? 2 : 3;
+		return word >> 8 & 0x7f;
+	}
+	*shared = sode_rocksdb_varint(s);
+	own = sode_rocksdb_varint(s);
+	s->value_len = deltas ? s->value_len : sode_rocksdb_varint(s);
+	return own;
+}
+
+/* For an entry that shares nothing. It leaves the value unparsed. */
+SODE_ROCKSDB_INLINE int
+sode_rocksdb_whole_key_is_less(struct sode_rocksdb_search *s)
+{
+	unsigned long suffix = s->flags & SODE_ROCKSDB_INTERNAL_KEYS ? 8 : 0, shared;
+	unsigned long own = sode_rocksdb_lengths(s, &shared);
+
+	return own >= suffix && own <= s->end && s->at + own <= s->end &&
+	       sode_compare_bytes(s->bytes + s->at, own - suffix, s->key, s->key_len) < 0;
+}
+
 /*
  * Parses the entry at `at`, and returns whether its key is less than the one sought. So was the
  * previous entry's, if this one shares bytes with it. That saves ever building a key.
@@ -101,13 +134,9 @@ sode_rocksdb_take_handle(struct sode_rocksdb_search *s, unsigned long shared)
 SODE_ROCKSDB_INLINE int
 sode_rocksdb_next_is_less(struct sode_rocksdb_search *s)
 {
-	unsigned long shared = sode_rocksdb_varint(s), own = sode_rocksdb_varint(s);
-	unsigned long suffix = s->flags & SODE_ROCKSDB_INTERNAL_KEYS ? 8 : 0, common, own_at, i;
+	unsigned long suffix = s->flags & SODE_ROCKSDB_INTERNAL_KEYS ? 8 : 0, shared, common, i;
+	unsigned long own = sode_rocksdb_lengths(s, &shared), own_at = s->at;
 
-	if (!(s->flags & SODE_ROCKSDB_DELTAS)) {
-		s->value_len = sode_rocksdb_varint(s);
-	}
-	own_at = s->at;
 	sode_rocksdb_skip(s, own);
 	if (!(s->flags & SODE_ROCKSDB_DELTAS)) {
 		s->value_at = s->at;
@@ -161,7 +190,7 @@ sode_rocksdb_seek(struct sode_rocksdb_search *s, unsigned long len)
 		unsigned long middle = (low + high) / 2;
 
 		s->at = sode_rocksdb_u32(s->bytes + s->end + 4 * middle);
-		if (sode_rocksdb_next_is_less(s)) {
+		if (sode_rocksdb_whole_key_is_less(s)) {
 			low = middle;
 		} else {
 			high = middle;

@@ -1,62 +1,100 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "bpf/rocksdb_get.h"
-#include "sode/bpf.h"
 
 /* The most that a read adds to the trail beside its bytes. */
 #define TRAIL_OVERHEAD 24
+/*
+ * A key's first table is read alone, since recent keys are the popular ones. The others are read so
+ * many at a time. That halves the waits for the media, and wastes at most one table's blocks.
+ */
+#define TABLES_AT_ONCE 2
 
-static int
-add_read(struct bpf_sode *ctx, unsigned long index, const struct sode_rocksdb_step *step)
+static void
+follow_index(struct sode_rocksdb_search *s, struct sode_rocksdb_step *step)
 {
-	struct sode_rocksdb_get *get = (struct sode_rocksdb_get *)ctx->scratch;
-
-	if ((unsigned long)step->length + TRAIL_OVERHEAD > get->room) {
-		return 0;
-	}
-	get->room -= step->length + TRAIL_OVERHEAD;
-	ctx->next_addr[index] = step->offset;
-	ctx->size[index] = step->length;
-	ctx->next_file[index] = step->file;
-	return 1;
-}
-
-/* Searches the step's block, and returns the step to read next. */
-static unsigned long
-search(struct bpf_sode *ctx, struct sode_rocksdb_get *get, struct sode_rocksdb_step *step)
-{
-	struct sode_rocksdb_search s = {.bytes = (const unsigned char *)ctx->data,
-					.key = (const unsigned char *)ctx->scratch + step->key_at,
-					.key_len = step->key_len,
-					.flags = step->flags};
-	enum sode_rocksdb_outcome outcome = sode_rocksdb_seek(&s, step->length);
-
-	if (outcome == SODE_ROCKSDB_ALL_LESS && step->then_length != 0) {
-		step->offset += step->length;
-		step->length = step->then_length;
-		step->then_length = 0;
-		return get->at;
-	}
-	if (step->kind == SODE_ROCKSDB_DATA) {
-		return outcome == SODE_ROCKSDB_FOUND && s.len == s.key_len && s.matched >= s.len
-			       ? step->next_key
-			       : get->at + 1;
-	}
-	get->outcomes |= 1U << outcome;
-	if (outcome != SODE_ROCKSDB_FOUND) {
-		return get->at + 1;
-	}
-	sode_rocksdb_follow(&s);
-	step->offset = s.value_at;
-	step->length = s.value_len + SODE_ROCKSDB_TRAILER;
-	if (s.at < s.end) {
-		sode_rocksdb_next_is_less(&s);
-		sode_rocksdb_follow(&s);
-		step->then_length = s.value_len + SODE_ROCKSDB_TRAILER;
+	sode_rocksdb_follow(s);
+	step->offset = s->value_at;
+	step->length = s->value_len + SODE_ROCKSDB_TRAILER;
+	if (s->at < s->end) {
+		sode_rocksdb_next_is_less(s);
+		sode_rocksdb_follow(s);
+		step->then_length = s->value_len + SODE_ROCKSDB_TRAILER;
 	}
 	step->kind = SODE_ROCKSDB_DATA;
 	step->flags = SODE_ROCKSDB_INTERNAL_KEYS;
-	return get->at;
+}
+
+/* The step's block has been read to `bytes`. Either it is taken, or it names its next block. */
+static void
+take(struct sode_rocksdb_get *get, unsigned long index, const char *bytes)
+{
+	struct sode_rocksdb_step *steps = (struct sode_rocksdb_step *)(get + 1);
+	struct sode_rocksdb_step *step = &steps[index];
+	struct sode_rocksdb_search s = {.bytes = (const unsigned char *)bytes,
+					.key = (const unsigned char *)get + step->key_at,
+					.key_len = step->key_len,
+					.flags = step->flags};
+	unsigned long kind = step->kind;
+	enum sode_rocksdb_outcome outcome;
+
+	step->kind = SODE_ROCKSDB_TAKEN;
+	/* A key's last data block has no later step to spare. */
+	if (kind != SODE_ROCKSDB_INDEX &&
+	    (kind != SODE_ROCKSDB_DATA || index + 1 == step->next_key)) {
+		return;
+	}
+	outcome = sode_rocksdb_seek(&s, step->length);
+	if (kind == SODE_ROCKSDB_INDEX) {
+		get->outcomes |= 1U << outcome;
+		if (outcome == SODE_ROCKSDB_FOUND) {
+			follow_index(&s, step);
+		}
+	} else if (outcome == SODE_ROCKSDB_ALL_LESS && step->then_length != 0) {
+		step->offset += step->length;
+		step->length = step->then_length;
+		step->then_length = 0;
+		step->kind = SODE_ROCKSDB_DATA;
+	} else if (outcome == SODE_ROCKSDB_FOUND && s.len == s.key_len && s.matched >= s.len) {
+		while (++index < step->next_key) {
+			steps[index].kind = SODE_ROCKSDB_TAKEN;
+		}
+	}
+}
+
+/* Asks for the next blocks, in the steps' order, as far as the hop and the trail have room. */
+static void
+plan_hop(struct bpf_sode *ctx, struct sode_rocksdb_get *get)
+{
+	struct sode_rocksdb_step *steps = (struct sode_rocksdb_step *)(get + 1);
+	unsigned long count = 0, key_end = 0, tables = 0;
+
+	while (get->at < get->count && steps[get->at].kind == SODE_ROCKSDB_TAKEN) {
+		get->at++;
+	}
+	for (unsigned long i = get->at; i < get->count && count < SODE_MAX_READS; i++) {
+		const struct sode_rocksdb_step *step = &steps[i];
+
+		if (i >= key_end) {
+			key_end = step->next_key;
+			tables = 0;
+		}
+		if (step->kind == SODE_ROCKSDB_TAKEN || tables >= TABLES_AT_ONCE) {
+			continue;
+		}
+		if ((unsigned long)step->length + TRAIL_OVERHEAD > get->room) {
+			break;
+		}
+		if (step->kind != SODE_ROCKSDB_FILTER) {
+			tables += i == 0 || step[-1].next_key == i ? TABLES_AT_ONCE : 1;
+		}
+		get->room -= step->length + TRAIL_OVERHEAD;
+		get->reading[count] = i;
+		ctx->next_addr[count] = step->offset;
+		ctx->size[count] = step->length;
+		ctx->next_file[count++] = step->file;
+	}
+	ctx->done = count == 0;
 }
 
 int
@@ -64,22 +102,13 @@ rocksdb_get(struct bpf_sode *ctx)
 {
 	struct sode_rocksdb_get *get = (struct sode_rocksdb_get *)ctx->scratch;
 	struct sode_rocksdb_step *steps = (struct sode_rocksdb_step *)(get + 1);
-	unsigned long first, last;
 
-	first = steps[get->at].kind == SODE_ROCKSDB_FILTER ? get->at + 1
-							   : search(ctx, get, &steps[get->at]);
-	for (last = first; last + 1 < get->count && last - first + 1 < SODE_MAX_READS &&
-			   steps[last].kind == SODE_ROCKSDB_FILTER;
-	     last++) {
+	for (unsigned long i = 0, at = 0; at < ctx->data_len; i++) {
+		unsigned long index = get->reading[i], length = steps[index].length;
+
+		take(get, index, ctx->data + at);
+		at += length;
 	}
-	/* The block to search comes first in the data. */
-	if (first >= get->count || !add_read(ctx, 0, &steps[last])) {
-		get->at = first;
-		ctx->done = 1;
-		return 0;
-	}
-	for (unsigned long i = first; i < last && add_read(ctx, 1 + i - first, &steps[i]); i++) {
-	}
-	get->at = last;
+	plan_hop(ctx, get);
 	return 0;
 }

@@ -9,14 +9,17 @@
 #define SODE_BPF_ROCKSDB_GET_H
 
 #include "bpf/rocksdb_block.h"
+#include "sode/bpf.h"
 
 enum sode_rocksdb_kind {
-	/* Only read, together with the steps after it. */
+	/* Only read. */
 	SODE_ROCKSDB_FILTER,
 	/* It leads to a data block, and the step then becomes that. */
 	SODE_ROCKSDB_INDEX,
 	/* If it has the key, the key's other steps are skipped. */
 	SODE_ROCKSDB_DATA,
+	/* It needs no further read. */
+	SODE_ROCKSDB_TAKEN,
 };
 
 struct sode_rocksdb_step {
@@ -38,13 +41,15 @@ struct sode_rocksdb_step {
 
 /* `count` steps follow it, and then their keys. It is also the result. */
 struct sode_rocksdb_get {
-	/* The step whose block was read. In the end, the first that was not taken. */
+	/* The first step that is not taken. */
 	unsigned int at;
 	unsigned int count;
 	/* What is left of the trail. */
 	unsigned int room;
 	/* A bit for each enum sode_rocksdb_outcome of an index block. */
 	unsigned int outcomes;
+	/* The steps whose blocks are this hop's data. */
+	unsigned short reading[SODE_MAX_READS];
 };
 
 #endif

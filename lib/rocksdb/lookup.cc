@@ -51,8 +51,8 @@ Lookup::~Lookup()
 	if (t_lookup == this) {
 		t_lookup = nullptr;
 	}
-	/* For the next lookup. So one that the cache answers pays nothing for it. */
-	for (size_t i = 0; chain_ && i < (one_family_ ? 1 : count_); i++) {
+	/* For the next lookup. So one that meets only known tables pays nothing for it. */
+	for (size_t i = 0; outdated_ && i < (one_family_ ? 1 : count_); i++) {
 		if (i == 0 || families_[i] != families_[i - 1]) {
 			pushdown_->GetFamily(families_[i]).Refresh(pushdown_->db, families_[i]);
 		}
@@ -106,6 +106,7 @@ Lookup::Run(Plan *plan)
 {
 	size_t steps_taken = plan->StepCount();
 
+	outdated_ |= plan->met_closed_table;
 	if (!plan->SavesATrip()) {
 		pushdown_->stats.Add(kOneRead, steps_taken);
 		return steps_taken;
@@ -118,6 +119,7 @@ Lookup::Run(Plan *plan)
 	uint32_t len = plan->Run(trail, &steps_taken);
 	size_t had = blocks_.size();
 
+	blocks_.reserve(had + 2 * plan->StepCount());
 	for (uint32_t at = 0; at < len;) {
 		const auto *entry = reinterpret_cast<const sode_trail_entry *>(trail + at);
 
@@ -125,7 +127,8 @@ Lookup::Run(Plan *plan)
 		at += SODE_TRAIL_ENTRY_SIZE(entry->length);
 	}
 	pushdown_->stats.Add(kPrefetchedBlocks, blocks_.size() - had);
-	tables_.insert(tables_.end(), plan->tables.begin(), plan->tables.end());
+	tables_.insert(tables_.end(), std::make_move_iterator(plan->tables.begin()),
+		       std::make_move_iterator(plan->tables.end()));
 	trail_used_ += len;
 	return steps_taken;
 }
@@ -141,6 +144,7 @@ Lookup::PrefetchOne(const Table &table, Block block)
 	auto runs = pushdown_->GetFamily(FamilyOf(0)).GetRuns();
 	auto run = runs->run_of.find(table.name);
 
+	outdated_ |= run == runs->run_of.end();
 	if (run != runs->run_of.end() && run->second >= next_run_) {
 		const std::string *name = runs->Find(run->second, keys_[0]);
 		Plan plan(pushdown_->mount.get(), &pushdown_->stats);
@@ -171,6 +175,7 @@ Lookup::PrefetchMany(const Table &table)
 		auto run = runs->run_of.find(table.name);
 
 		if (run == runs->run_of.end()) {
+			outdated_ = true;
 			continue;
 		}
 		if (!IsBytewise(family)) {

@@ -66,6 +66,8 @@ class Lookup
 	sode_governor *governor_ = nullptr;
 	sode_choice choice_ = {};
 	bool chain_ = false;
+	/* A family's tables may have changed. */
+	bool outdated_ = false;
 	/* With one key: the first run that no chain has started at. */
 	size_t next_run_ = 0;
 	/* With several: those that no chain has reached, in RocksDB's order. */

@@ -10,11 +10,20 @@ namespace
 /* Steps and keys together then fit in the scratch. */
 constexpr size_t kMostSteps = 1000;
 constexpr size_t kMostKeyBytes = 32 << 10;
+constexpr size_t kUsualRuns = 8;
 constexpr uint64_t kLargestBlock = SODE_MAX_TRAIL / 2;
+/* A data block is seldom longer than its table's mean by more than one part in this. */
+constexpr uint64_t kBlockSpread = 16;
 /* A block's search spends some fuel on each byte. */
 constexpr uint32_t kFuel = 1U << 24;
 
 } // namespace
+
+Plan::Plan(Mount *mount, Stats *stats) : mount_(mount), stats_(stats)
+{
+	tables.reserve(kUsualRuns);
+	steps_.reserve(kUsualRuns);
+}
 
 bool
 Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block block)
@@ -39,6 +48,12 @@ Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block
 	step.flags =
 		kind == SODE_ROCKSDB_DATA ? SODE_ROCKSDB_INTERNAL_KEYS : table->GetLayout().flags;
 	steps_.push_back(step);
+	trail_hint_ += SODE_TRAIL_ENTRY_SIZE(block.length);
+	if (kind == SODE_ROCKSDB_INDEX) {
+		uint64_t mean = table->GetLayout().data_length;
+
+		trail_hint_ += SODE_TRAIL_ENTRY_SIZE(mean + mean / kBlockSpread);
+	}
 	return true;
 }
 
@@ -48,6 +63,7 @@ Plan::AddTable(const std::string &name, const rocksdb::Slice &key, bool last, co
 {
 	std::shared_ptr<Table> table = mount_->FindTable(name);
 
+	met_closed_table |= table == nullptr;
 	if (table == nullptr || table->GetLayout().obstacle) {
 		stats_->Add(table == nullptr
 				    ? kTableNotOpen
@@ -128,6 +144,7 @@ Plan::Run(void *trail, size_t *steps_taken)
 	for (sode_rocksdb_step &step : steps_) {
 		step.key_at += sizeof(get) + steps_len;
 	}
+	input.reserve(sizeof(get) + steps_len + keys_.size());
 	input.append(reinterpret_cast<const char *>(&get), sizeof(get))
 		.append(reinterpret_cast<const char *>(steps_.data()), steps_len)
 		.append(keys_);
@@ -147,6 +164,7 @@ Plan::Run(void *trail, size_t *steps_taken)
 	request.fuel = kFuel;
 	request.trail = trail;
 	request.trail_size = SODE_MAX_TRAIL;
+	request.trail_hint = trail_hint_;
 
 	stats_->Add(kChains);
 	if (sode_run(&request) != 0) {

@@ -14,9 +14,7 @@ namespace sode
 class Plan
 {
       public:
-	Plan(Mount *mount, Stats *stats) : mount_(mount), stats_(stats)
-	{
-	}
+	Plan(Mount *mount, Stats *stats);
 
 	/*
 	 * Adds a key's steps from `first_run` on, or returns false if the plan is full. `asked` is
@@ -36,6 +34,7 @@ class Plan
 
 	/* As the trail numbers them. */
 	std::vector<std::shared_ptr<Table>> tables;
+	bool met_closed_table = false;
 
       private:
 	bool AddTable(const std::string &name, const rocksdb::Slice &key, bool last,
@@ -46,6 +45,7 @@ class Plan
 	Stats *stats_;
 	std::vector<sode_rocksdb_step> steps_;
 	std::string keys_;
+	uint64_t trail_hint_ = 0;
 };
 
 } // namespace sode

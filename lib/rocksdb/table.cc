@@ -4,6 +4,7 @@
 
 #include "lib/rocksdb/table.h"
 
+#include <algorithm>
 #include <cstring>
 
 using rocksdb::Slice;
@@ -78,6 +79,9 @@ class LayoutReader
 
 		Require(type <= kWithFirstKeys, kUnknownFormat);
 		layout_->data_end = Number(properties, "rocksdb.data.size");
+		layout_->data_length =
+			layout_->data_end /
+			std::max<uint64_t>(Number(properties, "rocksdb.num.data.blocks"), 1);
 		layout_->partitioned = type == kPartitioned;
 		layout_->flags = type == kWithFirstKeys ? SODE_ROCKSDB_FIRST_KEYS : 0;
 		if (Number(properties, "rocksdb.index.key.is.user.key") == 0) {

@@ -26,6 +26,8 @@ struct Layout {
 	std::optional<Counter> obstacle;
 	/* The data blocks come first in the file. */
 	uint64_t data_end = 0;
+	/* The mean of their lengths. */
+	uint64_t data_length = 0;
 	/* SODE_ROCKSDB_INTERNAL_KEYS and so on, for all its indexes. */
 	unsigned flags = 0;
 	/* Whether `index` leads to further index blocks, or else to data. */
