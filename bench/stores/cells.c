@@ -229,6 +229,7 @@ record(struct bench_stores *stores, const struct bench_setting *setting, const s
 	struct bench_gain gain = bench_trial_gain(trial, MODE_AUTO, MODE_OFF);
 	struct json_object *row =
 		is_lookups(&cell->job) ? bench_report_row(context->report, &g_lookups_table) : NULL;
+	int rc;
 
 	put_row(bench_report_row(context->report, &g_ycsb_table), setting, cell, trial);
 	stores->doubtful_cells += gain.value / bench_gain_reach(gain) < BENCH_STORES_BAR;
@@ -240,13 +241,16 @@ record(struct bench_stores *stores, const struct bench_setting *setting, const s
 		return 0;
 	}
 	put_row(row, setting, cell, trial);
-	if (setting->headline != NULL) {
-		bench_put_number(bench_report_summary(context->report), setting->headline,
-				 gain.value, 3);
+	if (context->quick && setting->headline == NULL) {
+		return 0;
 	}
-	return context->quick && setting->headline == NULL
-		       ? 0
-		       : put_sustained(row, trial, &g_efforts[context->quick]);
+	rc = put_sustained(row, trial, &g_efforts[context->quick]);
+	if (rc == 0 && setting->headline != NULL) {
+		bench_put_number(
+			bench_report_summary(context->report), setting->headline,
+			bench_trial_rate(trial, MODE_AUTO) / bench_trial_rate(trial, MODE_OFF), 3);
+	}
+	return rc;
 }
 
 static int

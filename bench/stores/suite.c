@@ -243,7 +243,8 @@ run_all(struct run *run)
 			 run->stores.worst_ratio, 3);
 	bench_report_note(context->report,
 			  "A gain is the rate with pushdown over that with it off, for one client "
-			  "thread. The summary is of auto, the default. Every value was checked.");
+			  "thread. The summary is of auto, the default, and its two gains are the "
+			  "sustained ones, with no time left out. Every value was checked.");
 	bench_report_note(context->report,
 			  "The worst cell is %s. The 95%% intervals of %u cells reach below %.2f.",
 			  run->stores.worst_cell, run->stores.doubtful_cells, BENCH_STORES_BAR);

@@ -41,7 +41,8 @@ def test_the_worst_ratio_is_of_every_workload_setting_and_transport(report, cell
 @pytest.mark.parametrize("store", SETTINGS)
 def test_a_gain_is_of_uniform_reads_over_tcp_where_chains_save_trips(report, cells, store):
     cell = cells[f"tcp/{store}/{HEADLINES[store]}/C/uniform"]
-    assert report["summary"][f"{store}_gain"] == cell["auto"]["gain"]
+    (lookups,) = (row for row in report["tables"]["lookups"]["rows"] if row["cell"] == cell["cell"])
+    assert report["summary"][f"{store}_gain"] == lookups["sustained"]["auto"]["raw_gain"]
     assert cell["on"]["round_trips"] < 1.5 and cell["off"]["round_trips"] > 2
     assert cell["on"]["store_reads"] == pytest.approx(cell["off"]["store_reads"], rel=0.15)
 
