@@ -90,6 +90,7 @@ void
 stale(const char *options, char **args)
 {
 	static const char other[PAGE] = "what the block held before";
+	static const char value[50] = "value";
 	WT_SESSION *session = open_watched(options);
 	WT_CURSOR *cursor;
 	char page[PAGE];
@@ -99,7 +100,7 @@ stale(const char *options, char **args)
 	cursor = new_cursor(session, URI, NULL);
 	for (uint64_t key = 0; key < KEYS; key++) {
 		cursor->set_key(cursor, key);
-		cursor->set_value(cursor, "value");
+		cursor->set_value(cursor, value);
 		OK(cursor->insert(cursor));
 	}
 	OK(session->connection->close(session->connection, NULL));
