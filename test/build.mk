@@ -2,17 +2,24 @@
 # Each suite's build.mk adds its cmocka programs to TEST_BINS and what they load to TEST_DEPS.
 
 include $(wildcard test/unit/*/build.mk test/client/build.mk test/client/*/build.mk \
-	test/rocksdb/build.mk test/wiredtiger/build.mk test/vm/build.mk)
+	test/rocksdb/build.mk test/wiredtiger/build.mk test/stress/*/build.mk \
+	test/vm/build.mk)
 
 .PHONY: test-programs
 test-programs: all $(TEST_BINS) $(TEST_DEPS)
 
+PYTEST = SODE_BUILD=$(abspath $(BUILD)) SPDK_DIR=$(SPDK_DIR) CLANG=$(CLANG) \
+	SODE_TEST_BINS='$(abspath $(TEST_BINS))' PATH=/usr/bin:$$PATH python3 -m pytest
+
 # For example: make test PYTEST_ARGS='-k volume'
 test: test-programs
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
-	$(Q)SODE_BUILD=$(abspath $(BUILD)) SPDK_DIR=$(SPDK_DIR) CLANG=$(CLANG) \
-		SODE_TEST_BINS='$(abspath $(TEST_BINS))' PATH=/usr/bin:$$PATH \
-		python3 -m pytest $(PYTEST_ARGS)
+	$(Q)$(PYTEST) $(PYTEST_ARGS)
+
+.PHONY: stress
+stress: test-programs
+	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
+	$(Q)SODE_STRESS=long $(PYTEST) test/stress $(PYTEST_ARGS)
 
 # The plug-ins again, in BUILD/current, for the stores' current releases. They use this libsode.
 CURRENT := $(abspath $(BUILD))/current

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Tests that try to break SODE. `make test` runs a short round of each, `make stress` a long."""
+
+import collections
+import os
+import random
+
+import pytest
+
+LONG = os.environ.get("SODE_STRESS") == "long"
+# A short round repeats exactly. A long one draws a seed, which SODE_SEED repeats.
+SEED = int(os.environ.get("SODE_SEED") or (random.getrandbits(31) if LONG else 1))
+
+_counts = collections.Counter()
+
+
+@pytest.fixture(scope="session")
+def effort():
+    """effort(short, long) is whichever this round calls for."""
+    return lambda short, long: long if LONG else short
+
+
+@pytest.fixture(scope="session")
+def seed():
+    return SEED
+
+
+@pytest.fixture(scope="session")
+def tally():
+    """tally(what, number) adds to a count that is printed at the end."""
+    return lambda what, number=1: _counts.update({what: number})
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _counts:
+        terminalreporter.section(f"counts, with SODE_SEED={SEED}")
+    for what, number in _counts.items():
+        terminalreporter.line(f"{round(number, 2):>14,}  {what}")
