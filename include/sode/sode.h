@@ -72,14 +72,24 @@ struct sode_connect_opts {
 	uint32_t nsid;
 	/** How long to wait for the target to accept the connection. The default is 3,000. */
 	uint32_t timeout_ms;
+	/**
+	 * Paths of key files, for TCP and with `hostnqn`; sode_connect() reads them once. In order:
+	 * the host's DH-HMAC-CHAP key, the one that the target must prove it holds, and the TLS
+	 * key.
+	 */
+	const char *dhchap_key;
+	const char *dhchap_ctrlr_key;
+	const char *tls_psk;
 };
 
 /**
  * Connect to a target.
  *
  * \param target A vfio-user endpoint's directory; `tcp://HOST:PORT[/NQN]`; or an SPDK transport ID
- * such as `trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:4420 subnqn:NQN`.
- * \return 0; -ECONNREFUSED if no target is there; -EBUSY if the endpoint has a client; -ETIMEDOUT;
+ * such as `trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:4420 subnqn:NQN`. A `tcp://` address
+ * may end in `?NAME=VALUE&...`, to give `hostnqn` and the key files in place of `opts`.
+ * \return 0; -ECONNREFUSED if no target there admits this host; -ENOKEY if it asks for a key that
+ * was not given; -EKEYREJECTED if a key is wrong; -EBUSY if the endpoint has a client; -ETIMEDOUT;
  * -EPROTO if the namespace is not a SODE bdev or speaks another wire version.
  */
 int sode_connect(const char *target, const struct sode_connect_opts *opts, struct sode_conn **conn);

@@ -8,7 +8,6 @@
 #include "client/sized.h"
 #include "client/transfer.h"
 #include "spdk/util.h"
-#include "spdk/uuid.h"
 #include "util/error.h"
 
 #define DEFAULT_TIMEOUT_MS 3000
@@ -62,36 +61,13 @@ attach(struct sode_conn *conn, const struct spdk_nvme_transport_id *trid,
        const struct sode_connect_opts *opts)
 {
 	struct spdk_nvme_ctrlr_opts nvme;
-	char host[SPDK_UUID_STRING_LEN];
-	uint64_t start = spdk_get_ticks();
-	struct spdk_uuid uuid;
 
 	spdk_nvme_ctrlr_get_default_ctrlr_opts(&nvme, sizeof(nvme));
 	/* Misses come back as error statuses, and are routine. */
 	nvme.disable_error_logging = true;
 	nvme.admin_timeout_ms = ADMIN_TIMEOUT_MS;
 	nvme.fabrics_connect_timeout_us = opts->timeout_ms * UINT64_C(1000);
-	/* SPDK would give two connections with one host NQN the same controller. */
-	spdk_uuid_generate(&uuid);
-	spdk_uuid_fmt_lower(host, sizeof(host), &uuid);
-	snprintf(nvme.hostnqn, sizeof(nvme.hostnqn), "nqn.2014-08.org.nvmexpress:uuid:%s", host);
-	if (opts->hostnqn != NULL && (size_t)snprintf(nvme.hostnqn, sizeof(nvme.hostnqn), "%s",
-						      opts->hostnqn) >= sizeof(nvme.hostnqn)) {
-		return sode_fail(-EINVAL, "the host NQN is longer than %d bytes",
-				 SPDK_NVMF_NQN_MAX_LEN);
-	}
-
-	conn->ctrlr = spdk_nvme_connect(trid, &nvme, sizeof(nvme));
-	if (conn->ctrlr != NULL) {
-		return 0;
-	}
-	if (spdk_get_ticks() - start >= sode_ticks_from_ms(opts->timeout_ms)) {
-		return sode_fail(-ETIMEDOUT, "%s: the target did not answer in %u ms", conn->name,
-				 opts->timeout_ms);
-	}
-	return sode_fail(-ECONNREFUSED, "%s: cannot reach a target there%s%s", conn->name,
-			 trid->subnqn[0] != '\0' ? " that lets this host connect to " : "",
-			 trid->subnqn);
+	return sode_credentials_attach(&conn->credentials, conn->name, trid, &nvme, &conn->ctrlr);
 }
 
 static int
@@ -137,7 +113,8 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	struct spdk_nvme_transport_id trid;
 	int rc;
 
-	if ((rc = sode_env_ensure()) != 0 || (rc = sode_address_parse(conn->name, &trid)) != 0) {
+	if ((rc = sode_env_ensure()) != 0 || (rc = sode_address_parse(conn->name, &trid)) != 0 ||
+	    (rc = sode_credentials_load(&conn->credentials, conn->name, opts)) != 0) {
 		return rc;
 	}
 	sode_ledger_init(&conn->ledger);
@@ -205,6 +182,7 @@ sode_disconnect(struct sode_conn *conn)
 	if (conn->ctrlr != NULL) {
 		spdk_nvme_detach(conn->ctrlr);
 	}
+	sode_credentials_release(&conn->credentials);
 	sode_endpoint_release(&conn->endpoint);
 	sode_ledger_fini(&conn->ledger);
 	free(conn->name);

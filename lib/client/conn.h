@@ -3,6 +3,7 @@
 #ifndef SODE_CLIENT_CONN_H
 #define SODE_CLIENT_CONN_H
 
+#include "client/credentials.h"
 #include "client/endpoint.h"
 #include "client/gauge.h"
 #include "client/keeper.h"
@@ -32,6 +33,7 @@ struct sode_conn {
 	uint64_t id;
 	/* The target, as the caller gave it. */
 	char *name;
+	struct sode_credentials credentials;
 	struct sode_endpoint endpoint;
 	struct sode_keeper keeper;
 	struct sode_pool pool;

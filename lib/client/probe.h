@@ -15,6 +15,18 @@ int sode_probe_vfio(const char *directory, uint32_t timeout_ms, struct sockaddr_
 int sode_probe_tcp(const char *name, const struct spdk_nvme_transport_id *trid,
 		   uint32_t timeout_ms);
 
+enum sode_welcome {
+	SODE_WELCOME_GONE,
+	/* It accepts the connection but not NVMe/TCP's greeting, as a TLS listener does. */
+	SODE_WELCOME_NOT_PLAIN,
+	SODE_WELCOME_UNLISTED,
+	SODE_WELCOME_OTHER,
+};
+
+/* Asks a TCP target why the driver failed, which does not tell. NULL stops after the greeting. */
+enum sode_welcome sode_probe_welcome(const struct spdk_nvme_transport_id *trid, const char *hostnqn,
+				     uint32_t timeout_ms);
+
 /* Fails as sode_connect() does for a target that gave this positive errno. */
 int sode_probe_fail(const char *name, int error);
 

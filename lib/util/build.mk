@@ -5,3 +5,6 @@ UTIL_OBJS := $(call objects,lib/util)
 # For what starts DPDK. A program that links libsode.a without TSC_LIBS keeps DPDK's measurement.
 TSC_OBJ := $(BUILD)/obj/lib/util/dpdk/tsc.o
 TSC_LIBS := -Wl,--wrap=get_tsc_freq,--undefined=__wrap_get_tsc_freq
+
+# Apart, because it needs SPDK.
+SECRET_OBJ := $(call objects,lib/util/spdk)
