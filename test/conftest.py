@@ -2,6 +2,7 @@
 """Fixtures for every suite. `make test` sets SODE_BUILD, SPDK_DIR, CLANG and SODE_TEST_BINS."""
 
 import contextlib
+import os
 import signal
 import tempfile
 
@@ -12,6 +13,9 @@ from store_support import sode
 
 # A shell's background job ignores SIGINT, and so would the children that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Targets share their CPUs with clients, provers and other tests.
+os.environ.setdefault("SODE_REST_AFTER_US", "10")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@
 
 #include "app/sode_tgt/config.h"
 #include "app/sode_tgt/heap.h"
+#include "app/sode_tgt/rest.h"
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/keys.h"
 #include "spdk/bdev.h"
@@ -64,11 +65,13 @@ static void
 started(void *unused)
 {
 	SPDK_NOTICELOG("sode_tgt is ready\n");
+	sode_rest_allow();
 }
 
 static void
 shut_down(void)
 {
+	sode_rest_forbid();
 	/* Hugepages are resident anyway, and their files can outlive the process. */
 	if (!g_hugepages) {
 		sode_heap_abandon();
@@ -129,6 +132,9 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 	const char *path = opts->json_config_file;
 	int rc;
 
+	if ((rc = sode_rest_configure()) != 0) {
+		return rc;
+	}
 	for (int i = 0; i < g_extension_count; i++) {
 		if ((rc = sode_extension_load(g_extensions[i])) != 0) {
 			return rc;
