@@ -111,14 +111,6 @@ void sode_remote_fetch(struct sode_op *op);
 void sode_remote_load_program(struct sode_op *op);
 int sode_remote_load_map(struct sode_op *op);
 
-/* A whole reply, checked. Its pointers are into `op->message`. */
-struct sode_reply {
-	struct sode_wire_reply header;
-	const uint8_t *trail;
-	const uint8_t *trace;
-	struct sode_wire_reader body;
-};
-
 /* Returns false if the reply is malformed. It also learns how long replies are. */
 bool sode_remote_parse(struct sode_op *op, struct sode_reply *reply);
 

@@ -168,39 +168,17 @@ sode_remote_load_map(struct sode_op *op)
 bool
 sode_remote_parse(struct sode_op *op, struct sode_reply *reply)
 {
-	const struct sode_chain_spec *spec = &op->chain.spec;
-	struct sode_wire_reply *header = &reply->header;
+	const struct sode_wire_reply *header = &reply->header;
 	struct sode_program *program = op->request.program;
 
-	reply->body = (struct sode_wire_reader){op->message, op->reply_len};
-	if (!sode_wire_take(&reply->body, header, sizeof(*header)) ||
-	    header->trail_len >
-		    spdk_min(reply->body.left, spec->trail_size - op->request.trail_len) ||
-	    header->data_len > spec->data_size) {
+	if (!sode_wire_decode_reply(&op->chain.spec, op->request.trail_len, op->message,
+				    op->reply_len, reply)) {
 		return false;
 	}
-	reply->trail = reply->body.next;
-	reply->body.next += header->trail_len;
-	reply->body.left -= header->trail_len;
-	if (header->trace_len > (spec->trace != SODE_TRACING_NONE ? reply->body.left : 0)) {
-		return false;
-	}
-	reply->trace = reply->body.next;
-	reply->body.next += header->trace_len;
-	reply->body.left -= header->trace_len;
-
 	if (header->trail_len + header->data_len > 0) {
 		learn(&program->blocks_hint, header->trail_len + header->data_len);
 	}
 	learn(&program->state_hint,
 	      header->kind == SODE_REPLY_OFFLOAD ? (uint32_t)reply->body.left : 0);
-
-	switch (header->kind) {
-	case SODE_REPLY_DONE:
-		return reply->body.left == (size_t)spec->result_len + header->data_len;
-	case SODE_REPLY_FAILED:
-		return reply->body.left == sizeof(struct sode_failure);
-	default:
-		return header->kind == SODE_REPLY_OFFLOAD || header->kind == SODE_REPLY_YIELD;
-	}
+	return true;
 }

@@ -179,3 +179,79 @@ sode_wire_decode_state(struct sode_chain *chain, const uint8_t *in, size_t len,
 	}
 	return true;
 }
+
+bool
+sode_wire_decode_run(const struct sode_wire_cmd *cmd, const uint8_t *in, size_t len,
+		     struct sode_decoded_run *run)
+{
+	const struct sode_chain_spec *spec = &run->header.spec;
+
+	if (cmd->opcode == SODE_OP_RUN_INLINE) {
+		run->header.program = cmd->program;
+		run->header.spec = sode_wire_inline_spec(cmd->packed.result_len);
+		run->maps[0] = cmd->map;
+		run->state = (struct sode_wire_reader){};
+		return spec->result_len <= spec->scratch_size;
+	}
+	run->state = (struct sode_wire_reader){in, len};
+	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
+	       sode_chain_spec_check(spec) == 0 && spec->reserved[0] == 0 &&
+	       sode_wire_take(&run->state, run->maps, spec->file_count * sizeof(run->maps[0]));
+}
+
+/* Like sode_wire_take(), but it leaves the bytes where they are. */
+static bool
+take_in_place(struct sode_wire_reader *reader, const uint8_t **bytes, size_t len)
+{
+	if (len > reader->left) {
+		return false;
+	}
+	*bytes = reader->next;
+	reader->next += len;
+	reader->left -= len;
+	return true;
+}
+
+/* Applications step through a trail by its lengths, and index their files by its entries. */
+static bool
+is_trail(const uint8_t *trail, uint32_t len, uint32_t file_count)
+{
+	struct sode_wire_reader reader = {trail, len};
+	struct sode_trail_entry entry;
+	const uint8_t *bytes;
+
+	while (reader.left > 0) {
+		if (!sode_wire_take(&reader, &entry, sizeof(entry)) || entry.file >= file_count ||
+		    !take_in_place(&reader, &bytes,
+				   SODE_TRAIL_ENTRY_SIZE(entry.length) - sizeof(entry))) {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool
+sode_wire_decode_reply(const struct sode_chain_spec *spec, uint32_t trail_len, const uint8_t *in,
+		       size_t len, struct sode_reply *reply)
+{
+	const struct sode_wire_reply *header = &reply->header;
+
+	reply->body = (struct sode_wire_reader){in, len};
+	if (!sode_wire_take(&reply->body, &reply->header, sizeof(reply->header)) ||
+	    header->trail_len > spec->trail_size - trail_len ||
+	    header->data_len > spec->data_size ||
+	    (header->trace_len > 0 && spec->trace == SODE_TRACING_NONE) ||
+	    !take_in_place(&reply->body, &reply->trail, header->trail_len) ||
+	    !take_in_place(&reply->body, &reply->trace, header->trace_len) ||
+	    !is_trail(reply->trail, header->trail_len, spec->file_count)) {
+		return false;
+	}
+	switch (header->kind) {
+	case SODE_REPLY_DONE:
+		return reply->body.left == (size_t)spec->result_len + header->data_len;
+	case SODE_REPLY_FAILED:
+		return reply->body.left == sizeof(struct sode_failure);
+	default:
+		return header->kind == SODE_REPLY_OFFLOAD || header->kind == SODE_REPLY_YIELD;
+	}
+}

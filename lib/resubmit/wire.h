@@ -246,4 +246,31 @@ struct sode_wire_reader {
 /* Copies out the next `len` bytes, if there are that many. */
 bool sode_wire_take(struct sode_wire_reader *reader, void *out, size_t len);
 
+/* A run as either command states it. */
+struct sode_decoded_run {
+	struct sode_wire_run header;
+	uint64_t maps[SODE_MAX_FILES];
+	/* What is left of the message. It is empty for an inline run. */
+	struct sode_wire_reader state;
+};
+
+/* Returns false if the run is malformed, or passes a limit. */
+bool sode_wire_decode_run(const struct sode_wire_cmd *cmd, const uint8_t *in, size_t len,
+			  struct sode_decoded_run *run);
+
+/* A whole reply. Its pointers are into the message. */
+struct sode_reply {
+	struct sode_wire_reply header;
+	const uint8_t *trail;
+	const uint8_t *trace;
+	struct sode_wire_reader body;
+};
+
+/*
+ * Returns false unless this could be the reply to `spec`, when the host has `trail_len` bytes of
+ * the trail already. The trace's records and a state are checked as they are used.
+ */
+bool sode_wire_decode_reply(const struct sode_chain_spec *spec, uint32_t trail_len,
+			    const uint8_t *in, size_t len, struct sode_reply *reply);
+
 #endif

@@ -5,47 +5,24 @@
 #include "sode_bdev/hop.h"
 #include "sode_bdev/trace.h"
 #include "spdk/env.h"
-#include "spdk/string.h"
 #include "spdk/util.h"
 
 /* SPDK cannot pause a subsystem, or shut down, while a command is outstanding. */
 #define MAX_STAY_MS 500
 
-/* A run as either command states it. */
-struct run {
-	struct sode_wire_run header;
-	uint64_t maps[SODE_MAX_FILES];
-	/* Empty for an inline run. */
-	struct sode_wire_reader state;
-};
-
 static bool
-decode(const struct sode_slot *slot, struct run *run)
+decode(const struct sode_slot *slot, struct sode_decoded_run *run)
 {
 	const struct sode_wire_cmd *cmd = &slot->io->cmd;
-	const struct sode_chain_spec *spec = &run->header.spec;
 
-	if (cmd->policy > sode_policy_count() ||
-	    slot->io->nbytes < sizeof(struct sode_wire_reply)) {
-		return false;
-	}
-	if (cmd->opcode == SODE_OP_RUN_INLINE) {
-		run->header.program = cmd->program;
-		run->header.spec = sode_wire_inline_spec(cmd->packed.result_len);
-		run->maps[0] = cmd->map;
-		run->state = (struct sode_wire_reader){};
-		return spec->result_len <= spec->scratch_size;
-	}
-	run->state = (struct sode_wire_reader){slot->message, slot->message_len};
-	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
-	       sode_chain_spec_check(spec) == 0 &&
-	       spdk_mem_all_zero(spec->reserved, sizeof(spec->reserved)) &&
-	       sode_wire_take(&run->state, run->maps, spec->file_count * sizeof(run->maps[0]));
+	return cmd->policy <= sode_policy_count() &&
+	       slot->io->nbytes >= sizeof(struct sode_wire_reply) &&
+	       sode_wire_decode_run(cmd, slot->message, slot->message_len, run);
 }
 
 /* Returns a bit for each file whose map is missing. */
 static uint32_t
-find_maps(struct sode_slot *slot, const struct run *run)
+find_maps(struct sode_slot *slot, const struct sode_decoded_run *run)
 {
 	struct sode_channel *channel = slot->channel;
 	uint32_t missing = 0;
@@ -89,7 +66,7 @@ begin_inline(struct sode_chain *chain, const struct sode_wire_cmd *cmd)
 }
 
 static void
-begin(struct sode_slot *slot, const struct run *run)
+begin(struct sode_slot *slot, const struct sode_decoded_run *run)
 {
 	struct sode_channel *channel = slot->channel;
 	const struct sode_wire_cmd *cmd = &slot->io->cmd;
@@ -132,7 +109,7 @@ sode_run_start(struct sode_slot *slot)
 	struct sode_channel *channel = slot->channel;
 	struct sode_cache_entry *entry;
 	uint32_t missing;
-	struct run run;
+	struct sode_decoded_run run;
 
 	if (!decode(slot, &run)) {
 		sode_slot_finish(slot, SODE_STATUS_MALFORMED, 0);
