@@ -88,6 +88,7 @@ int cli_kv_get(const struct cli_args *args);
 int cli_kv_range(const struct cli_args *args);
 int cli_kv_compare(const struct cli_args *args);
 int cli_format(const struct cli_args *args);
+int cli_fsck(const struct cli_args *args);
 int cli_grow(const struct cli_args *args);
 int cli_ls(const struct cli_args *args);
 int cli_put(const struct cli_args *args);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* format, grow, ls, put, get and rm. */
+/* format, fsck, grow, ls, put, get and rm. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +34,39 @@ cli_format(const struct cli_args *args)
 		status = rc == -EEXIST ? cli_fail("%s holds data; --force erases it",
 						  args->text[OPT_TARGET])
 				       : cli_check(rc);
+	}
+	return cli_close(&session, status);
+}
+
+static int
+print_problem(const char *problem, void *arg)
+{
+	printf("%s\n", problem);
+	return cli_interrupted();
+}
+
+int
+cli_fsck(const struct cli_args *args)
+{
+	struct sode_fsck_opts opts = {.size = sizeof(opts), .report = print_problem};
+	struct sode_fsck_result result = {.size = sizeof(result)};
+	struct cli_session session = {};
+	int status = cli_connect(&session, args);
+
+	if (status == 0) {
+		int rc = sode_fsck(session.conn, &opts, &result);
+
+		fflush(stdout);
+		status = cli_check(rc);
+	}
+	if (status == 0) {
+		printf("no damage: format version %u, %" PRIu64 " files in %" PRIu64 " bytes\n",
+		       result.version, result.file_count, result.used);
+		if (!result.clean) {
+			printf("not unmounted: the next writable mount clears up %" PRIu64
+			       " unfinished deletions and renames\n",
+			       result.leftovers);
+		}
 	}
 	return cli_close(&session, status);
 }

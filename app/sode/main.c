@@ -28,6 +28,7 @@ static const struct cli_command g_commands[] = {
 	 1, 1, OPT(COUNT) | RUN_OPTIONS, 0},
 	{"format", "", "Make an empty volume", cli_format, 0, 0, OPT(CLUSTER_SIZE) | OPT(FORCE),
 	 OPT(TARGET)},
+	{"fsck", "", "Check the volume, and report any damage", cli_fsck, 0, 0, 0, OPT(TARGET)},
 	{"grow", "", "Extend the volume over an enlarged namespace", cli_grow, 0, 0, 0,
 	 OPT(TARGET)},
 	{"ls", "", "List the volume's files", cli_ls, 0, 0, 0, OPT(TARGET)},

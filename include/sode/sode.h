@@ -147,6 +147,37 @@ struct sode_format_opts {
  */
 int sode_format(struct sode_conn *conn, const struct sode_format_opts *opts);
 
+struct sode_fsck_opts {
+	size_t size;
+	/** Is given a line of text for each piece of damage. A non-zero return stops the check. */
+	int (*report)(const char *problem, void *arg);
+	void *arg;
+};
+
+struct sode_fsck_result {
+	size_t size;
+	uint64_t problems;
+	/** The sound files' names, and the bytes of the clusters that they take. */
+	uint64_t file_count;
+	uint64_t used;
+	/** Deletions and renames that a crash interrupted, which a writable mount will finish. */
+	uint64_t leftovers;
+	/** The format's version. */
+	uint32_t version;
+	/** Non-zero if the last writer unmounted. */
+	uint32_t clean;
+};
+
+/**
+ * Check all the metadata of the namespace's volume, under a reader's lease. It writes nothing.
+ *
+ * \param result May be NULL. It is filled when this returns 0 or -EUCLEAN.
+ * \return 0; -EUCLEAN if there is damage; -ECANCELED if `report` stopped it; or another error of
+ * sode_mount().
+ */
+int sode_fsck(struct sode_conn *conn, const struct sode_fsck_opts *opts,
+	      struct sode_fsck_result *result);
+
 /** Share the volume with other readers, and never write to it. */
 #define SODE_MOUNT_READ_ONLY (1U << 0)
 
@@ -157,7 +188,8 @@ struct sode_mount_opts {
 };
 
 /**
- * Mount the namespace's volume, under a lease that libsode renews in the background.
+ * Mount the namespace's volume, under a lease that libsode renews in the background. A volume
+ * that is refused is not written to.
  *
  * \return 0; -EMEDIUMTYPE if it is not formatted; -EPROTONOSUPPORT if a later release formatted
  * it; -EUCLEAN if it is damaged; -EBUSY if a conflicting mount holds the lease.

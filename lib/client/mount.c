@@ -80,6 +80,23 @@ disk_drive(struct sode_disk *disk)
 	}
 }
 
+/* Trades a reader's lease for the writer's. Any writer in between has raised the epoch too. */
+static int
+disk_claim(struct sode_disk *disk)
+{
+	struct sode_volume *volume = volume_of(disk);
+	uint64_t epoch = volume->grant.epoch;
+	int rc;
+
+	sode_grant_release(volume->conn, &volume->grant);
+	rc = sode_grant_acquire(volume->conn, &volume->grant, true);
+	if (rc == 0 && volume->grant.epoch != epoch + 1) {
+		return sode_fail(-EBUSY, "%s: another client mounted the volume meanwhile",
+				 volume->conn->name);
+	}
+	return rc;
+}
+
 /* Until it has the lease, its disk can only be read. */
 static void
 init_volume(struct sode_volume *volume, struct sode_conn *conn)
@@ -93,6 +110,7 @@ init_volume(struct sode_volume *volume, struct sode_conn *conn)
 			 .write = disk_write,
 			 .zero = disk_zero,
 			 .flush = disk_flush,
+			 .claim = disk_claim,
 			 .drive = disk_drive,
 			 .lock = sode_env_is_lent() ? sode_reactor_lock : NULL},
 	};
@@ -140,6 +158,30 @@ sode_format(struct sode_conn *conn, const struct sode_format_opts *user_opts)
 }
 
 int
+sode_fsck(struct sode_conn *conn, const struct sode_fsck_opts *user_opts,
+	  struct sode_fsck_result *user_result)
+{
+	struct sode_fsck_result result = {};
+	struct sode_fsck_opts opts;
+	struct sode_volume volume;
+	int rc;
+
+	if (conn == NULL) {
+		return sode_fail_null();
+	}
+	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
+		return rc;
+	}
+	init_volume(&volume, conn);
+	if ((rc = sode_grant_acquire(conn, &volume.grant, false)) == 0) {
+		rc = sode_fs_check(&volume.disk, &opts, &result);
+	}
+	give_up_volume(&volume);
+	return (user_result != NULL ? sode_sized_out(user_result, &result, sizeof(result)) : 0)
+		       ?: rc;
+}
+
+int
 sode_mount(struct sode_conn *conn, const struct sode_mount_opts *user_opts,
 	   struct sode_volume **_volume)
 {
@@ -161,8 +203,7 @@ sode_mount(struct sode_conn *conn, const struct sode_mount_opts *user_opts,
 	}
 	init_volume(volume, conn);
 	read_only = opts.flags & SODE_MOUNT_READ_ONLY;
-	if ((rc = sode_fs_probe(&volume->disk)) != 0 ||
-	    (rc = take_volume(volume, !read_only)) != 0 ||
+	if ((rc = sode_fs_probe(&volume->disk)) != 0 || (rc = take_volume(volume, false)) != 0 ||
 	    (rc = sode_fs_mount(&volume->disk, read_only, &volume->fs)) != 0) {
 		give_up_volume(volume);
 		free(volume);

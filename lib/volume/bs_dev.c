@@ -24,6 +24,7 @@ struct sode_bs_op {
 
 /* Loading reads metadata a page at a time, in order. */
 struct sode_bs_window {
+	uint64_t blank_offset;
 	uint64_t offset;
 	uint64_t len;
 	uint8_t bytes[128 << 10];
@@ -60,6 +61,10 @@ read_through_window(struct sode_bs_dev *dev, void *page, uint64_t offset)
 {
 	struct sode_bs_window *window = dev->window;
 
+	if (offset >= window->blank_offset) {
+		memset(page, 0, SODE_PAGE_SIZE);
+		return 0;
+	}
 	if (offset < window->offset || offset >= window->offset + window->len) {
 		uint64_t len = spdk_min(sizeof(window->bytes), dev->layout->store_size - offset);
 		int rc = dev->disk->read(dev->disk, window->bytes, len,
@@ -175,10 +180,20 @@ sode_bs_dev_serve(struct sode_bs_dev *dev)
 }
 
 void
-sode_bs_dev_read_ahead(struct sode_bs_dev *dev, bool on)
+sode_bs_dev_read_ahead(struct sode_bs_dev *dev, uint32_t blank_from)
+{
+	dev->window = calloc(1, sizeof(*dev->window));
+	if (dev->window != NULL) {
+		dev->window->blank_offset =
+			dev->layout->md_offset + (uint64_t)blank_from * SODE_PAGE_SIZE;
+	}
+}
+
+void
+sode_bs_dev_end_read_ahead(struct sode_bs_dev *dev)
 {
 	free(dev->window);
-	dev->window = on ? calloc(1, sizeof(*dev->window)) : NULL;
+	dev->window = NULL;
 }
 
 /* ---- On blobstore's thread ---- */

@@ -55,8 +55,9 @@ void sode_bs_dev_init(struct sode_bs_dev *dev, struct sode_disk *disk,
 		      const struct sode_layout *layout);
 void sode_bs_dev_fini(struct sode_bs_dev *dev);
 
-/* Turns reading ahead on or off. Without memory it stays off. */
-void sode_bs_dev_read_ahead(struct sode_bs_dev *dev, bool on);
+/* Reads ahead, if there is memory for it. The metadata pages from `blank_from` need no I/O. */
+void sode_bs_dev_read_ahead(struct sode_bs_dev *dev, uint32_t blank_from);
+void sode_bs_dev_end_read_ahead(struct sode_bs_dev *dev);
 
 /* Performs the queued operations, and returns whether there were any. */
 bool sode_bs_dev_serve(struct sode_bs_dev *dev);

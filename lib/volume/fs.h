@@ -120,12 +120,17 @@ int sode_check_name(const char *name);
 int sode_entry_rename(struct sode_fs *fs, struct sode_entry *entry, char *to);
 
 /* move.c */
+/* 0 if every name that starts with `from` could start with `to`. */
+int sode_fs_check_move(struct sode_fs *fs, const char *from, const char *to);
 /* Does the move that the blob `id` records, or on a read-only mount pretends to. */
 int sode_fs_finish_move(struct sode_fs *fs, spdk_blob_id id, const char *from, const char *to);
 
 /* scan.c */
 /* Loads the store and the index. A writable mount also clears up after a crash. */
 int sode_fs_load(struct sode_fs *fs, const struct sode_layout *layout);
+/* Builds only the index, for sode_fs_check(). */
+int sode_fs_inspect(struct sode_fs *fs, const struct sode_layout *layout,
+		    const struct sode_fsck_opts *opts, struct sode_fsck_result *result);
 
 /* inode.c */
 int sode_inode_get(struct sode_fs *fs, struct sode_entry *entry, struct sode_inode **inode);

@@ -12,6 +12,8 @@
 #define MAGIC "SODE-VOL"
 #define LEASE_MAGIC "SODELEAS"
 #define FORMAT_VERSION 1
+#define SUPER_MAGIC "SPDKBLOB"
+#define SUPER_VERSION 3
 #define SEAL_ADDRESS 8192U
 #define CRC_OFFSET (SODE_PAGE_SIZE - sizeof(uint32_t))
 
@@ -23,7 +25,6 @@
 /* The super block and the three bitmaps come first. Those of the largest volume take 20 MiB. */
 #define MIN_MD_START 4
 #define MAX_MD_START 8192
-#define BITMAP_HEADER_SIZE 5
 
 SPDK_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
@@ -54,6 +55,17 @@ struct seal {
 	uint32_t bitmaps_crc;
 };
 
+struct __attribute__((packed)) bitmap_header {
+	uint8_t type;
+	uint32_t bits;
+};
+
+/* In pages. */
+struct __attribute__((packed)) region {
+	uint32_t start;
+	uint32_t len;
+};
+
 /* The start of blobstore's super block, as stored. No call of blobstore reports these. */
 struct __attribute__((packed)) super {
 	char signature[8];
@@ -62,13 +74,15 @@ struct __attribute__((packed)) super {
 	uint32_t clean;
 	uint64_t super_blob;
 	uint32_t cluster_size;
-	/* In pages. The bitmap of blobs follows these two, and is as long as the first. */
-	uint32_t page_bitmap_start;
-	uint32_t page_bitmap_len;
-	uint32_t cluster_bitmap_start;
-	uint32_t cluster_bitmap_len;
+	struct region page_bitmap;
+	struct region cluster_bitmap;
 	uint32_t md_start;
 	uint32_t md_pages;
+	char type[16];
+	struct region blob_bitmap;
+	uint64_t size;
+	uint32_t block_size;
+	uint32_t page_size;
 };
 
 union page {
@@ -110,14 +124,14 @@ sode_page_is_lease_record(const void *page)
 	       sode_is_blank(record + 1, SODE_PAGE_SIZE - sizeof(*record));
 }
 
-static int
-write_page(struct sode_disk *disk, union page *page, uint64_t address)
+int
+sode_page_write(struct sode_disk *disk, void *page, uint64_t address)
 {
 	uint32_t crc = page_crc(page);
 	int rc;
 
-	memcpy(page->bytes + CRC_OFFSET, &crc, sizeof(crc));
-	rc = disk->write(disk, page, sizeof(*page), address);
+	memcpy((uint8_t *)page + CRC_OFFSET, &crc, sizeof(crc));
+	rc = disk->write(disk, page, SODE_PAGE_SIZE, address);
 	return rc != 0 ? rc : disk->flush(disk);
 }
 
@@ -209,14 +223,58 @@ check_header(const struct header *header, uint64_t capacity)
 	return 0;
 }
 
-static uint64_t
-most_clusters(const struct super *super)
+uint64_t
+sode_layout_md_clusters(const struct sode_layout *layout)
 {
-	int64_t pages =
-		(int64_t)super->md_start - super->page_bitmap_len - super->cluster_bitmap_start;
+	return spdk_divide_round_up(layout->md_offset + (uint64_t)layout->md_pages * SODE_PAGE_SIZE,
+				    layout->cluster_size);
+}
 
-	return pages > 0 ? spdk_min((pages * SODE_PAGE_SIZE - BITMAP_HEADER_SIZE) * 8, MAX_CLUSTERS)
-			 : 0;
+static uint64_t
+bitmap_room(uint64_t pages)
+{
+	return pages > 0 ? (pages * SODE_PAGE_SIZE - sizeof(struct bitmap_header)) * 8 : 0;
+}
+
+/* Returns whether they lie in order before the metadata pages, each with room for its bits. */
+static bool
+place_bitmaps(const struct super *super, struct sode_layout *layout)
+{
+	const struct region regions[] = {super->page_bitmap, super->cluster_bitmap,
+					 super->blob_bitmap};
+	uint64_t end = 1;
+
+	for (int i = 0; i < SODE_BITMAPS; i++) {
+		uint32_t bits = i == SODE_BITMAP_CLUSTERS ? super->size / super->cluster_size
+							  : super->md_pages;
+
+		if (regions[i].start < end || bitmap_room(regions[i].len) < bits) {
+			return false;
+		}
+		end = (uint64_t)regions[i].start + regions[i].len;
+		layout->bitmaps[i].offset = (size_t)(regions[i].start - 1) * SODE_PAGE_SIZE +
+					    sizeof(struct bitmap_header);
+		layout->bitmaps[i].bits = bits;
+	}
+	/* The bitmap of clusters can grow up to that of blobs. */
+	layout->most_clusters = spdk_min(
+		bitmap_room(super->blob_bitmap.start - super->cluster_bitmap.start), MAX_CLUSTERS);
+	return end <= super->md_start;
+}
+
+static bool
+super_fits(const struct super *super, const struct sode_layout *layout)
+{
+	static const char type[sizeof(super->type)] = SODE_STORE_TYPE;
+
+	return memcmp(super->signature, SUPER_MAGIC, sizeof(super->signature)) == 0 &&
+	       memcmp(super->type, type, sizeof(type)) == 0 && super->version == SUPER_VERSION &&
+	       super->block_size == SODE_PAGE_SIZE && super->page_size == SODE_PAGE_SIZE &&
+	       super->cluster_size == layout->cluster_size && super->md_pages == layout->md_pages &&
+	       super->md_pages > 0 && super->md_start >= MIN_MD_START &&
+	       super->md_start <= MAX_MD_START && super->size <= layout->store_size &&
+	       super->size % super->cluster_size == 0 &&
+	       (uint64_t)super->md_start + super->md_pages <= super->size / SODE_PAGE_SIZE;
 }
 
 static int
@@ -232,13 +290,10 @@ read_super(struct sode_disk *disk, struct sode_layout *layout)
 	if (!sode_page_is_intact(&page)) {
 		return sode_fail_damaged("blobstore's super block fails its checksum");
 	}
-	if (super->cluster_size != layout->cluster_size || super->md_pages != layout->md_pages ||
-	    super->md_start < MIN_MD_START || super->md_start > MAX_MD_START ||
-	    (uint64_t)super->md_start + super->md_pages > layout->store_size / SODE_PAGE_SIZE) {
+	if (!super_fits(super, layout) || !place_bitmaps(super, layout)) {
 		return sode_fail_damaged("blobstore's super block disagrees with its header");
 	}
 	layout->md_offset = (uint64_t)super->md_start * SODE_PAGE_SIZE;
-	layout->most_clusters = most_clusters(super);
 	layout->clean = super->clean != 0;
 	return 0;
 }
@@ -256,6 +311,7 @@ sode_layout_read(struct sode_disk *disk, struct sode_layout *layout)
 		return rc;
 	}
 	*layout = (struct sode_layout){
+		.version = page.header.version,
 		.store_address = page.header.store_address,
 		.store_size = page.header.store_size,
 		.cluster_size = page.header.cluster_size,
@@ -284,7 +340,7 @@ sode_layout_publish(struct sode_disk *disk, struct sode_layout *layout)
 	page.header.store_address = layout->store_address;
 	page.header.store_size = layout->store_size;
 	page.header.md_pages = layout->md_pages;
-	return write_page(disk, &page, 0);
+	return sode_page_write(disk, &page, 0);
 }
 
 int
@@ -297,7 +353,7 @@ sode_layout_resize(struct sode_disk *disk, const struct sode_layout *layout)
 		return rc;
 	}
 	page.header.store_size = layout->store_size;
-	return write_page(disk, &page, 0);
+	return sode_page_write(disk, &page, 0);
 }
 
 /* On success the caller frees `*bitmaps`. */
@@ -331,7 +387,21 @@ sode_layout_seal(struct sode_disk *disk, const struct sode_layout *layout, uint6
 
 	free(bitmaps);
 	page.seal.blobs = blobs;
-	return rc != 0 ? rc : write_page(disk, &page, SEAL_ADDRESS);
+	return rc != 0 ? rc : sode_page_write(disk, &page, SEAL_ADDRESS);
+}
+
+static bool
+have_their_headers(const struct sode_layout *layout, const uint8_t *bitmaps)
+{
+	for (int i = 0; i < SODE_BITMAPS; i++) {
+		const struct bitmap_header *header =
+			(const struct bitmap_header *)(bitmaps + layout->bitmaps[i].offset) - 1;
+
+		if (header->type != i || header->bits != layout->bitmaps[i].bits) {
+			return false;
+		}
+	}
+	return true;
 }
 
 int
@@ -351,7 +421,7 @@ sode_layout_check_seal(struct sode_disk *disk, const struct sode_layout *layout,
 		return rc;
 	}
 	rc = read_bitmaps(disk, layout, bitmaps, &crc);
-	if (rc == 0 && crc != page.seal.bitmaps_crc) {
+	if (rc == 0 && (crc != page.seal.bitmaps_crc || !have_their_headers(layout, *bitmaps))) {
 		free(*bitmaps);
 		*bitmaps = NULL;
 	}

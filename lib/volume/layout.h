@@ -15,7 +15,18 @@
 #define sode_fail_damaged(format, ...)                                                             \
 	sode_fail(-EUCLEAN, "the volume is damaged: " format, ##__VA_ARGS__)
 
+#define SODE_STORE_TYPE "sode"
+
+/* Blobstore's bitmaps, in the order that they are stored. The values are their stored types. */
+enum sode_bitmap {
+	SODE_BITMAP_PAGES,
+	SODE_BITMAP_CLUSTERS,
+	SODE_BITMAP_BLOBS,
+	SODE_BITMAPS,
+};
+
 struct sode_layout {
+	uint32_t version;
 	/* Blobstore's part of the disk, in bytes. */
 	uint64_t store_address;
 	uint64_t store_size;
@@ -29,7 +40,18 @@ struct sode_layout {
 	/* How many clusters its bitmap has room for. */
 	uint64_t most_clusters;
 	bool clean;
+	/* As at the mount. An offset is that of the first bit, in bytes from the first bitmap. */
+	struct {
+		uint32_t offset;
+		uint32_t bits;
+	} bitmaps[SODE_BITMAPS];
 };
+
+/* The first clusters, which the super block, the bitmaps and the metadata pages take. */
+uint64_t sode_layout_md_clusters(const struct sode_layout *layout);
+
+/* Durably writes a page, having given it its checksum. */
+int sode_page_write(struct sode_disk *disk, void *page, uint64_t address);
 
 /* Whether a page ends in its own checksum, as ours and blobstore's both do. */
 bool sode_page_is_intact(const void *page);

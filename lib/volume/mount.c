@@ -1,8 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Mounting, growing and unmounting. */
+/* Checking, mounting, growing and unmounting. */
 
 #include "volume/fs.h"
+
+static struct sode_fs *
+alloc_fs(struct sode_disk *disk, const struct sode_layout *layout, bool read_only)
+{
+	struct sode_fs *fs = calloc(1, sizeof(*fs));
+
+	if (fs != NULL) {
+		fs->disk = disk;
+		fs->cluster_size = layout->cluster_size;
+		fs->read_only = read_only;
+		pthread_mutex_init(&fs->lock, NULL);
+		RB_INIT(&fs->entries);
+		TAILQ_INIT(&fs->parked);
+	}
+	return fs;
+}
 
 static int
 free_fs(struct sode_fs *fs)
@@ -27,6 +43,33 @@ sode_fs_probe(struct sode_disk *disk)
 }
 
 int
+sode_fs_check(struct sode_disk *disk, const struct sode_fsck_opts *opts,
+	      struct sode_fsck_result *result)
+{
+	struct sode_layout layout;
+	struct sode_fs *fs;
+	int rc = sode_layout_read(disk, &layout);
+
+	*result = (struct sode_fsck_result){.size = result->size, .problems = rc == -EUCLEAN};
+	/* Nothing else can be found without the header and the super block. */
+	if (rc == -EUCLEAN && opts->report != NULL) {
+		opts->report(sode_last_error(), opts->arg);
+	} else if (rc == 0) {
+		fs = alloc_fs(disk, &layout, true);
+		if (fs == NULL) {
+			return sode_fail_nomem();
+		}
+		rc = sode_fs_inspect(fs, &layout, opts, result);
+		free_fs(fs);
+	}
+	if ((rc == 0 || rc == -EUCLEAN) && result->problems > 0) {
+		return sode_fail_damaged("%" PRIu64 " problem%s found", result->problems,
+					 result->problems == 1 ? " was" : "s were");
+	}
+	return rc;
+}
+
+int
 sode_fs_mount(struct sode_disk *disk, bool read_only, struct sode_fs **out)
 {
 	struct sode_layout layout;
@@ -40,17 +83,10 @@ sode_fs_mount(struct sode_disk *disk, bool read_only, struct sode_fs **out)
 		return sode_fail(-EPROTONOSUPPORT, "writing to the volume needs a later release of "
 						   "SODE: this one can mount it read-only");
 	}
-	fs = calloc(1, sizeof(*fs));
+	fs = alloc_fs(disk, &layout, read_only);
 	if (fs == NULL) {
 		return sode_fail_nomem();
 	}
-	fs->disk = disk;
-	fs->cluster_size = layout.cluster_size;
-	fs->read_only = read_only;
-	pthread_mutex_init(&fs->lock, NULL);
-	RB_INIT(&fs->entries);
-	TAILQ_INIT(&fs->parked);
-
 	rc = sode_fs_load(fs, &layout);
 	if (rc != 0) {
 		free_fs(fs);

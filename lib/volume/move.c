@@ -26,8 +26,8 @@ rename_in_memory(struct sode_fs *fs, struct sode_entry *entry, char *to)
 	return 0;
 }
 
-static int
-check_fits(struct sode_fs *fs, const char *from, const char *to)
+int
+sode_fs_check_move(struct sode_fs *fs, const char *from, const char *to)
 {
 	if (starts_with(from, to) || starts_with(to, from)) {
 		return sode_fail(-EINVAL, "cannot move %s to %s: one is inside the other", from,
@@ -48,7 +48,7 @@ sode_fs_finish_move(struct sode_fs *fs, spdk_blob_id id, const char *from, const
 {
 	struct sode_entry *entry;
 	struct spdk_blob *blob;
-	int rc = check_fits(fs, from, to) == 0 ? 0 : sode_fail_damaged("it records a bad move");
+	int rc = 0;
 
 	while (rc == 0 && (entry = sode_entry_next(fs, from, NULL)) != NULL) {
 		char *name;
@@ -72,7 +72,7 @@ move_locked(struct sode_fs *fs, const char *from, const char *to)
 	spdk_blob_id id;
 	int rc = sode_fs_check_writable(fs);
 
-	if (rc != 0 || (rc = check_fits(fs, from, to)) != 0) {
+	if (rc != 0 || (rc = sode_fs_check_move(fs, from, to)) != 0) {
 		return rc;
 	}
 	if (sode_entry_next(fs, from, NULL) == NULL) {

@@ -78,52 +78,69 @@ sode_record_set(const struct sode_record *record, struct spdk_blob *blob)
 	return spdk_blob_set_xattr(blob, XATTR_NAME, &xattrs.name, name_len(&xattrs));
 }
 
-static bool
-get_role(struct sode_record *record, struct sode_xattrs *xattrs, struct spdk_blob *blob)
+struct iovec *
+sode_attributes_find(struct sode_attributes *attributes, const char *key, size_t len)
 {
-	const void *value;
-	size_t len;
+	static const char *const keys[] = {XATTR_SIZE, XATTR_NAME, XATTR_LINK, XATTR_MOVE};
+	struct iovec *values[] = {&attributes->size, &attributes->name, &attributes->link,
+				  &attributes->move};
 
-	if (spdk_blob_get_xattr_value(blob, XATTR_LINK, &value, &len) == 0) {
-		if (len != sizeof(record->link)) {
-			return false;
+	for (size_t i = 0; i < SPDK_COUNTOF(keys); i++) {
+		if (len == strlen(keys[i]) && memcmp(key, keys[i], len) == 0) {
+			return values[i];
 		}
-		memcpy(&record->link, value, len);
-		return record->link != 0 && record->clusters == 0;
 	}
-	if (spdk_blob_get_xattr_value(blob, XATTR_MOVE, &value, &len) == 0) {
-		if (len == 0 || len > SODE_MAX_NAME || memchr(value, '\0', len) != NULL) {
+	return NULL;
+}
+
+static bool
+decode_role(struct sode_record *record, struct sode_xattrs *xattrs,
+	    const struct sode_attributes *attributes)
+{
+	const struct iovec *link = &attributes->link, *move = &attributes->move;
+
+	if (link->iov_base != NULL) {
+		if (link->iov_len != sizeof(record->link)) {
 			return false;
 		}
-		*(char *)mempcpy(xattrs->move_to, value, len) = '\0';
+		memcpy(&record->link, link->iov_base, link->iov_len);
+		return record->link != 0;
+	}
+	if (move->iov_base != NULL) {
+		if (move->iov_len == 0 || move->iov_len > SODE_MAX_NAME ||
+		    memchr(move->iov_base, '\0', move->iov_len) != NULL) {
+			return false;
+		}
+		*(char *)mempcpy(xattrs->move_to, move->iov_base, move->iov_len) = '\0';
 		record->move_to = xattrs->move_to;
 	}
 	return true;
 }
 
 bool
-sode_record_get(struct sode_record *record, struct sode_xattrs *xattrs, struct spdk_blob *blob)
+sode_record_decode(struct sode_record *record, struct sode_xattrs *xattrs,
+		   const struct sode_attributes *attributes)
 {
-	const void *value;
-	size_t len;
+	const struct iovec *size = &attributes->size, *name = &attributes->name;
 
-	*record = (struct sode_record){.clusters = spdk_blob_get_num_clusters(blob)};
-	if (spdk_blob_is_thin_provisioned(blob) ||
-	    spdk_blob_get_xattr_value(blob, XATTR_SIZE, &value, &len) != 0 ||
-	    len != sizeof(record->size)) {
+	*record = (struct sode_record){0};
+	if (size->iov_len != sizeof(record->size)) {
 		return false;
 	}
-	memcpy(&record->size, value, len);
+	memcpy(&record->size, size->iov_base, size->iov_len);
 
-	if (spdk_blob_get_xattr_value(blob, XATTR_NAME, &value, &len) != 0) {
+	if (name->iov_base == NULL) {
 		return true;
 	}
-	if (len <= sizeof(xattrs->name.generation) || len >= sizeof(xattrs->name)) {
+	if (name->iov_len <= sizeof(xattrs->name.generation) ||
+	    name->iov_len >= sizeof(xattrs->name)) {
 		return false;
 	}
 	memset(&xattrs->name, 0, sizeof(xattrs->name));
-	memcpy(&xattrs->name, value, len);
+	memcpy(&xattrs->name, name->iov_base, name->iov_len);
 	record->name = xattrs->name.text;
 	record->generation = xattrs->name.generation;
-	return name_len(xattrs) == len && get_role(record, xattrs, blob);
+	/* The next generation must not wrap around. */
+	return name_len(xattrs) == name->iov_len && record->generation <= INT64_MAX &&
+	       decode_role(record, xattrs, attributes);
 }

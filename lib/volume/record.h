@@ -5,6 +5,8 @@
 #ifndef SODE_VOLUME_RECORD_H
 #define SODE_VOLUME_RECORD_H
 
+#include <sys/uio.h>
+
 #include "spdk/blob.h"
 
 #include "sode/sode.h"
@@ -43,8 +45,16 @@ void sode_record_prepare(const struct sode_record *record, struct sode_xattrs *x
 /* Sets an open blob's attributes, in memory. */
 int sode_record_set(const struct sode_record *record, struct spdk_blob *blob);
 
-/* Returns whether the blob has a well-formed record. Its names then point into `xattrs`. */
-bool sode_record_get(struct sode_record *record, struct sode_xattrs *xattrs,
-		     struct spdk_blob *blob);
+/* Where a metadata page has each attribute's value. A missing one is NULL. */
+struct sode_attributes {
+	struct iovec size, name, link, move;
+};
+
+/* The member for a key, which is not terminated, or NULL for a key of a later release. */
+struct iovec *sode_attributes_find(struct sode_attributes *attributes, const char *key, size_t len);
+
+/* Returns whether they are well formed. The record has no clusters, and points into `xattrs`. */
+bool sode_record_decode(struct sode_record *record, struct sode_xattrs *xattrs,
+			const struct sode_attributes *attributes);
 
 #endif

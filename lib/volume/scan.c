@@ -14,6 +14,7 @@ struct found {
 };
 
 struct scan {
+	struct sode_survey survey;
 	struct sode_fs *fs;
 	struct found *blobs;
 	size_t count;
@@ -28,7 +29,9 @@ static int
 note_move(struct scan *scan, spdk_blob_id id, const struct sode_record *record)
 {
 	if (scan->move != 0) {
-		return -EUCLEAN;
+		return sode_survey_report(&scan->survey,
+					  "%s: a second rename of a prefix is under way",
+					  record->name);
 	}
 	scan->move = id;
 	snprintf(scan->from, sizeof(scan->from), "%s", record->name);
@@ -37,17 +40,21 @@ note_move(struct scan *scan, spdk_blob_id id, const struct sode_record *record)
 }
 
 static int
-claim_name(struct sode_fs *fs, struct sode_entry *entry, const char *name)
+claim_name(struct scan *scan, struct sode_entry *entry, const char *name)
 {
+	struct sode_fs *fs = scan->fs;
 	struct sode_entry *rival = sode_entry_find(fs, name);
 	char *copy;
 
-	if (rival != NULL && rival->generation >= entry->generation) {
-		return rival->generation == entry->generation ? -EUCLEAN : 0;
+	if (rival != NULL && rival->generation == entry->generation) {
+		return sode_survey_report(&scan->survey, "%s: two files have this name", name);
+	}
+	if (rival != NULL && rival->generation > entry->generation) {
+		return 0;
 	}
 	copy = strdup(name);
 	if (copy == NULL) {
-		return -ENOMEM;
+		return sode_fail_nomem();
 	}
 	if (rival != NULL) {
 		sode_entry_unname(fs, rival);
@@ -57,9 +64,9 @@ claim_name(struct sode_fs *fs, struct sode_entry *entry, const char *name)
 }
 
 static int
-index_blob(void *arg, spdk_blob_id id, const struct sode_record *record)
+index_blob(struct sode_survey *survey, spdk_blob_id id, const struct sode_record *record)
 {
-	struct scan *scan = arg;
+	struct scan *scan = SPDK_CONTAINEROF(survey, struct scan, survey);
 	struct sode_fs *fs = scan->fs;
 	struct sode_entry *entry;
 
@@ -71,14 +78,14 @@ index_blob(void *arg, spdk_blob_id id, const struct sode_record *record)
 			reallocarray(scan->blobs, scan->room * 2 + 64, sizeof(*blobs));
 
 		if (blobs == NULL) {
-			return -ENOMEM;
+			return sode_fail_nomem();
 		}
 		scan->blobs = blobs;
 		scan->room = scan->room * 2 + 64;
 	}
 	entry = calloc(1, sizeof(*entry));
 	if (entry == NULL) {
-		return -ENOMEM;
+		return sode_fail_nomem();
 	}
 	entry->id = id;
 	entry->generation = record->generation;
@@ -87,37 +94,56 @@ index_blob(void *arg, spdk_blob_id id, const struct sode_record *record)
 		record->clusters > spdk_divide_round_up(record->size, fs->cluster_size);
 	fs->generation = spdk_max(fs->generation, record->generation);
 	scan->blobs[scan->count++] = (struct found){entry, record->link, record->name != NULL};
-	return record->name != NULL ? claim_name(fs, entry, record->name) : 0;
+	return record->name != NULL ? claim_name(scan, entry, record->name) : 0;
 }
 
 static int
-compare_ids(const void *a, const void *b)
+compare_ids(const void *id, const void *found)
 {
-	spdk_blob_id x = ((const struct found *)a)->entry->id;
-	spdk_blob_id y = ((const struct found *)b)->entry->id;
+	spdk_blob_id x = *(const spdk_blob_id *)id, y = ((const struct found *)found)->entry->id;
 
 	return (x > y) - (x < y);
 }
 
+/* The survey gave the blobs in order of id. */
 static int
 resolve_links(struct scan *scan)
 {
-	if (scan->count > 0) {
-		qsort(scan->blobs, scan->count, sizeof(*scan->blobs), compare_ids);
-	}
-	for (size_t i = 0; i < scan->count; i++) {
+	int rc = 0;
+
+	for (size_t i = 0; i < scan->count && rc == 0; i++) {
 		struct found *link = &scan->blobs[i], *file;
-		struct found key = {.entry = &(struct sode_entry){.id = link->link}};
 
 		if (link->link == 0 || link->entry->name == NULL) {
 			continue;
 		}
-		file = bsearch(&key, scan->blobs, scan->count, sizeof(key), compare_ids);
+		file = bsearch(&link->link, scan->blobs, scan->count, sizeof(*file), compare_ids);
 		if (file == NULL || file->link != 0) {
-			return sode_fail_damaged("the link %s leads to no file", link->entry->name);
+			rc = sode_survey_report(&scan->survey, "%s: the link leads to no file",
+						link->entry->name);
+		} else {
+			link->entry->target = file->entry;
+			file->entry->links++;
 		}
-		link->entry->target = file->entry;
-		file->entry->links++;
+	}
+	return rc;
+}
+
+/* Finds all the damage that there is to find, and only reads. */
+static int
+build_index(struct scan *scan, const struct sode_layout *layout)
+{
+	int rc;
+
+	scan->survey.disk = scan->fs->disk;
+	scan->survey.layout = layout;
+	scan->survey.visit = index_blob;
+	if ((rc = sode_survey_run(&scan->survey)) != 0 || (rc = resolve_links(scan)) != 0) {
+		return rc;
+	}
+	if (scan->move != 0 && sode_fs_check_move(scan->fs, scan->from, scan->to) != 0) {
+		return sode_survey_report(&scan->survey, "it records a bad move: %s",
+					  sode_last_error());
 	}
 	return 0;
 }
@@ -150,25 +176,69 @@ reclaim(struct sode_fs *fs, const struct found *found)
 	return rc;
 }
 
+static int
+start_writing(struct scan *scan)
+{
+	struct sode_fs *fs = scan->fs;
+	int rc = fs->disk->claim != NULL ? fs->disk->claim(fs->disk) : 0;
+
+	if (rc == 0) {
+		sode_store_allow_writes(fs->store);
+		/* What was loaded may be a dead writer's, and still only in the disk's cache. */
+		rc = sode_store_flush(fs->store);
+	}
+	for (size_t i = 0; i < scan->count && rc == 0; i++) {
+		rc = reclaim(fs, &scan->blobs[i]);
+	}
+	return rc;
+}
+
+/* Returns how many blobs no name leads to. */
+static uint64_t
+end_scan(struct scan *scan)
+{
+	uint64_t orphans = 0;
+
+	for (size_t i = 0; i < scan->count; i++) {
+		if (is_orphan(scan->blobs[i].entry)) {
+			free(scan->blobs[i].entry);
+			orphans++;
+		}
+	}
+	free(scan->blobs);
+	free(scan->survey.bitmaps);
+	return orphans;
+}
+
 int
 sode_fs_load(struct sode_fs *fs, const struct sode_layout *layout)
 {
 	struct scan scan = {.fs = fs};
-	int rc = sode_store_load(fs->disk, layout, fs->read_only, index_blob, &scan, &fs->store);
+	int rc = build_index(&scan, layout);
 
-	if (rc == 0 && (rc = resolve_links(&scan)) == 0 && !fs->read_only) {
-		/* What was loaded may be a dead writer's, and still only in the disk's cache. */
-		rc = sode_store_flush(fs->store);
+	if (rc == 0 && (rc = sode_store_load(&scan.survey, &fs->store)) == 0 && !fs->read_only) {
+		rc = start_writing(&scan);
 	}
-	for (size_t i = 0; i < scan.count; i++) {
-		if (rc == 0 && !fs->read_only) {
-			rc = reclaim(fs, &scan.blobs[i]);
-		}
-		if (is_orphan(scan.blobs[i].entry)) {
-			free(scan.blobs[i].entry);
-		}
-	}
-	free(scan.blobs);
+	end_scan(&scan);
 	return rc != 0 || scan.move == 0 ? rc
 					 : sode_fs_finish_move(fs, scan.move, scan.from, scan.to);
+}
+
+int
+sode_fs_inspect(struct sode_fs *fs, const struct sode_layout *layout,
+		const struct sode_fsck_opts *opts, struct sode_fsck_result *result)
+{
+	struct scan scan = {.fs = fs, .survey.fsck = opts};
+	int rc = build_index(&scan, layout);
+
+	result->version = layout->version;
+	result->clean = scan.survey.bitmaps != NULL;
+	result->problems = scan.survey.problems;
+	result->used = scan.survey.clusters * layout->cluster_size;
+	result->leftovers = end_scan(&scan) + (scan.move != 0);
+	if (rc == 0 && result->problems == 0 && scan.move != 0) {
+		rc = sode_fs_finish_move(fs, scan.move, scan.from, scan.to);
+	}
+	result->file_count = fs->entry_count;
+	return rc;
 }

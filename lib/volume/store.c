@@ -6,18 +6,12 @@
 
 #include "volume/call.h"
 
-#define STORE_TYPE "sode"
 /* Calls run one at a time, and none has more than a few requests. */
 #define CHANNEL_OPS 16
 
 struct load {
 	struct sode_call call;
 	struct spdk_bs_opts opts;
-	sode_store_visit_fn visit;
-	void *arg;
-	/* The first error of a visit, and the clusters of all blobs visited. */
-	int visit_error;
-	uint64_t clusters;
 };
 
 static struct sode_store *
@@ -98,7 +92,7 @@ init_opts(struct spdk_bs_opts *opts, const struct sode_layout *layout)
 	opts->num_md_pages = layout->md_pages;
 	opts->max_channel_ops = CHANNEL_OPS;
 	opts->clear_method = BS_CLEAR_WITH_NONE;
-	memcpy(opts->bstype.bstype, STORE_TYPE, sizeof(STORE_TYPE));
+	memcpy(opts->bstype.bstype, SODE_STORE_TYPE, sizeof(SODE_STORE_TYPE));
 }
 
 static void
@@ -110,7 +104,7 @@ loaded(void *arg, struct spdk_blob_store *bs, int status)
 	if (status == 0) {
 		store->bs = bs;
 		store->channel = spdk_bs_alloc_io_channel(bs);
-		status = store->channel == NULL ? -ENOMEM : load->visit_error;
+		status = store->channel == NULL ? -ENOMEM : 0;
 	}
 	sode_call_finish(load, status);
 }
@@ -143,24 +137,9 @@ sode_store_format(struct sode_disk *disk, const struct sode_layout *layout)
 }
 
 static void
-visit_blob(void *arg, struct spdk_blob *blob, int status)
+count_blob(void *store, struct spdk_blob *blob, int status)
 {
-	struct load *load = arg;
-	struct sode_store *store = load->call.store;
-	struct sode_xattrs xattrs;
-	struct sode_record record;
-
-	if (load->visit_error != 0) {
-		return;
-	}
-	if (!sode_record_get(&record, &xattrs, blob) ||
-	    record.size > record.clusters * store->layout.cluster_size) {
-		load->visit_error = -EUCLEAN;
-		return;
-	}
-	store->blobs++;
-	load->clusters += record.clusters;
-	load->visit_error = load->visit(load->arg, spdk_blob_get_id(blob), &record);
+	((struct sode_store *)store)->blobs++;
 }
 
 static void
@@ -172,49 +151,44 @@ start_load(void *arg)
 }
 
 int
-sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bool read_only,
-		sode_store_visit_fn visit, void *arg, struct sode_store **out)
+sode_store_load(const struct sode_survey *survey, struct sode_store **out)
 {
-	struct load load = {.visit = visit, .arg = arg};
-	struct sode_store *store;
-	uint64_t sealed_blobs = 0;
-	uint8_t *bitmaps;
-	int rc = sode_layout_check_seal(disk, layout, &bitmaps, &sealed_blobs);
-	bool sealed = bitmaps != NULL;
+	struct sode_store *store = alloc_store(survey->disk, survey->layout);
+	struct load load = {.call.store = store};
+	int rc;
 
-	if (rc != 0) {
-		return rc;
-	}
-	store = load.call.store = alloc_store(disk, layout);
 	if (store == NULL) {
-		free(bitmaps);
 		return sode_fail_nomem();
 	}
-	init_opts(&load.opts, layout);
-	load.opts.force_recover = !sealed;
-	load.opts.iter_cb_fn = visit_blob;
-	load.opts.iter_cb_arg = &load;
+	init_opts(&load.opts, survey->layout);
+	load.opts.force_recover = survey->bitmaps == NULL;
+	load.opts.iter_cb_fn = count_blob;
+	load.opts.iter_cb_arg = store;
 
-	store->dev.bitmaps = bitmaps;
-	sode_bs_dev_read_ahead(&store->dev, true);
+	store->dev.bitmaps = survey->bitmaps;
+	sode_bs_dev_read_ahead(&store->dev, survey->bitmaps == NULL ? survey->blank_from
+								    : store->layout.md_pages);
 	rc = sode_call_run(&load.call, start_load, "loading");
-	sode_bs_dev_read_ahead(&store->dev, false);
+	sode_bs_dev_end_read_ahead(&store->dev);
 	store->dev.bitmaps = NULL;
-	free(bitmaps);
 	if (rc == 0) {
 		rc = sode_store_check(store);
+	}
+	/* Blobstore passes over a blob that it cannot open, and these are known to be sound. */
+	if (rc == 0 && store->blobs != survey->blobs) {
+		rc = sode_fail(-ENOMEM, "SPDK's heap ran out while loading");
 	}
 	if (rc != 0) {
 		return abandon(store, rc);
 	}
-	/* Blobstore passes over a blob that it cannot open, so only the totals show the loss. */
-	if ((sealed && store->blobs != sealed_blobs) ||
-	    load.clusters + sode_store_free_clusters(store) != sode_store_total_clusters(store)) {
-		return abandon(store, sode_fail_damaged("the metadata of a file is missing"));
-	}
-	store->dev.writable = !read_only;
 	*out = store;
 	return 0;
+}
+
+void
+sode_store_allow_writes(struct sode_store *store)
+{
+	store->dev.writable = true;
 }
 
 int

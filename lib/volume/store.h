@@ -9,20 +9,17 @@
 #ifndef SODE_VOLUME_STORE_H
 #define SODE_VOLUME_STORE_H
 
-#include "volume/layout.h"
-#include "volume/record.h"
+#include "volume/survey.h"
 
 struct sode_store;
-
-/* Runs on blobstore's thread, so it sets no message. Returns 0, -ENOMEM or -EUCLEAN. */
-typedef int (*sode_store_visit_fn)(void *arg, spdk_blob_id id, const struct sode_record *record);
 
 /* Leaves an empty blobstore on the disk. */
 int sode_store_format(struct sode_disk *disk, const struct sode_layout *layout);
 
-/* Checks and visits every blob. It writes nothing, even when it has to recover from a crash. */
-int sode_store_load(struct sode_disk *disk, const struct sode_layout *layout, bool read_only,
-		    sode_store_visit_fn visit, void *arg, struct sode_store **store);
+/* Loads what a survey has found sound. Nothing is written, even to recover from a crash... */
+int sode_store_load(const struct sode_survey *survey, struct sode_store **store);
+/* ...until this is called. */
+void sode_store_allow_writes(struct sode_store *store);
 
 /* Frees the store, even if it fails. Every blob must be closed. */
 int sode_store_unload(struct sode_store *store);

@@ -35,6 +35,12 @@ struct sode_disk {
 	int (*zero)(struct sode_disk *disk, uint64_t len, uint64_t address);
 	int (*flush)(struct sode_disk *disk);
 
+	/*
+	 * If not NULL, a writable mount calls this once it has found the volume sound, and only
+	 * reads until then. It must fail if anything else has written since the mount began.
+	 */
+	int (*claim)(struct sode_disk *disk);
+
 	/* The SPDK thread that blobstore runs on. */
 	struct spdk_thread *thread;
 	/* Called over and over, by one caller at a time, while it waits for `thread`. */
@@ -48,6 +54,10 @@ struct sode_disk {
 
 /* Whether this release can mount what is on the disk. It only reads, and does not use `thread`. */
 int sode_fs_probe(struct sode_disk *disk);
+
+/* It only reads, and does not use `thread`. It fills every field of `result` but `size`. */
+int sode_fs_check(struct sode_disk *disk, const struct sode_fsck_opts *opts,
+		  struct sode_fsck_result *result);
 
 /* Whether sode_fs_format() would accept these. It only reads, and does not use `thread`. */
 int sode_fs_check_format(struct sode_disk *disk, const struct sode_format_opts *opts);

@@ -175,7 +175,9 @@ recovers(const struct history *history, size_t done, struct ram_disk *ram, bool 
 	struct volume volume = {.ram = ram};
 	bool fits;
 
-	if (sode_fs_mount(&ram->disk, read_only, &volume.fs) != 0) {
+	if (sode_fs_check(&ram->disk, &(struct sode_fsck_opts){0}, &(struct sode_fsck_result){0}) !=
+		    0 ||
+	    sode_fs_mount(&ram->disk, read_only, &volume.fs) != 0) {
 		return false;
 	}
 	fits = state_fits(history, done, last, &volume) || state_fits(history, last, last, &volume);

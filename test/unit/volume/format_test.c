@@ -49,6 +49,9 @@ assert_refused(struct volume *volume, int error, const char *text)
 {
 	assert_fails(sode_fs_mount(&volume->ram->disk, true, &volume->fs), error, text);
 	assert_fails(sode_fs_mount(&volume->ram->disk, false, &volume->fs), error, text);
+	assert_int_equal(sode_fs_check(&volume->ram->disk, &(struct sode_fsck_opts){0},
+				       &(struct sode_fsck_result){0}),
+			 error);
 	assert_int_equal(volume->ram->writes + volume->ram->flushes, 0);
 	volume_free(volume);
 }
