@@ -29,14 +29,10 @@ lint-tidy: $(TIDY_STAMPS)
 TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_CFLAGS),$(CPPFLAGS) \
 	$(if $(filter %.cc,$<),$(SODE_CXXFLAGS),$(SODE_CPPFLAGS)))
 
-# The analyser stops at this many steps in a function. Its default would triple the time.
-TIDY_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=20000
-
-$(BUILD)/tidy/%.ok: % .clang-tidy $(UBPF_OBJ) | lint-tools
+$(BUILD)/tidy/%.ok: % .clang-tidy mk/tidy.sh $(UBPF_OBJ) | lint-tools
 	$(call step,TIDY)
-	$(Q)$(CLANG) $(TIDY_FLAGS) -w -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(Q)clang-tidy-19 --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics $(TIDY_EFFORT)
-	$(Q)touch $@
+	$(Q)SODE_CACHE=$(SODE_CACHE) CLANG=$(CLANG) BUILD=$(abspath $(BUILD)) \
+		mk/tidy.sh $@ $< $(TIDY_FLAGS)
 
 lint-python: $(VENV)/.installed
 	$(Q)$(VENV)/bin/ruff check --quiet

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, test,
-# stores, paper, vm and lint.
+# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, ccache,
+# test, stores, paper, vm and lint.
 set -euo pipefail
 # shellcheck source=mk/common.sh
 source "$(dirname "$0")/common.sh"
@@ -28,8 +28,10 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
+		ccache) packages+=(ccache) ;;
 		test)
-			packages+=(python3-pytest python3-matplotlib gdb rocksdb-tools wiredtiger)
+			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb
+				rocksdb-tools wiredtiger)
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;

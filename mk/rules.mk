@@ -17,6 +17,9 @@ endif
 SANITIZE := $(if $(filter y,$(CONFIG_ASAN)),-fsanitize=address -fno-omit-frame-pointer) \
 	$(if $(filter y,$(CONFIG_UBSAN)),-fsanitize=undefined -fno-sanitize-recover=undefined)
 
+# Clones share objects, whose debugging information may therefore name another clone's directory.
+CCACHE := $(if $(filter y,$(CONFIG_CCACHE)),CCACHE_DIR=$(SODE_CACHE)/ccache CCACHE_NOHASHDIR=1 ccache)
+
 SODE_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -Ilib $(SPDK_CFLAGS)
 SODE_CFLAGS = $(WARNINGS) -Wmissing-prototypes $(SANITIZE) -g -fPIC -fno-semantic-interposition \
 	-fstack-protector-strong -pthread $(if $(filter y,$(CONFIG_DEBUG)),-O0,-O2 -DNDEBUG)
@@ -43,11 +46,11 @@ endef
 
 $(BUILD)/obj/%.o: %.cc $(BUILD)/config.mk
 	$(call step,CXX)
-	$(Q)$(CXX) $(CPPFLAGS) $(SODE_CXXFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CCACHE) $(CXX) $(CPPFLAGS) $(SODE_CXXFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/config.mk
 	$(call step,CC)
-	$(Q)$(CC) $(SODE_CPPFLAGS) $(CPPFLAGS) $(SODE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CCACHE) $(CC) $(SODE_CPPFLAGS) $(CPPFLAGS) $(SODE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # DIR/NAME.bpf.c becomes BUILD/DIR/NAME.o.
 $(BUILD)/%.o: %.bpf.c $(BUILD)/config.mk
