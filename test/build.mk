@@ -11,10 +11,23 @@ test-programs: all $(TEST_BINS) $(TEST_DEPS)
 PYTEST = SODE_BUILD=$(abspath $(BUILD)) SPDK_DIR=$(SPDK_DIR) CLANG=$(CLANG) \
 	SODE_TEST_BINS='$(abspath $(TEST_BINS))' PATH=/usr/bin:$$PATH python3 -m pytest
 
+# One test runs on each CPU, as test/scheduling.py explains. TEST_JOBS=0 runs them one by one.
+TEST_JOBS ?= $(shell nproc | awk '{ print ($$1 > 8 ? 8 : $$1) }')
+SIDE_BY_SIDE = --numprocesses=$(TEST_JOBS) --dist=loadgroup
+
 # For example: make test PYTEST_ARGS='-k volume'
 test: test-programs
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
-	$(Q)$(PYTEST) $(PYTEST_ARGS)
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(PYTEST_ARGS)
+
+# The same tests on a build of their own, in BUILD/sanitized, with ASan and UBSan.
+SANITIZED := $(BUILD)/sanitized
+.PHONY: test-sanitized
+test-sanitized:
+	$(Q)mkdir -p $(SANITIZED)
+	$(Q)sed -E 's/^(CONFIG_(A|UB)SAN) .*/\1 := y/' $(BUILD)/config.mk > $(SANITIZED)/config.mk
+	$(Q)touch --reference=$(BUILD)/config.mk $(SANITIZED)/config.mk
+	$(Q)MAKEFLAGS= $(MAKE) BUILD=$(SANITIZED) test
 
 .PHONY: stress
 stress: test-programs
@@ -33,7 +46,8 @@ test-current-stores: all
 			ROCKSDB_DIR=$$rocksdb WIREDTIGER_DIR=$$wiredtiger store-drivers && \
 		SODE_BUILD=$(abspath $(BUILD)) SODE_STORES=$(CURRENT) \
 		PATH=$$wiredtiger/bin:/usr/bin:$$PATH \
-		python3 -m pytest test/rocksdb test/wiredtiger -m 'not rocksdb_tools' $(PYTEST_ARGS)
+		python3 -m pytest test/rocksdb test/wiredtiger -m 'not rocksdb_tools' \
+			$(SIDE_BY_SIDE) $(PYTEST_ARGS)
 
 .PHONY: store-drivers
 store-drivers: $(ROCKSDB_DRIVER) $(ROCKSDB_PRELOAD) $(WIREDTIGER_DRIVER)

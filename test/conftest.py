@@ -5,10 +5,12 @@ import contextlib
 import os
 import signal
 import tempfile
+from pathlib import Path
 
 import pytest
 from harness import Target, ram_config
 from peer import Peer
+from scheduling import Worker
 from store_support import sode
 
 # A shell's background job ignores SIGINT, and so would the children that tests send it to.
@@ -16,6 +18,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Targets share their CPUs with clients, provers and other tests.
 os.environ.setdefault("SODE_REST_AFTER_US", "10")
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        number = int(config.workerinput["workerid"].removeprefix("gw"))
+        config.pluginmanager.register(Worker(number, Path(config.option.basetemp).parent))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 """A real sode_tgt on private paths. Tests get one from the fixtures in conftest.py."""
 
 import copy
+import functools
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import socket
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -28,7 +30,7 @@ def wait_until(condition, what):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(0.005)
     return result
 
 
@@ -63,10 +65,30 @@ def ram_config(mib=64, endpoints=1, **sode_params):
     return config
 
 
+def last_cpu_mask():
+    """Where a target runs by default. It depends on which worker has the test."""
+    return f"[{max(os.sched_getaffinity(0))}]"
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+@functools.cache
+def _sanitizer_runtimes():
+    libraries = subprocess.check_output(["ldd", BUILD / "lib/libsode.so"], text=True)
+    return re.findall(r"=> (\S+/libasan\.so\S*)", libraries)
+
+
+def hosting(*preloads):
+    """The environment for a stock program that will load our libraries, and these at its start.
+
+    In a sanitized build they need ASan's runtime, which must be loaded before anything else.
+    """
+    libraries = [*_sanitizer_runtimes(), *map(str, preloads)]
+    return os.environ | {"LD_PRELOAD": " ".join(libraries)}
 
 
 class Target:
@@ -92,8 +114,16 @@ class Target:
             address["traddr"] = str(self.directory / f"vfio{len(self.endpoints)}")
             self.endpoints.append(address["traddr"])
         else:
-            address.update(traddr="127.0.0.1", trsvcid=str(free_port()))
+            address.update(traddr="127.0.0.1", trsvcid=str(self._reserve_port()))
             self.tcp = self.tcp or f"tcp://127.0.0.1:{address['trsvcid']}"
+
+    def _reserve_port(self):
+        """Keeps other tests off a port, also while the target is down. The target can share it."""
+        holder = socket.socket()
+        weakref.finalize(self, holder.close)
+        holder.bind(("127.0.0.1", 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        return holder.getsockname()[1]
 
     @property
     def vfio(self):
@@ -101,7 +131,7 @@ class Target:
 
     def spawn(self, cpumask=None, program=BUILD / "bin/sode_tgt", options=(), **popen_args):
         """Starts the process, by default on the last CPU, without waiting for it to serve."""
-        cpumask = cpumask or f"[{max(os.sched_getaffinity(0))}]"
+        cpumask = cpumask or last_cpu_mask()
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [program, "-c", self.config_path, "-r", self.socket, "-m", cpumask, *options],

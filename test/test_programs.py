@@ -9,13 +9,23 @@ from harness import BUILD, ROOT
 
 # Seconds, for a whole program on a loaded machine.
 TIMEOUT = 120
+# These set threads against each other.
+RACING = {
+    "unit/stats/stats_test",
+    "unit/volume/threads_test",
+    "client/test_keys",
+    "client/test_queue",
+    "client/test_stale",
+    "client/test_stats",
+}
 
 
-@pytest.mark.parametrize(
-    "program",
-    os.environ.get("SODE_TEST_BINS", "").split(),
-    ids=lambda program: os.path.relpath(program, BUILD / "test"),
-)
+def case(program):
+    name = os.path.relpath(program, BUILD / "test")
+    return pytest.param(program, id=name, marks=[pytest.mark.all_cpus] if name in RACING else [])
+
+
+@pytest.mark.parametrize("program", list(map(case, os.environ.get("SODE_TEST_BINS", "").split())))
 def test_program(program):
     # The output goes to pytest, which shows it on failure.
     assert subprocess.call([program], cwd=ROOT, stdin=subprocess.DEVNULL, timeout=TIMEOUT) == 0

@@ -21,8 +21,10 @@ CASES = {
 # A command, its completion and one block.
 PLAIN_READ_BYTES = 64 + 16 + 512
 
-needs_two_cpus = pytest.mark.skipif(
-    len(os.sched_getaffinity(0)) < 2, reason="the client and the target need a CPU each"
+needs_two_cpus = (
+    pytest.mark.all_cpus
+    if len(os.sched_getaffinity(0)) > 1
+    else pytest.mark.skip(reason="the client and the target need a CPU each")
 )
 
 

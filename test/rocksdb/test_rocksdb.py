@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """RocksDB on a volume. driver.cc has the scenarios."""
 
-import os
-
 import pytest
+from harness import hosting
 from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, sode
 
 DRIVER = STORES / "test/rocksdb/driver"
-PRELOADED = {**os.environ, "LD_PRELOAD": str(STORES / "lib/libsode_rocksdb_preload.so")}
+PRELOADED = hosting(STORES / "lib/libsode_rocksdb_preload.so")
 
 
 def table(options):

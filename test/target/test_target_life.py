@@ -7,7 +7,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, peak_memory_mib, ram_config, wait_until
+from harness import BUILD, last_cpu_mask, peak_memory_mib, ram_config, wait_until
 from peer import ENDLESS, Peer
 
 NOBODY = 65534
@@ -21,9 +21,10 @@ def under_load(target, address, start_peer):
     return peer
 
 
-@pytest.fixture(params=[{}, {"cpumask": f"[{CPUS[-1]}]"}], ids=["own-reactor", "processor"])
+@pytest.fixture(params=["own-reactor", "processor"])
 def busy_target(request, start_target):
-    return start_target(ram_config(**request.param))
+    params = {"cpumask": last_cpu_mask()} if request.param == "processor" else {}
+    return start_target(ram_config(**params))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def test_a_client_killed_under_load_leaves_the_target_serving(start_target, tran
     peer.do("load", 100)
 
 
+@pytest.mark.all_cpus
 @pytest.mark.skipif(len(CPUS) < 2, reason="a dedicated reactor needs a second CPU")
 def test_a_dedicated_reactor_is_seen_to_run_the_tasks(start_target, start_peer):
     link, processor = CPUS[-2:]

@@ -4,7 +4,7 @@
 import subprocess
 
 import pytest
-from harness import PATIENCE
+from harness import PATIENCE, hosting
 from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, sode
 
 DRIVER = STORES / "test/wiredtiger/driver"
@@ -17,7 +17,8 @@ def on(address, more=""):
 
 def wt(options, *args, config="", home="db", status=0):
     extension = f'"{STORES}/lib/libsode_wiredtiger.so"={{early_load=true,config=({options})}}'
-    return run("wt", "-h", home, "-C", f"extensions=[{extension}],{config}", *args, status=status)
+    config = f"extensions=[{extension}],{config}"
+    return run("wt", "-h", home, "-C", config, *args, env=hosting(), status=status)
 
 
 # For each: the URI, its options, a key's padding, the jobs, and the fallback to expect.

@@ -100,6 +100,8 @@ nothing_is_lost_when_programs_share_tallies(void **state)
 	for (int i = 0; i < THREADS; i++) {
 		while (pthread_tryjoin_np(threads[i], NULL) != 0) {
 			sode_ledger_collect(&g_ledger, NULL);
+			/* The lock is not fair, and would come straight back to this thread. */
+			usleep(1);
 		}
 	}
 	for (int i = 0; i < PROGRAMS; i++) {
