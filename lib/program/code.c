@@ -171,6 +171,12 @@ sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t
 }
 
 bool
+sode_code_calls_helpers(const struct sode_code *code)
+{
+	return code->site_count > 0;
+}
+
+bool
 sode_code_prints(const struct sode_code *code)
 {
 	return code->prints;

@@ -65,6 +65,9 @@ void sode_object_locate(const struct sode_object *object, uint32_t insn, char *b
 int sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uint32_t *insn);
 void sode_code_free(struct sode_code *code);
 
+/* Makes the calling thread's proofs fail soon after `*stop` is set. NULL is allowed. */
+void sode_prover_heed(const _Atomic bool *stop);
+
 struct sode_code_layout {
 	/* What a fresh arena holds just after the context. Everything else starts as zeros. */
 	const void *image;
@@ -81,6 +84,7 @@ const struct sode_code_layout *sode_code_layout(const struct sode_code *code);
  */
 int sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t *insn);
 
+bool sode_code_calls_helpers(const struct sode_code *code);
 bool sode_code_prints(const struct sode_code *code);
 
 #define SODE_CONSOLE_SIZE 4096

@@ -22,6 +22,7 @@
 #include "util/error.h"
 
 #define WALL_SECONDS 60
+#define HEED_MS 100
 
 /* Linux 6.3 added this, and can be set to require it. Earlier kernels refuse it. */
 #ifndef MFD_EXEC
@@ -45,6 +46,14 @@ struct prover {
 	time_t deadline;
 	bool timed_out;
 };
+
+static __thread const _Atomic bool *t_stop;
+
+void
+sode_prover_heed(const _Atomic bool *stop)
+{
+	t_stop = stop;
+}
 
 /* Returns a descriptor of the prover's executable, or a negative errno. */
 static int
@@ -145,8 +154,8 @@ await(struct prover *prover, short events)
 {
 	struct pollfd fd = {.fd = prover->socket, .events = events};
 
-	for (time_t left; (left = prover->deadline - now()) > 0;) {
-		if (poll(&fd, 1, left * 1000) > 0) {
+	while (now() < prover->deadline && (t_stop == NULL || !*t_stop)) {
+		if (poll(&fd, 1, HEED_MS) > 0) {
 			return true;
 		}
 	}
