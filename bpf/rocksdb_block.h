@@ -96,6 +96,14 @@ sode_rocksdb_take_handle(struct sode_rocksdb_search *s, unsigned long shared)
 	}
 }
 
+/* Of the block that a handle names, with its trailer. A damaged one is too long, and never wraps.
+ */
+SODE_ROCKSDB_INLINE unsigned long
+sode_rocksdb_block_length(const struct sode_rocksdb_search *s)
+{
+	return (s->value_len < 1UL << 30 ? s->value_len : 1UL << 30) + SODE_ROCKSDB_TRAILER;
+}
+
 /* Parses the lengths that start an entry. Returns its key's own bytes, after the `shared` ones. */
 SODE_ROCKSDB_INLINE unsigned long
 sode_rocksdb_lengths(struct sode_rocksdb_search *s, unsigned long *shared)

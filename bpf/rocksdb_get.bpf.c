@@ -15,11 +15,11 @@ follow_index(struct sode_rocksdb_search *s, struct sode_rocksdb_step *step)
 {
 	sode_rocksdb_follow(s);
 	step->offset = s->value_at;
-	step->length = s->value_len + SODE_ROCKSDB_TRAILER;
+	step->length = sode_rocksdb_block_length(s);
 	if (s->at < s->end) {
 		sode_rocksdb_next_is_less(s);
 		sode_rocksdb_follow(s);
-		step->then_length = s->value_len + SODE_ROCKSDB_TRAILER;
+		step->then_length = sode_rocksdb_block_length(s);
 	}
 	step->kind = SODE_ROCKSDB_DATA;
 	step->flags = SODE_ROCKSDB_INTERNAL_KEYS;

@@ -48,7 +48,7 @@ Block
 TakeHandle(sode_rocksdb_search *parser)
 {
 	sode_rocksdb_take_handle(parser, 0);
-	return {parser->value_at, parser->value_len + SODE_ROCKSDB_TRAILER};
+	return {parser->value_at, sode_rocksdb_block_length(parser)};
 }
 
 template <typename T>
@@ -201,7 +201,7 @@ Layout::Find(const std::string &top, const Slice &key) const
 		return std::nullopt;
 	}
 	sode_rocksdb_follow(&search);
-	return Block{search.value_at, search.value_len + SODE_ROCKSDB_TRAILER};
+	return Block{search.value_at, sode_rocksdb_block_length(&search)};
 }
 
 const Layout &
