@@ -58,23 +58,43 @@ check_header(const void *bytes, size_t len)
 	return 0;
 }
 
+/*
+ * Sections that shared bytes would each have them copied or searched. With their sum bounded, the
+ * work and the memory are in proportion to the file.
+ */
 static int
-read_section(struct sode_elf_file *file, size_t index, size_t names)
+check_sizes(struct sode_elf_file *file, size_t len)
+{
+	size_t left = len;
+
+	for (size_t i = 1; i < file->section_count; i++) {
+		const Elf64_Shdr *header = elf64_getshdr(elf_getscn(file->elf, i));
+
+		if (header == NULL) {
+			return fail_libelf();
+		}
+		if (header->sh_type != SHT_NOBITS &&
+		    __builtin_sub_overflow(left, header->sh_size, &left)) {
+			return sode_fail(-ENOEXEC,
+					 "the object is damaged: its sections overlap, or "
+					 "are larger than the file");
+		}
+		file->sections[i].header = header;
+	}
+	return 0;
+}
+
+static int
+read_section(struct sode_elf_file *file, size_t index)
 {
 	struct sode_section *section = &file->sections[index];
-	Elf_Scn *scn = elf_getscn(file->elf, index);
-	const Elf64_Shdr *header = elf64_getshdr(scn);
-	const Elf_Data *data = elf_getdata(scn, NULL);
+	const Elf64_Shdr *header = section->header;
+	const Elf_Data *data = elf_getdata(elf_getscn(file->elf, index), NULL);
 
-	if (header == NULL || data == NULL) {
+	if (data == NULL) {
 		return fail_libelf();
 	}
-	section->header = header;
 	section->bytes = header->sh_type == SHT_NOBITS ? NULL : data->d_buf;
-	section->name = elf_strptr(file->elf, names, header->sh_name);
-	if (section->name == NULL) {
-		return fail_libelf();
-	}
 	if (data->d_size != header->sh_size ||
 	    ((header->sh_type == SHT_SYMTAB || header->sh_type == SHT_REL) &&
 	     (uintptr_t)data->d_buf % 8 != 0)) {
@@ -92,11 +112,41 @@ read_section(struct sode_elf_file *file, size_t index, size_t names)
 	return 0;
 }
 
+/* elf_strptr() would inflate a compressed table, and search one that has no end for each name. */
 static int
-read_sections(struct sode_elf_file *file)
+check_names(const struct sode_elf_file *file, size_t index)
+{
+	const struct sode_section *table = &file->sections[index < file->section_count ? index : 0];
+
+	if (table->bytes == NULL || table->header->sh_type != SHT_STRTAB ||
+	    table->header->sh_size == 0 || (table->header->sh_flags & SHF_COMPRESSED) ||
+	    ((const char *)table->bytes)[table->header->sh_size - 1] != '\0') {
+		return sode_fail(-ENOEXEC,
+				 "the object is damaged: section %zu is not a plain table of names",
+				 index);
+	}
+	return 0;
+}
+
+static int
+read_names(struct sode_elf_file *file, size_t names)
+{
+	int rc = check_names(file, names);
+
+	for (size_t i = 1; i < file->section_count && rc == 0; i++) {
+		struct sode_section *section = &file->sections[i];
+
+		section->name = elf_strptr(file->elf, names, section->header->sh_name);
+		rc = section->name != NULL ? 0 : fail_libelf();
+	}
+	return rc != 0 || file->symbol_count == 0 ? rc : check_names(file, file->symbol_names);
+}
+
+static int
+read_sections(struct sode_elf_file *file, size_t len)
 {
 	size_t names;
-	int rc = 0;
+	int rc;
 
 	if (elf_getshdrnum(file->elf, &file->section_count) != 0 ||
 	    elf_getshdrstrndx(file->elf, &names) != 0) {
@@ -106,10 +156,11 @@ read_sections(struct sode_elf_file *file)
 	if (file->sections == NULL) {
 		return sode_fail_nomem();
 	}
+	rc = check_sizes(file, len);
 	for (size_t i = 1; i < file->section_count && rc == 0; i++) {
-		rc = read_section(file, i, names);
+		rc = read_section(file, i);
 	}
-	return rc;
+	return rc != 0 ? rc : read_names(file, names);
 }
 
 static int
@@ -199,7 +250,7 @@ sode_elf_open(struct sode_elf_file *file, const void *bytes, size_t len)
 	}
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory(memcpy(file->bytes, bytes, len), len);
-	rc = file->elf != NULL ? read_sections(file) : fail_libelf();
+	rc = file->elf != NULL ? read_sections(file, len) : fail_libelf();
 	if (rc == 0) {
 		rc = read_functions(file);
 	}

@@ -10,6 +10,9 @@
 #include "program/elf_file.h"
 #include "util/error.h"
 
+/* Sections are told apart by so much of their names, which a sort compares again and again. */
+#define TELLING_BYTES 256
+
 /* Offsets count from the header's end. */
 struct ext_header {
 	uint32_t magic_and_version;
@@ -71,7 +74,7 @@ static int
 compare_lines(const void *left, const void *right)
 {
 	const struct sode_line *a = left, *b = right;
-	int order = strcmp(a->section, b->section);
+	int order = strncmp(a->section, b->section, TELLING_BYTES);
 
 	return order != 0 ? order : (int)(a->start - b->start);
 }

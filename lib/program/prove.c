@@ -22,6 +22,9 @@
 #include "util/error.h"
 
 #define WALL_SECONDS 60
+
+/* The first and last are the prover's own, in prover/src/main.rs. */
+#define LIMITS "20 s of CPU, 60 s in all and 256 MiB"
 #define HEED_MS 100
 
 /* Linux 6.3 added this, and can be set to require it. Earlier kernels refuse it. */
@@ -208,8 +211,10 @@ judge(const struct sode_confined *confined, char *verdict, uint32_t *insn)
 	}
 	verdict += strspn(verdict, "\n");
 	verdict[strcspn(verdict, "\n")] = '\0';
-	if (verdict[0] == '\0') {
-		return sode_fail(-E2BIG, "the prover ran out of time or was killed");
+	/* The second is what Rust says as it aborts. */
+	if (verdict[0] == '\0' || strstr(verdict, "memory allocation") == verdict) {
+		return sode_fail(-E2BIG, "the prover was killed, or passed its limits of " LIMITS
+					 ": make the program shorter");
 	}
 	if (strncmp(verdict, refused, strlen(refused)) != 0) {
 		return sode_fail(-ENOEXEC, "the prover failed: %s", verdict);
