@@ -2,60 +2,15 @@
 
 /* The proof shows that confined code is safe. These show that it still means the same. */
 
-#include <sys/mman.h>
-#include <ubpf.h>
-
 #include "generate.h"
+#include "interpret.h"
 
 /* The same source, compiled natively, checks the linker too. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #include "samples.bpf.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define RANDOM_PROGRAMS 40
-#define ARENA_SIZE 8192U
-
-/* The interpreter uses real addresses, so its arena lies where programs believe theirs does. */
-static uint8_t *g_reference;
-
-static int
-map_reference(void **state)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	g_reference = mmap((void *)(uintptr_t)SODE_ARENA_ORIGIN, ARENA_SIZE, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-	return g_reference == MAP_FAILED;
-}
-
-static int
-whole_frame(const struct ubpf_vm *vm, uint16_t pc, void *cookie)
-{
-	return 512;
-}
-
-static int
-stay_quiet(FILE *stream, const char *format, ...)
-{
-	return 0;
-}
-
-/* Returns false if the interpreter stopped the program. */
-static bool
-interpret(const struct sode_bytecode_header *header, uint32_t size, uint64_t *result)
-{
-	struct ubpf_vm *vm = ubpf_create();
-	char *message = NULL;
-	bool returned;
-
-	ubpf_set_error_print(vm, stay_quiet);
-	ubpf_register_stack_usage_calculator(vm, whole_frame, NULL);
-	if (ubpf_load(vm, header + 1, header->insn_count * sizeof(struct bpf_insn), &message) !=
-	    0) {
-		fail_msg("%s", message);
-	}
-	returned = ubpf_exec(vm, g_reference, size, result) == 0;
-	ubpf_destroy(vm);
-	return returned;
-}
+#define ARENA_SIZE REFERENCE_SIZE
 
 static void
 fill(uint8_t *bytes, size_t len, uint64_t *seed)
@@ -72,11 +27,14 @@ run_both(const struct sode_bytecode_header *header, const struct sode_code *code
 {
 	uint32_t prefix = sode_code_layout(code)->prefix_size;
 	struct sode_outcome outcome;
+	enum interpretation end;
 	uint64_t expected;
 
 	memcpy(g_reference, arena, size);
 	sode_code_run(code, arena, size, PLENTY_OF_FUEL, &outcome);
-	if (interpret(header, size, &expected)) {
+	end = interpret(header, size, PLENTY_OF_FUEL, &expected);
+	assert_int_not_equal(end, INTERPRETER_REFUSED);
+	if (end == INTERPRETER_RETURNED) {
 		assert_int_equal(outcome.exit, SODE_EXIT_RETURN);
 		assert_int_equal(outcome.value, expected);
 	} else {
@@ -198,5 +156,5 @@ main(void)
 		cmocka_unit_test(a_very_long_program_agrees_with_the_interpreter),
 	};
 
-	return cmocka_run_group_tests(tests, map_reference, NULL);
+	return cmocka_run_group_tests(tests, interpreter_map, NULL);
 }

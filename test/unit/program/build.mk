@@ -12,8 +12,8 @@ $(PROGRAM_UT_BINS): $(PROGRAM_UT)/%: $(PROGRAM_UT_OBJ)/%.o $(PROGRAM_UT_OBJ)/sup
 		$(PROGRAM_OBJS) $(BUILD)/obj/lib/util/error.o
 	$(call link,$(PROGRAM_LIBS) -lcmocka)
 
-$(PROGRAM_UT)/agreement_ut: $(PROGRAM_UT_OBJ)/generate.o
-$(PROGRAM_UT_OBJ)/agreement_ut.o: $(UBPF_OBJ)
+$(PROGRAM_UT)/agreement_ut: $(PROGRAM_UT_OBJ)/generate.o $(PROGRAM_UT_OBJ)/interpret.o
+$(PROGRAM_UT_OBJ)/interpret.o: $(UBPF_OBJ)
 
 samples_flags_plain := -g0
 samples_flags_big_endian := -target bpfeb

@@ -11,11 +11,24 @@ struct generator {
 	struct listing *out;
 	uint64_t seed;
 	int function;
+	/* If set, these bytes make the choices, and blocks end when they do. */
+	const uint8_t *choices;
+	size_t choices_left;
 };
+
+static bool
+is_spent(const struct generator *gen)
+{
+	return gen->choices != NULL && gen->choices_left == 0;
+}
 
 static uint32_t
 below(struct generator *gen, uint32_t bound)
 {
+	if (gen->choices != NULL && !is_spent(gen)) {
+		gen->choices_left--;
+		return *gen->choices++ % bound;
+	}
 	return (random_next(&gen->seed) >> 16) % bound;
 }
 
@@ -127,7 +140,7 @@ add_block(struct generator *gen, uint32_t statements, int depth)
 	struct listing *out = gen->out;
 	int16_t counter = -LOCALS_SIZE - 8 * (depth + 1);
 
-	while (statements-- > 0) {
+	while (statements-- > 0 && !is_spent(gen)) {
 		uint32_t choice = below(gen, 16), start = out->header.insn_count;
 		uint8_t reg = below(gen, 10), code = PICK(gen, BPF_JMP, BPF_JMP32);
 		struct bpf_insn insn;
@@ -156,11 +169,11 @@ add_block(struct generator *gen, uint32_t statements, int depth)
 	}
 }
 
-struct listing *
-generate_program(uint64_t seed)
+static struct listing *
+generate(struct generator gen)
 {
-	struct generator gen = {.out = listing_start(), .seed = seed};
-	struct listing *out = gen.out;
+	struct listing *out = gen.out = listing_start();
+	int summed = gen.seed % 2 == 0 ? 10 : 3;
 	uint32_t starts[FUNCTIONS];
 
 	for (int reg = 9; reg >= 0; reg--) {
@@ -175,7 +188,7 @@ generate_program(uint64_t seed)
 			APPEND(out, CALL(gen.function + 1));
 		}
 		/* When every register counts, none is free, and the rewriter must spill. */
-		for (int reg = 1; reg < (seed % 2 == 0 ? 10 : 3); reg++) {
+		for (int reg = 1; reg < summed; reg++) {
 			APPEND(out, ADD_REG(0, reg));
 		}
 		APPEND(out, EXIT);
@@ -186,4 +199,16 @@ generate_program(uint64_t seed)
 		}
 	}
 	return out;
+}
+
+struct listing *
+generate_program(uint64_t seed)
+{
+	return generate((struct generator){.seed = seed});
+}
+
+struct listing *
+generate_steered_program(const uint8_t *choices, size_t len)
+{
+	return generate((struct generator){.seed = len, .choices = choices, .choices_left = len});
 }

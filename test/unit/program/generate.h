@@ -15,4 +15,7 @@
  */
 struct listing *generate_program(uint64_t seed);
 
+/* The same, with each choice made by one of these bytes. Few bytes make a short program. */
+struct listing *generate_steered_program(const uint8_t *choices, size_t len);
+
 #endif

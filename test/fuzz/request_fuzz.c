@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What a target reads from a client. An input is a command, and then its message. */
+
+#include <sys/param.h>
+
+#include "chains.h"
+#include "resubmit/trace.h"
+#include "resubmit/wire.h"
+#include "stats/statement.h"
+
+#define DISK_SIZE (1U << 20)
+#define HOPS 3
+#define FUEL 300U
+
+static const struct sode_code *g_programs[2];
+static uint8_t g_disk[DISK_SIZE];
+static uint8_t g_message[SODE_MAX_MESSAGE];
+static struct sode_chain g_device, g_host;
+
+static void
+seed(uint8_t opcode, const uint8_t *end)
+{
+	struct sode_wire_cmd cmd = {.opcode = opcode};
+
+	fuzz_seed(&cmd, sizeof(cmd), g_message, end - g_message);
+}
+
+static void
+seed_run(struct sode_wire_run run)
+{
+	const uint64_t map = 0, input = 7;
+	uint8_t *end = sode_wire_append(g_message, &run, sizeof(run));
+
+	end = sode_wire_append(end, &map, sizeof(map));
+	seed(SODE_OP_RUN, sode_wire_encode_start(end, g_programs[run.program],
+						 &(struct sode_trail_entry){.length = 512}, &input,
+						 sizeof(input)));
+}
+
+void
+fuzz_start(void)
+{
+	struct sode_wire_run run = {.spec = sode_wire_inline_spec(8)};
+	struct sode_extent_map *map = chain_map(DISK_SIZE);
+
+	g_programs[0] = chain_load("bpf/kv_get.o");
+	g_programs[1] = chain_load("test/client/programs/chatty.o");
+	/* To kv_get.o, any 512 bytes of this are a node. */
+	for (size_t at = 0; at < DISK_SIZE; at += 512) {
+		for (size_t word = 33; word < 64; word++) {
+			g_disk[at + 8 * word + 1] = 2 * word;
+			g_disk[at + 8 * word + 7] = 0x80;
+		}
+	}
+	chain_init(&g_device, map);
+	chain_init(&g_host, map);
+
+	seed(SODE_OP_RUN_INLINE, g_message);
+	seed(SODE_OP_PUT_STATS, g_message);
+	seed(SODE_OP_LOAD_MAP, sode_wire_encode_map(g_message, map, 1, 1));
+	seed_run(run);
+	run.program = 1;
+	run.spec.trail_size = 4096;
+	run.spec.job_count = 2;
+	run.spec.trace = SODE_TRACING_ALL;
+	seed_run(run);
+}
+
+/* Every byte of a map that is accepted must lie on the disk. */
+static bool
+take_map(struct fuzz_input input)
+{
+	struct sode_extent_map *map;
+	struct sode_wire_map header;
+
+	if (sode_wire_decode_map(input.next, input.left, DISK_SIZE, &header, &map) != 0) {
+		return false;
+	}
+	for (uint64_t offset = 0, len; offset < map->size; offset += len) {
+		uint64_t address;
+
+		len = map->size - offset;
+		address = sode_extent_map_lookup(map, offset, &len);
+		FUZZ_CHECK(len > 0 && address < DISK_SIZE && len <= DISK_SIZE - address);
+	}
+	sode_extent_map_put(map);
+	return true;
+}
+
+static bool
+take_statement(struct fuzz_input input)
+{
+	struct sode_statement statement, sum = {};
+
+	fuzz_take(&input, &statement, sizeof(statement));
+	sode_statement_clean(&statement);
+	FUZZ_CHECK(strnlen(statement.name, sizeof(statement.name)) < sizeof(statement.name));
+	sode_statement_add(&sum, &statement);
+	sode_statement_add(&sum, &statement);
+	sode_histogram_percentile(sum.figures + SODE_FIGURE_LATENCY, 99);
+	return true;
+}
+
+/* The host must get the very arena that the device has. */
+static void
+offload(struct sode_chain *chain)
+{
+	size_t len = sode_wire_encode_state(g_message, chain, true) - g_message;
+	enum sode_step step;
+
+	g_host.code = chain->code;
+	g_host.spec = chain->spec;
+	sode_chain_begin(&g_host);
+	FUZZ_CHECK(sode_wire_decode_state(&g_host, g_message, len, &step) &&
+		   step == SODE_STEP_READ);
+	FUZZ_CHECK(memcmp(g_host.arena + SODE_CONTEXT_SIZE, chain->arena + SODE_CONTEXT_SIZE,
+			  sode_chain_arena_size(chain) - SODE_CONTEXT_SIZE) == 0);
+	sode_chain_wipe(&g_host);
+}
+
+static void
+run_hops(struct sode_chain *chain, enum sode_step step)
+{
+	static struct sode_tracer tracer;
+
+	/* The trail may grow to the buffer's very end, and no further. */
+	chain->trail = g_message + sizeof(g_message) - (chain->spec.trail_size - chain->trail_len);
+	if (chain->spec.trace != SODE_TRACING_NONE) {
+		sode_tracer_attach(chain, &tracer, 1);
+	}
+	for (int hop = 0; hop < HOPS && step == SODE_STEP_READ; hop++) {
+		if (chain->tracer != NULL && !sode_tracer_has_room(chain)) {
+			break;
+		}
+		chain_read(chain, g_disk);
+		step = chain_run_hop(chain);
+	}
+	if (step == SODE_STEP_READ) {
+		offload(chain);
+	}
+}
+
+static bool
+take_run(const struct sode_wire_cmd *cmd, struct fuzz_input input)
+{
+	struct sode_chain *chain = &g_device;
+	struct sode_decoded_run run;
+	enum sode_step step;
+	bool accepted;
+
+	if (!sode_wire_decode_run(cmd, input.next, input.left, &run)) {
+		return false;
+	}
+	if (cmd->opcode == SODE_OP_RUN_INLINE) {
+		FUZZ_CHECK(sode_chain_spec_check(&run.header.spec) == 0);
+		return true;
+	}
+	chain->code = g_programs[run.header.program % 2];
+	chain->spec = run.header.spec;
+	chain->spec.fuel = MIN(chain->spec.fuel, FUEL);
+	sode_chain_begin(chain);
+	accepted = sode_wire_decode_state(chain, run.state.next, run.state.left, &step);
+	if (accepted) {
+		run_hops(chain, step);
+	}
+	chain_end(chain);
+	return accepted;
+}
+
+bool
+fuzz_one(struct fuzz_input input)
+{
+	struct sode_wire_cmd cmd;
+
+	fuzz_take(&input, &cmd, sizeof(cmd));
+	switch (cmd.opcode) {
+	case SODE_OP_LOAD_MAP:
+		return take_map(input);
+	case SODE_OP_PUT_STATS:
+		return take_statement(input);
+	default:
+		return take_run(&cmd, input);
+	}
+}
