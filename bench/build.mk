@@ -17,7 +17,7 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 
 # It runs the sode_tgt beside it, and loads its programs from ../bpf and its profiles from ../share.
 $(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) \
-		$(PLUGIN_OBJS) $(LIBSODE_A) \
+		$(PLUGIN_OBJS) $(JSON_OBJS) $(LIBSODE_A) \
 		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o
 	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) $(PLUGIN_LIBS) -ljson-c -lm)
 

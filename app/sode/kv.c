@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "bpf/kv_tree.h"
@@ -12,6 +13,7 @@
 #include "directory.h"
 #include "kv_programs.h"
 #include "process.h"
+#include "util/text_file.h"
 
 static ssize_t
 read_tree(const struct cli_source *source, void *buf, size_t len, uint64_t offset)
@@ -106,20 +108,56 @@ get_batch(struct cli_session *session, const struct cli_args *args, const uint64
 	return status;
 }
 
+/* As cli_number(), but a key may come from a file: with a byte order mark, blanks or a CR. */
+static int
+parse_keys(char *text, uint64_t *keys, int *count)
+{
+	char *rest = text + (strncmp(text, SODE_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0), *word;
+	int status = 0;
+
+	/* More likely an unset variable than a blank line. */
+	if (text[0] == '\0') {
+		return cli_number("KEY", text, 0, UINT64_MAX, keys);
+	}
+	while (status == 0 && (word = strsep(&rest, " \t\r\n")) != NULL) {
+		if (strpbrk(word, ",;") != NULL) {
+			status = cli_misuse("'%s' is not a KEY: put spaces between keys, and "
+					    "nothing between digits",
+					    word);
+		} else if (word[0] != '\0') {
+			status = cli_number("KEY", word, 0, UINT64_MAX, &keys[(*count)++]);
+		}
+	}
+	return status;
+}
+
+/* The caller frees `*keys`. */
+static int
+read_keys(const struct cli_args *args, uint64_t **keys, int *count)
+{
+	size_t most = 1;
+	int status = 0;
+
+	for (int i = 1; i < args->operand_count; i++) {
+		most += strlen(args->operands[i]) / 2 + 1;
+	}
+	if ((*keys = calloc(most, sizeof(**keys))) == NULL) {
+		return cli_fail("out of memory");
+	}
+	for (int i = 1; i < args->operand_count && status == 0; i++) {
+		status = parse_keys(args->operands[i], *keys, count);
+	}
+	return status == 0 && *count == 0 ? cli_misuse("the list of keys is empty") : status;
+}
+
 int
 cli_kv_get(const struct cli_args *args)
 {
-	int count = args->operand_count - 1, status = 0;
-	uint64_t *keys = calloc(count, sizeof(*keys));
 	struct cli_session session = {};
+	uint64_t *keys = NULL;
 	bool missing = false;
+	int count = 0, status = read_keys(args, &keys, &count);
 
-	if (!keys) {
-		return cli_fail("out of memory");
-	}
-	for (int i = 0; i < count && status == 0; i++) {
-		status = cli_number("KEY", args->operands[i + 1], 0, UINT64_MAX, &keys[i]);
-	}
 	if (status == 0) {
 		status = cli_kv_open(&session, args, count == 1 ? KV_GET : KV_MULTI_GET);
 	}

@@ -4,10 +4,13 @@
 
 #include <json-c/json.h>
 
+#include "app/sode_tgt/door.h"
 #include "spdk/stdinc.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
+#include "util/json/parse.h"
+#include "util/spdk/secret.h"
 #include "util/text_file.h"
 
 #define MAX_CONFIG (16U << 20)
@@ -36,41 +39,37 @@ is_text(struct json_object *value, const char *text)
 }
 
 static int
-parse(struct sode_config *config, const char *path, const char *text, size_t len)
-{
-	struct json_tokener *tokener = json_tokener_new();
-	const char *problem = NULL;
-	size_t end;
-
-	if (tokener == NULL) {
-		return sode_fail_nomem();
-	}
-	/* The terminator tells the tokener that no more is coming. */
-	config->root = json_tokener_parse_ex(tokener, text, (int)len + 1);
-	end = spdk_min(json_tokener_get_parse_end(tokener), len);
-	if (json_tokener_get_error(tokener) != json_tokener_success) {
-		problem = json_tokener_error_desc(json_tokener_get_error(tokener));
-	} else if (end < len) {
-		problem = "text after the end";
-	}
-	json_tokener_free(tokener);
-	return problem != NULL ? sode_fail(-EINVAL, "%s:%zu: not valid JSON in UTF-8: %s", path,
-					   sode_text_line(text, end), problem)
-			       : 0;
-}
-
-static int
 read_and_parse(struct sode_config *config, const char *path)
 {
+	const char *secret;
 	char *text = NULL;
 	size_t len = 0;
 	int rc = sode_text_file_read(path, MAX_CONFIG, &text, &len);
 
+	/* SPDK would put it in its log, as a name or a path that it cannot find. */
+	if (rc == 0 && (secret = sode_secret_find(text)) != NULL) {
+		rc = sode_fail(-EINVAL,
+			       "%s:%zu: a key is in the config: keep it in a file of its own, and "
+			       "name that with keyring_file_add_key",
+			       path, sode_text_line(text, secret - text));
+	}
 	if (rc == 0) {
-		rc = parse(config, path, text, len);
+		rc = sode_json_file_parse(path, text, len, &config->root);
 	}
 	free(text);
 	return rc;
+}
+
+/* Whether it has a string `name`, and nothing else but a `body` of this type or null. */
+static bool
+has_shape(struct json_object *object, const char *name, const char *body, enum json_type type)
+{
+	struct json_object *value = NULL;
+	bool has_body = json_object_object_get_ex(object, body, &value);
+
+	return json_object_is_type(json_object_object_get(object, name), json_type_string) &&
+	       (value == NULL || json_object_is_type(value, type)) &&
+	       json_object_object_length(object) == 1 + has_body;
 }
 
 /* SPDK would start an empty target from a config that has no "subsystems". */
@@ -87,11 +86,23 @@ collect_calls(struct sode_config *config, const char *path)
 		struct json_object *calls =
 			get(json_object_array_get_idx(subsystems, i), "/config");
 
-		for (size_t j = 0; json_object_is_type(calls, json_type_array) &&
-				   j < json_object_array_length(calls);
-		     j++) {
-			json_object_array_add(config->calls,
-					      json_object_get(json_object_array_get_idx(calls, j)));
+		if (!has_shape(json_object_array_get_idx(subsystems, i), "subsystem", "config",
+			       json_type_array)) {
+			return sode_fail(-EINVAL,
+					 "%s: subsystem %zu must have just a \"subsystem\" name "
+					 "and a \"config\" array",
+					 path, i + 1);
+		}
+		for (size_t j = 0; calls != NULL && j < json_object_array_length(calls); j++) {
+			struct json_object *call = json_object_array_get_idx(calls, j);
+
+			if (!has_shape(call, "method", "params", json_type_object)) {
+				return sode_fail(-EINVAL,
+						 "%s: call %zu of subsystem %zu must have just a "
+						 "\"method\" name and a \"params\" object",
+						 path, j + 1, i + 1);
+			}
+			json_object_array_add(config->calls, json_object_get(call));
 		}
 	}
 	return 0;
@@ -106,8 +117,10 @@ sode_config_load(const char *path, struct sode_config **_config)
 	if (config == NULL || (config->calls = json_object_new_array()) == NULL ||
 	    (config->created = json_object_new_array()) == NULL) {
 		rc = sode_fail_nomem();
-	} else if ((rc = read_and_parse(config, path)) == 0) {
-		rc = collect_calls(config, path);
+	} else if ((rc = read_and_parse(config, path)) == 0 &&
+		   (rc = collect_calls(config, path)) == 0 &&
+		   (rc = sode_door_check(config->calls)) != 0) {
+		sode_set_error("%s: %s", path, sode_last_error());
 	}
 	if (rc != 0) {
 		sode_config_free(config);

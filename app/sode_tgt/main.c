@@ -14,6 +14,7 @@
 #include "spdk/stdinc.h"
 #include "util/error.h"
 #include "util/extension.h"
+#include "util/spdk/tls.h"
 
 /* The heap beyond the config's RAM disks. What is not used costs no memory. */
 #define BASE_HEAP_MIB 1024
@@ -170,6 +171,7 @@ main(int argc, char **argv)
 	int rc;
 
 	sode_keys_reserve(SODE_MAX_KEYS);
+	sode_tls_prepare();
 	spdk_app_opts_init(&opts, sizeof(opts));
 	opts.name = "sode_tgt";
 	opts.shutdown_cb = shut_down;

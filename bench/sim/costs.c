@@ -7,6 +7,7 @@
 #include "spdk/stdinc.h"
 #include "spdk/util.h"
 #include "util/error.h"
+#include "util/json/parse.h"
 #include "util/text_file.h"
 
 #define MAX_FILE (1U << 20)
@@ -117,24 +118,13 @@ decode(struct json_object *object, struct bench_costs *costs)
 static int
 parse(const char *path, const char *text, size_t len, struct bench_costs *costs)
 {
-	struct json_tokener *tokener = json_tokener_new();
-	struct json_object *object;
-	size_t end;
-	int rc;
+	struct json_object *object = NULL;
+	int rc = sode_json_file_parse(path, text, len, &object);
 
-	if (tokener == NULL) {
-		return sode_fail_nomem();
-	}
-	object = json_tokener_parse_ex(tokener, text, (int)len + 1);
-	end = spdk_min(json_tokener_get_parse_end(tokener), len);
-	if (json_tokener_get_error(tokener) != json_tokener_success || end != len) {
-		rc = sode_fail(-EINVAL, "%s:%zu: not valid JSON in UTF-8", path,
-			       sode_text_line(text, end));
-	} else if ((rc = decode(object, costs)) != 0) {
+	if (rc == 0 && (rc = decode(object, costs)) != 0) {
 		sode_set_error("%s: %s", path, sode_last_error());
 	}
 	json_object_put(object);
-	json_tokener_free(tokener);
 	return rc;
 }
 

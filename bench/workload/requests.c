@@ -136,14 +136,10 @@ take_line(char **text)
 }
 
 static int
-parse(struct bench_workload *workload, char *text, size_t len)
+parse(struct bench_workload *workload, char *text)
 {
 	struct line defaults = {.request = {.length = 512, .result_len = SODE_PAGE_SIZE}};
 
-	if (strlen(text) != len) {
-		return sode_fail(-EINVAL, "%s:%zu: a NUL byte: the file must be text in UTF-8",
-				 workload->name, sode_text_line(text, strlen(text)));
-	}
 	for (uint32_t number = 1; text != NULL; number++) {
 		int rc = parse_line(workload, take_line(&text), number, &defaults);
 
@@ -164,7 +160,7 @@ bench_workload_read_requests(struct bench_workload *workload, const char *path)
 
 	workload->name = path;
 	if (rc == 0) {
-		rc = parse(workload, text, len);
+		rc = parse(workload, text);
 	}
 	free(text);
 	return rc;

@@ -43,7 +43,7 @@ sode_address_parse(const char *target, struct spdk_nvme_transport_id *trid)
 	bool valid;
 
 	memset(trid, 0, sizeof(*trid));
-	if (sode_secret_within(target)) {
+	if (sode_secret_find(target) != NULL) {
 		return sode_fail(-EINVAL, "the target's address holds a key: give the path of the "
 					  "key's file there");
 	}

@@ -2,8 +2,8 @@
 # libsode.so carries its own SPDK. libsode.a is for a program that links SPDK itself.
 
 LIBSODE_OBJS := $(call objects,lib/client) $(VOLUME_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) \
-	$(STATS_OBJS) $(UTIL_OBJS) $(SECRET_OBJ) $(TSC_OBJ)
-LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS)
+	$(STATS_OBJS) $(UTIL_OBJS) $(SECURITY_OBJS) $(TSC_OBJ)
+LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)
 LIBSODE_A := $(BUILD)/lib/libsode.a
 LIBSODE_SO := $(BUILD)/lib/libsode.so
 

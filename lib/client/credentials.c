@@ -12,6 +12,7 @@
 #include "spdk/uuid.h"
 #include "util/error.h"
 #include "util/spdk/secret.h"
+#include "util/spdk/tls.h"
 
 /* What `dhchap_key` and the others are called in an address, after the host's NQN. */
 static const char *const g_parameters[] = {
@@ -83,17 +84,14 @@ static int
 load_key(struct sode_credentials *credentials, enum sode_key which, const char *path)
 {
 	enum sode_secret_kind kind = which == SODE_KEY_TLS ? SODE_SECRET_TLS : SODE_SECRET_DHCHAP;
-	struct sode_secret secret = {.kind = kind};
+	struct sode_secret secret = {};
 	char name[32];
 	struct spdk_key_opts opts = {sizeof(opts), name, &g_module, &secret};
 	int rc = 0;
 
 	snprintf(name, sizeof(name), "libsode_%u", atomic_fetch_add(&g_serial, 1));
-	if (path != NULL && sode_secret_read(path, &secret) != 0) {
+	if (path != NULL && sode_secret_read(path, kind, &secret) != 0) {
 		rc = sode_fail(-EINVAL, "%s: %s", g_parameters[which], sode_last_error());
-	} else if (secret.kind != kind) {
-		rc = sode_fail(-EINVAL, "%s: %s holds %s, not %s", g_parameters[which], path,
-			       sode_secret_describe(secret.kind), sode_secret_describe(kind));
 	} else if (spdk_keyring_add_key(&opts) != 0) {
 		rc = sode_fail_nomem();
 	} else {
@@ -114,7 +112,7 @@ name_host(struct sode_credentials *credentials, const char *hostnqn)
 		spdk_uuid_fmt_lower(random, sizeof(random), &uuid);
 		snprintf(credentials->hostnqn, sizeof(credentials->hostnqn),
 			 "nqn.2014-08.org.nvmexpress:uuid:%s", random);
-	} else if (sode_secret_within(hostnqn)) {
+	} else if (sode_secret_find(hostnqn) != NULL) {
 		return sode_fail(-EINVAL, "hostnqn is a key, and should be the host's name");
 	} else if ((size_t)snprintf(credentials->hostnqn, sizeof(credentials->hostnqn), "%s",
 				    hostnqn) >= sizeof(credentials->hostnqn)) {
@@ -138,6 +136,9 @@ load(struct sode_credentials *credentials, const char *target, const char *const
 	}
 	if (values[SODE_KEY_TARGET] != NULL && values[SODE_KEY_HOST] == NULL) {
 		return sode_fail(-EINVAL, "dhchap_ctrlr_key needs dhchap_key too");
+	}
+	if (values[SODE_KEY_TLS] != NULL) {
+		sode_tls_prepare();
 	}
 	for (enum sode_key i = 0; i < SODE_KEY_COUNT && rc == 0; i++) {
 		if (values[i] != NULL && trid.trtype != SPDK_NVME_TRANSPORT_TCP) {

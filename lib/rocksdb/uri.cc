@@ -17,6 +17,18 @@ namespace
 {
 
 constexpr std::string_view kScheme = "sode://";
+/* Of an unknown option: enough to find it, and too little to give away a key pasted into it. */
+constexpr size_t kShown = 20;
+
+/* Whether the option is a parameter of the target's own address. */
+bool
+IsCredential(std::string_view option)
+{
+	std::string_view name = option.substr(0, option.find_first_of(":="));
+
+	return name == "hostnqn" || name == "dhchap_key" || name == "dhchap_ctrlr_key" ||
+	       name == "tls_psk";
+}
 
 /* Options follow the target as `?name&name:value`. RocksDB would take an `=` for its own. */
 Status
@@ -35,11 +47,14 @@ Create(const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *result)
 
 		if (option == "read_only") {
 			read_only = true;
+		} else if (IsCredential(option) && target.find("://") != std::string::npos) {
+			target += (target.find('?') == std::string::npos ? "?" : "&") + option;
 		} else if (option.rfind("pushdown:", 0) != 0 ||
 			   !sode_pushdown_parse(value.data(), value.size(), &fs->mode)) {
 			return Status::InvalidArgument(
-				"unknown option '" + option + "'",
-				"use read_only, or pushdown: and auto, on or off");
+				"unknown option '" + option.substr(0, kShown) + "'",
+				"use read_only, or pushdown: and auto, on or off; or over tcp://, "
+				"hostnqn:, dhchap_key:, dhchap_ctrlr_key: and tls_psk:");
 		}
 	}
 	Status status = Mount::Get(target, read_only, &fs->mount);

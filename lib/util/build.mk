@@ -6,5 +6,9 @@ UTIL_OBJS := $(call objects,lib/util)
 TSC_OBJ := $(BUILD)/obj/lib/util/dpdk/tsc.o
 TSC_LIBS := -Wl,--wrap=get_tsc_freq,--undefined=__wrap_get_tsc_freq
 
-# Apart, because it needs SPDK.
-SECRET_OBJ := $(call objects,lib/util/spdk)
+# Keys and TLS, apart because they need SPDK. libsode.a links without TLS_LIBS too.
+SECURITY_OBJS := $(call objects,lib/util/spdk)
+TLS_LIBS := -Wl,--wrap=SSL_read,--wrap=SSL_write,--wrap=SSL_set_fd,--undefined=__wrap_SSL_read
+
+# Apart because it needs json-c.
+JSON_OBJS := $(call objects,lib/util/json)

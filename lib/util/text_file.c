@@ -8,8 +8,6 @@
 
 #include "util/error.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 int
 sode_text_file_read(const char *path, size_t limit, char **_text, size_t *_len)
 {
@@ -22,8 +20,12 @@ sode_text_file_read(const char *path, size_t limit, char **_text, size_t *_len)
 		rc = sode_fail(-EINVAL, "%s: %m", path);
 	} else if (len > limit) {
 		rc = sode_fail(-E2BIG, "%s: the file may be %zu MiB at most", path, limit >> 20);
+	} else if (strlen(text) != len) {
+		rc = sode_fail(-EINVAL,
+			       "%s:%zu: a NUL byte: the file must be text in UTF-8, not UTF-16",
+			       path, sode_text_line(text, strlen(text)));
 	} else {
-		size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+		size_t skip = strncmp(text, SODE_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
 		*_len = len - skip;
 		*_text = memmove(text, text + skip, len - skip + 1);
@@ -42,7 +44,7 @@ sode_text_line(const char *text, size_t at)
 	size_t line = 1;
 
 	for (size_t i = 0; i < at; i++) {
-		line += text[i] == '\n';
+		line += text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n');
 	}
 	return line;
 }

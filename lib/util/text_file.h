@@ -5,9 +5,11 @@
 
 #include <stddef.h>
 
+#define SODE_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /*
- * Reads a file of at most `limit` bytes, without its UTF-8 byte order mark, and terminates it. The
- * caller frees `*text`. A failure's message starts with the path.
+ * Reads a file of at most `limit` bytes, without its UTF-8 byte order mark, and terminates it. It
+ * holds no other NUL. The caller frees `*text`. A failure's message starts with the path.
  */
 int sode_text_file_read(const char *path, size_t limit, char **text, size_t *len);
 

@@ -69,7 +69,7 @@ def test_wrong_usage_exits_2_and_names_the_fault(sode, line, message):
     assert message in sode.fails(*line.split(), status=2)
 
 
-@pytest.mark.parametrize("key", ["", " 1", "+1", "-1", "1k", "1.0", "0x", "0x0x1", str(2**64)])
+@pytest.mark.parametrize("key", ["", "+1", "-1", "1k", "1.0", "0x", "0x0x1", str(2**64)])
 def test_a_malformed_number_is_refused(sode, key):
     assert f"not '{key}'" in sode.fails("kv", "get", "f", "--", key, status=2)
 

@@ -9,7 +9,6 @@
 #include "util/error.h"
 #include "util/text_file.h"
 
-#define BLANKS " \t\r\n"
 #define MAX_FILE (1U << 20)
 #define CHECKSUM_LEN 4
 
@@ -23,17 +22,12 @@ static const struct {
 	[SODE_SECRET_TLS] = {"NVMeTLSkey-1:", "a TLS key", 2},
 };
 
-bool
-sode_secret_within(const char *text)
-{
-	return strcasestr(text, g_kinds[SODE_SECRET_DHCHAP].prefix) != NULL ||
-	       strcasestr(text, g_kinds[SODE_SECRET_TLS].prefix) != NULL;
-}
-
 const char *
-sode_secret_describe(enum sode_secret_kind kind)
+sode_secret_find(const char *text)
 {
-	return g_kinds[kind].description;
+	const char *found = strcasestr(text, g_kinds[SODE_SECRET_DHCHAP].prefix);
+
+	return found != NULL ? found : strcasestr(text, g_kinds[SODE_SECRET_TLS].prefix);
 }
 
 /* `body` is "0H:BASE64:", which encodes the key and its CRC-32. Returns NULL or what is wrong. */
@@ -71,44 +65,52 @@ check_body(enum sode_secret_kind kind, const char *body)
 	return fault;
 }
 
-static int
-parse(const char *path, const char *text, size_t len, struct sode_secret *secret)
+static bool
+starts_as(const char *key, enum sode_secret_kind kind)
 {
-	const char *key = text + strspn(text, BLANKS), *end = key + strcspn(key, BLANKS), *fault;
+	return strncmp(key, g_kinds[kind].prefix, strlen(g_kinds[kind].prefix)) == 0;
+}
+
+static int
+parse(const char *path, const char *text, size_t len, enum sode_secret_kind kind,
+      struct sode_secret *secret)
+{
+	enum sode_secret_kind other =
+		kind == SODE_SECRET_TLS ? SODE_SECRET_DHCHAP : SODE_SECRET_TLS;
+	const char *key = text + strspn(text, SODE_SECRET_BLANKS), *fault;
+	size_t key_len = strcspn(key, SODE_SECRET_BLANKS);
 
 	if (key == text + len) {
 		return sode_fail(-EINVAL, "%s: the key file is empty", path);
 	}
-	for (size_t kind = 0; kind < SPDK_COUNTOF(g_kinds); kind++) {
-		size_t prefix_len = strlen(g_kinds[kind].prefix);
-
-		if (strncmp(key, g_kinds[kind].prefix, prefix_len) != 0) {
-			continue;
-		}
-		secret->kind = (enum sode_secret_kind)kind;
-		snprintf(secret->text, sizeof(secret->text), "%.*s", (int)(end - key), key);
-		if (end + strspn(end, BLANKS) != text + len) {
-			fault = "must be alone in the file, on one line";
-		} else if ((size_t)(end - key) >= sizeof(secret->text)) {
-			fault = "is too long";
-		} else {
-			fault = check_body(secret->kind, secret->text + prefix_len);
-		}
-		return fault != NULL ? sode_fail(-EINVAL, "%s: the key %s", path, fault) : 0;
+	if (starts_as(key, other)) {
+		return sode_fail(-EINVAL, "%s holds %s, not %s", path, g_kinds[other].description,
+				 g_kinds[kind].description);
 	}
-	return sode_fail(-EINVAL, "%s: a key file must start with %s or %s", path,
-			 g_kinds[SODE_SECRET_DHCHAP].prefix, g_kinds[SODE_SECRET_TLS].prefix);
+	if (!starts_as(key, kind)) {
+		return sode_fail(-EINVAL, "%s: the file of %s must start with %s", path,
+				 g_kinds[kind].description, g_kinds[kind].prefix);
+	}
+	snprintf(secret->text, sizeof(secret->text), "%.*s", (int)key_len, key);
+	if (key + key_len + strspn(key + key_len, SODE_SECRET_BLANKS) != text + len) {
+		fault = "must be alone in the file, on one line";
+	} else if (key_len >= sizeof(secret->text)) {
+		fault = "is too long";
+	} else {
+		fault = check_body(kind, secret->text + strlen(g_kinds[kind].prefix));
+	}
+	return fault != NULL ? sode_fail(-EINVAL, "%s: the key %s", path, fault) : 0;
 }
 
 int
-sode_secret_read(const char *path, struct sode_secret *secret)
+sode_secret_read(const char *path, enum sode_secret_kind kind, struct sode_secret *secret)
 {
 	struct stat status;
 	char *text;
 	size_t len;
 	int rc;
 
-	if (sode_secret_within(path)) {
+	if (sode_secret_find(path) != NULL) {
 		return sode_fail(-EINVAL, "give the path of a key's file, and not the key itself");
 	}
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 077) != 0) {
@@ -118,7 +120,7 @@ sode_secret_read(const char *path, struct sode_secret *secret)
 	if (sode_text_file_read(path, MAX_FILE, &text, &len) != 0) {
 		return -EINVAL;
 	}
-	rc = parse(path, text, len, secret);
+	rc = parse(path, text, len, kind, secret);
 	explicit_bzero(text, len);
 	free(text);
 	return rc;

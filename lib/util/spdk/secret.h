@@ -5,7 +5,8 @@
 #ifndef SODE_UTIL_SECRET_H
 #define SODE_UTIL_SECRET_H
 
-#include <stdbool.h>
+/* What may stand around a key in its file. */
+#define SODE_SECRET_BLANKS " \t\r\n"
 
 enum sode_secret_kind {
 	SODE_SECRET_DHCHAP,
@@ -13,18 +14,14 @@ enum sode_secret_kind {
 };
 
 struct sode_secret {
-	enum sode_secret_kind kind;
 	/* Terminated, and with nothing around it. The holder wipes it. */
 	char text[128];
 };
 
-/* Whether a text that should be a path or an address holds a key, and so must not be shown. */
-bool sode_secret_within(const char *text);
-
-/* "a DH-HMAC-CHAP key" or "a TLS key". */
-const char *sode_secret_describe(enum sode_secret_kind kind);
+/* Where a key starts in `text`, or NULL. A path or an address that holds one must not be shown. */
+const char *sode_secret_find(const char *text);
 
 /* Reads and checks the one key in a file that only its owner can use. Returns 0 or -EINVAL. */
-int sode_secret_read(const char *path, struct sode_secret *secret);
+int sode_secret_read(const char *path, enum sode_secret_kind kind, struct sode_secret *secret);
 
 #endif

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "app/sode_tgt/door.h"
+
+#include "spdk/util.h"
+#include "util/error.h"
+#include "util/spdk/secret.h"
+
+#define ADD_HOST "nvmf_subsystem_add_host"
+
+/* SPDK ignores other parameters of these, so a misspelt key would simply not be asked for. */
+static const struct {
+	const char *method;
+	const char *parameters[7];
+} g_lax[] = {
+	{ADD_HOST, {"nqn", "host", "dhchap_key", "dhchap_ctrlr_key", "psk", "tgt_name"}},
+	{"nvmf_subsystem_add_listener",
+	 {"nqn", "listen_address", "secure_channel", "ana_state", "sock_impl", "tgt_name"}},
+};
+
+static const char *
+text_of(struct json_object *object, const char *name)
+{
+	const char *text = json_object_get_string(json_object_object_get(object, name));
+
+	return text != NULL ? text : "";
+}
+
+/* The call's parameters, if it is of this method and has some. */
+static struct json_object *
+params_of(struct json_object *call, const char *method)
+{
+	struct json_object *params = json_object_object_get(call, "params");
+	bool matches = strcmp(text_of(call, "method"), method) == 0;
+
+	return matches && json_object_is_type(params, json_type_object) ? params : NULL;
+}
+
+static int
+check_names(struct json_object *params, const char *method, const char *const *known)
+{
+	struct json_object_iter member;
+
+	json_object_object_foreachC(params, member)
+	{
+		const char *const *name = known;
+
+		while (*name != NULL && strcmp(*name, member.key) != 0) {
+			name++;
+		}
+		if (*name == NULL) {
+			sode_set_error("%s has no parameter '%.40s'; there are:", method,
+				       member.key);
+			for (name = known; *name != NULL; name++) {
+				sode_set_error("%s %s", sode_last_error(), *name);
+			}
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+/* SPDK would not look at a DH-HMAC-CHAP key until a host came, and would then blame the host. */
+static int
+check_key(struct json_object *calls, struct json_object *host, const char *parameter,
+	  enum sode_secret_kind kind)
+{
+	const char *name = text_of(host, parameter);
+	struct sode_secret secret;
+	int rc = 0;
+
+	for (size_t i = 0; i < json_object_array_length(calls) && name[0] != '\0' && rc == 0; i++) {
+		struct json_object *key =
+			params_of(json_object_array_get_idx(calls, i), "keyring_file_add_key");
+
+		if (strcmp(text_of(key, "name"), name) == 0 &&
+		    (rc = sode_secret_read(text_of(key, "path"), kind, &secret)) != 0) {
+			sode_set_error("%s of %s: %s", parameter, text_of(host, "host"),
+				       sode_last_error());
+		}
+	}
+	explicit_bzero(&secret, sizeof(secret));
+	return rc;
+}
+
+static int
+check_call(struct json_object *calls, struct json_object *call)
+{
+	struct json_object *host = params_of(call, ADD_HOST);
+	int rc;
+
+	for (size_t i = 0; i < SPDK_COUNTOF(g_lax); i++) {
+		struct json_object *params = params_of(call, g_lax[i].method);
+
+		if (params != NULL &&
+		    (rc = check_names(params, g_lax[i].method, g_lax[i].parameters)) != 0) {
+			return rc;
+		}
+	}
+	if ((rc = check_key(calls, host, "dhchap_key", SODE_SECRET_DHCHAP)) != 0 ||
+	    (rc = check_key(calls, host, "dhchap_ctrlr_key", SODE_SECRET_DHCHAP)) != 0) {
+		return rc;
+	}
+	return check_key(calls, host, "psk", SODE_SECRET_TLS);
+}
+
+int
+sode_door_check(struct json_object *calls)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
+		rc = check_call(calls, json_object_array_get_idx(calls, i));
+	}
+	return rc;
+}
