@@ -11,10 +11,10 @@ uint8_t *g_reference;
 int
 interpreter_map(void **state)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	g_reference =
-		mmap((void *)(uintptr_t)SODE_ARENA_ORIGIN, REFERENCE_SIZE, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	void *origin = (void *)(uintptr_t)SODE_ARENA_ORIGIN; /* NOLINT(performance-no-int-to-ptr) */
+
+	g_reference = mmap(origin, REFERENCE_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 	return g_reference == MAP_FAILED;
 }
 
