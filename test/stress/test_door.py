@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from door_support import HOST, address, make_keys, secret_of, secure_config
-from harness import BUILD, NQN, PATIENCE, Target, free_port
+from harness import BUILD, NQN, PATIENCE, Target, free_port, hosting
 from store_support import run
 
 LISTED, ONE_WAY, STRANGER = (f"nqn.2016-06.io.spdk:{n}" for n in ("listed", "one-way", "stranger"))
@@ -146,7 +146,7 @@ def test_a_mistaken_address_is_explained_without_its_secret(door, start_peer):
 
 def test_rocksdb_takes_the_keys_in_its_uri(door):
     uri = address(f"sode://{door.target.tcp}", ":", pushdown="on", hostnqn=HOST, **door.keys)
-    env = os.environ | {"LD_PRELOAD": str(BUILD / "lib/libsode_rocksdb_preload.so")}
+    env = hosting(BUILD / "lib/libsode_rocksdb_preload.so")
     ldb = ["ldb", f"--fs_uri={uri}", "--db=/rocks"]
     run(*ldb, "--create_if_missing", "put", "key", "value", env=env)
     assert run(*ldb, "get", "key", env=env) == "value\n"
@@ -156,7 +156,7 @@ def test_rocksdb_takes_the_keys_in_its_uri(door):
 def test_wiredtiger_takes_the_keys_in_its_target(door):
     options = f'early_load=true,config=(target="{door.secure}")'
     extension = f'extensions=["{BUILD}/lib/libsode_wiredtiger.so"={{{options}}}]'
-    run("wt", "-h", "tiger", "-C", extension, "create", "table:t")
+    run("wt", "-h", "tiger", "-C", extension, "create", "table:t", env=hosting())
     assert "tiger/t.wt" in door.sode("ls")
 
 
