@@ -16,6 +16,7 @@ static const struct {
 	{ADD_HOST, {"nqn", "host", "dhchap_key", "dhchap_ctrlr_key", "psk", "tgt_name"}},
 	{"nvmf_subsystem_add_listener",
 	 {"nqn", "listen_address", "secure_channel", "ana_state", "sock_impl", "tgt_name"}},
+	{"nvmf_subsystem_add_ns", {"nqn", "namespace", "tgt_name"}},
 };
 
 static const char *
@@ -62,29 +63,22 @@ check_names(struct json_object *params, const char *method, const char *const *k
 
 /* SPDK would not look at a DH-HMAC-CHAP key until a host came, and would then blame the host. */
 static int
-check_key(struct json_object *calls, struct json_object *host, const char *parameter,
+check_key(struct json_object *paths, struct json_object *host, const char *parameter,
 	  enum sode_secret_kind kind)
 {
-	const char *name = text_of(host, parameter);
+	const char *path = text_of(paths, text_of(host, parameter));
 	struct sode_secret secret;
 	int rc = 0;
 
-	for (size_t i = 0; i < json_object_array_length(calls) && name[0] != '\0' && rc == 0; i++) {
-		struct json_object *key =
-			params_of(json_object_array_get_idx(calls, i), "keyring_file_add_key");
-
-		if (strcmp(text_of(key, "name"), name) == 0 &&
-		    (rc = sode_secret_read(text_of(key, "path"), kind, &secret)) != 0) {
-			sode_set_error("%s of %s: %s", parameter, text_of(host, "host"),
-				       sode_last_error());
-		}
+	if (path[0] != '\0' && (rc = sode_secret_read(path, kind, &secret)) != 0) {
+		sode_set_error("%s of %s: %s", parameter, text_of(host, "host"), sode_last_error());
 	}
 	explicit_bzero(&secret, sizeof(secret));
 	return rc;
 }
 
 static int
-check_call(struct json_object *calls, struct json_object *call)
+check_call(struct json_object *paths, struct json_object *call)
 {
 	struct json_object *host = params_of(call, ADD_HOST);
 	int rc;
@@ -97,20 +91,33 @@ check_call(struct json_object *calls, struct json_object *call)
 			return rc;
 		}
 	}
-	if ((rc = check_key(calls, host, "dhchap_key", SODE_SECRET_DHCHAP)) != 0 ||
-	    (rc = check_key(calls, host, "dhchap_ctrlr_key", SODE_SECRET_DHCHAP)) != 0) {
+	if ((rc = check_key(paths, host, "dhchap_key", SODE_SECRET_DHCHAP)) != 0 ||
+	    (rc = check_key(paths, host, "dhchap_ctrlr_key", SODE_SECRET_DHCHAP)) != 0) {
 		return rc;
 	}
-	return check_key(calls, host, "psk", SODE_SECRET_TLS);
+	return check_key(paths, host, "psk", SODE_SECRET_TLS);
 }
 
 int
 sode_door_check(struct json_object *calls)
 {
-	int rc = 0;
+	/* Of the keys' files, by the keys' names. */
+	struct json_object *paths = json_object_new_object();
+	int rc = paths != NULL ? 0 : sode_fail_nomem();
 
 	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
-		rc = check_call(calls, json_object_array_get_idx(calls, i));
+		struct json_object *key =
+			params_of(json_object_array_get_idx(calls, i), "keyring_file_add_key");
+		const char *name = text_of(key, "name");
+
+		if (name[0] != '\0') {
+			json_object_object_add(
+				paths, name, json_object_get(json_object_object_get(key, "path")));
+		}
 	}
+	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
+		rc = check_call(paths, json_object_array_get_idx(calls, i));
+	}
+	json_object_put(paths);
 	return rc;
 }

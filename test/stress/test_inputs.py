@@ -85,6 +85,7 @@ def test_a_spoilt_key_file_is_explained_on_each_side(make_target, start_peer, tm
         ('"dhchap_key"', '"dhchap-key"', "no parameter 'dhchap-key'"),
         ('"psk"', '"tls_psk"', "no parameter 'tls_psk'"),
         ('"secure_channel"', '"secure-channel"', "no parameter 'secure-channel'"),
+        ('"namespace"', '"no_auto_visible": true, "namespace"', "no parameter 'no_auto_visible'"),
         ('"psk": "tls"', '"psk": "host"', "holds a DH-HMAC-CHAP key, not a TLS key"),
         ('"psk": "tls"', '"psk": "KEY"', "config.json:1: a key is in the config"),
         ("false", 'false,\n"allow_any_host": true', ':2: "allow_any_host" is given twice'),
