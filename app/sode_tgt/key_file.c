@@ -14,7 +14,7 @@ int get_bare_key(struct spdk_key *key, void *buf, int size) __asm__("__wrap_spdk
 int
 get_bare_key(struct spdk_key *key, void *buf, int size)
 {
-	char text[4096] = {};
+	char text[SODE_SECRET_MAX_FILE + 1] = {};
 	int len = real_get_key(key, text, sizeof(text) - 1);
 	const char *start = sode_secret_find(text);
 

@@ -19,7 +19,10 @@ sode_text_file_read(const char *path, size_t limit, char **_text, size_t *_len)
 	if (text == NULL || ferror(file)) {
 		rc = sode_fail(-EINVAL, "%s: %m", path);
 	} else if (len > limit) {
-		rc = sode_fail(-E2BIG, "%s: the file may be %zu MiB at most", path, limit >> 20);
+		size_t mib = limit >> 20;
+
+		rc = sode_fail(-E2BIG, "%s: the file may be %zu %s at most", path,
+			       mib > 0 ? mib : limit >> 10, mib > 0 ? "MiB" : "KiB");
 	} else if (strlen(text) != len) {
 		rc = sode_fail(-EINVAL,
 			       "%s:%zu: a NUL byte: the file must be text in UTF-8, not UTF-16",

@@ -9,7 +9,6 @@
 #include "util/error.h"
 #include "util/text_file.h"
 
-#define MAX_FILE (1U << 20)
 #define CHECKSUM_LEN 4
 
 static const struct {
@@ -117,7 +116,7 @@ sode_secret_read(const char *path, enum sode_secret_kind kind, struct sode_secre
 		return sode_fail(-EINVAL, "%s: others can use this key file: run chmod 600 on it",
 				 path);
 	}
-	if (sode_text_file_read(path, MAX_FILE, &text, &len) != 0) {
+	if (sode_text_file_read(path, SODE_SECRET_MAX_FILE, &text, &len) != 0) {
 		return -EINVAL;
 	}
 	rc = parse(path, text, len, kind, secret);

@@ -8,6 +8,8 @@
 /* What may stand around a key in its file. */
 #define SODE_SECRET_BLANKS " \t\r\n"
 
+#define SODE_SECRET_MAX_FILE 4096
+
 enum sode_secret_kind {
 	SODE_SECRET_DHCHAP,
 	SODE_SECRET_TLS
