@@ -11,9 +11,13 @@ ENDLESS = 1 << 60
 
 
 class Peer:
-    def __init__(self, program=BUILD / "test/client/peer", **popen_args):
+    def __init__(self, program=BUILD / "test/client/peer", arguments=(), **popen_args):
         self.process = subprocess.Popen(
-            [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **popen_args
+            [program, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            **popen_args,
         )
 
     def send(self, *words):

@@ -1,11 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Objects at and past each limit on a program, loaded under a cap on CPU time and memory."""
 
-import os
 import random
-import resource
 import struct
-import subprocess
 import zlib
 
 import pytest
@@ -24,36 +21,18 @@ from bpf_object import (
     insn,
     symbol,
 )
+from caps import CPU_SECONDS, MIB, run_capped
 from harness import BUILD
 
-MIB = 1 << 20
-# Far above what any of these needs, with sanitizers too, and far below what a blow-up takes.
-CPU_SECONDS = 5
-MOST_MEMORY = 256 * MIB
 LOAD = insn(0x71, dst=3, src=2)
 
 
 def verify(tmp_path, image, cpu_seconds=CPU_SECONDS):
     """Returns the message of `sode verify`, which is empty if it accepts the object."""
     (tmp_path / "x.o").write_bytes(image)
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
-
-    with subprocess.Popen(
-        [BUILD / "bin/sode", "verify", "x.o"],
-        cwd=tmp_path,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=cap,
-    ) as process:
-        message = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) == (1 if message else 0), message
-    # A child starts with its parent's peak.
-    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    assert usage.ru_maxrss <= max(MOST_MEMORY // 1024, inherited)
+    command = BUILD / "bin/sode", "verify", "x.o"
+    status, message = run_capped(*command, cwd=tmp_path, cpu_seconds=cpu_seconds)
+    assert status == (1 if message else 0), message
     return message
 
 
