@@ -348,10 +348,14 @@ create_now(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *ar
 	sode_base_find_memory(&device->base, register_device);
 }
 
+/* lvol closes a disk some messages after it says that it has examined it. */
+#define MESSAGES_AFTER_EXAMINE 16
+
 struct deferred_create {
 	const struct sode_bdev_opts *opts;
 	sode_bdev_create_cb done;
 	void *arg;
+	int messages;
 };
 
 static void
@@ -359,28 +363,40 @@ examined(void *arg)
 {
 	struct deferred_create *create = arg;
 
+	if (create->messages++ < MESSAGES_AFTER_EXAMINE) {
+		spdk_thread_send_msg(spdk_get_thread(), examined, create);
+		return;
+	}
 	create_now(create->opts, create->done, create->arg);
 	free(create);
+}
+
+/*
+ * SPDK's modules examine each new disk. Until they have read it, they hold it open, and its logical
+ * volumes and partitions do not exist.
+ */
+static void
+first_try_ended(void *arg, int rc)
+{
+	struct deferred_create *create = arg;
+
+	if ((rc != -EPERM && rc != -ENODEV) || spdk_bdev_wait_for_examine(examined, create) != 0) {
+		create->done(create->arg, rc);
+		free(create);
+	}
 }
 
 void
 sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *arg)
 {
-	struct deferred_create *create;
+	struct deferred_create *create = malloc(sizeof(*create));
 
-	if (spdk_bdev_get_by_name(opts->base_bdev_name) != NULL) {
-		create_now(opts, done, arg);
+	if (create == NULL) {
+		done(arg, sode_fail_nomem());
 		return;
 	}
-	/* A logical volume or a partition appears only once its disk has been read. */
-	create = malloc(sizeof(*create));
-	if (create != NULL) {
-		*create = (struct deferred_create){opts, done, arg};
-	}
-	if (create == NULL || spdk_bdev_wait_for_examine(examined, create) != 0) {
-		free(create);
-		done(arg, sode_fail_nomem());
-	}
+	*create = (struct deferred_create){.opts = opts, .done = done, .arg = arg};
+	create_now(opts, first_try_ended, create);
 }
 
 static struct sode_device *

@@ -20,6 +20,14 @@ def test_a_bdev_is_created_and_deleted_and_frees_its_base(target):
         assert bdev_names(target) == {"Malloc0", "Sode0", "Malloc1"}
 
 
+def test_a_base_that_spdk_is_still_examining_is_waited_for(target):
+    kinds = "avg_read", "p99_read", "avg_write", "p99_write"
+    latencies = {f"{kind}_latency": 200_000 for kind in kinds}
+    target.call("bdev_malloc_create", name="Ram", num_blocks=2048, block_size=512)
+    target.call("bdev_delay_create", name="Slow", base_bdev_name="Ram", **latencies)
+    assert target.call("bdev_sode_create", name="Sode1", base_bdev_name="Slow") == "Sode1"
+
+
 def test_protection_keys_are_in_force_or_the_target_says_why(target):
     keys = target.stats()["protection_keys"]
     target.rpc("bdev_malloc_create", "-b", "Malloc1", 8, 512)
