@@ -64,6 +64,26 @@ sode_fs_finish_move(struct sode_fs *fs, spdk_blob_id id, const char *from, const
 	return sode_store_delete(fs->store, blob);
 }
 
+/* Makes the files whole wherever a crash leaves the move, be they closed or open. */
+static int
+sync_files(struct sode_fs *fs, const char *prefix)
+{
+	int rc = sode_fs_write_back(fs);
+
+	for (struct sode_entry *entry = NULL;
+	     rc == 0 && (entry = sode_entry_next(fs, prefix, entry)) != NULL;) {
+		struct sode_inode *inode = sode_entry_file(entry)->inode;
+		/* It cannot fall while the lock is held, so the flush covers it. */
+		uint64_t size = inode != NULL ? inode->size : 0;
+
+		if (inode != NULL && size > inode->stored_size &&
+		    (rc = sode_store_flush(fs->store)) == 0) {
+			rc = sode_inode_commit(inode, size);
+		}
+	}
+	return rc;
+}
+
 static int
 move_locked(struct sode_fs *fs, const char *from, const char *to)
 {
@@ -85,8 +105,7 @@ move_locked(struct sode_fs *fs, const char *from, const char *to)
 		return sode_fail(-ENOTEMPTY, "cannot move %s to %s: %s exists", from, to,
 				 entry->name);
 	}
-	/* Closed files are then whole wherever a crash leaves the move. */
-	if ((rc = sode_fs_write_back(fs)) != 0 ||
+	if ((rc = sync_files(fs, from)) != 0 ||
 	    (rc = sode_store_create(fs->store, &record, &id)) != 0) {
 		return rc;
 	}
