@@ -233,6 +233,22 @@ sode_store_commit(struct sode_store *store, struct spdk_blob *blob,
 }
 
 static void
+start_note(void *arg)
+{
+	struct blob_call *call = arg;
+
+	sode_call_finish(call, sode_record_set(call->record, call->blob));
+}
+
+int
+sode_store_note(struct sode_store *store, struct spdk_blob *blob, const struct sode_record *record)
+{
+	struct blob_call call = {.call.store = store, .blob = blob, .record = record};
+
+	return sode_store_check(store) ?: sode_call_run(&call.call, start_note, "storing a size");
+}
+
+static void
 located(void *arg, int status)
 {
 	*(int *)arg = status;

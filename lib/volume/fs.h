@@ -43,6 +43,8 @@ struct sode_inode {
 	TAILQ_ENTRY(sode_inode) parked_link;
 	/* The size on the disk. It never passes `size`, nor covers a byte that is not flushed. */
 	_Atomic uint64_t stored_size;
+	/* For size.c, or NULL. A commit frees it. */
+	struct sode_ends *ends;
 
 	/* Never held across I/O. */
 	pthread_mutex_t map_lock;
@@ -136,6 +138,8 @@ int sode_fs_inspect(struct sode_fs *fs, const struct sode_layout *layout,
 int sode_inode_get(struct sode_fs *fs, struct sode_entry *entry, struct sode_inode **inode);
 /* The last reference to a file without a name deletes it, which can fail. */
 int sode_inode_put(struct sode_inode *inode);
+/* The inode's name and clusters, with `size`. */
+struct sode_record sode_inode_record(const struct sode_inode *inode, uint64_t size);
 /* Stores the inode's name and clusters, and `size`, up to which its bytes are flushed. */
 int sode_inode_commit(struct sode_inode *inode, uint64_t size);
 /* Gives the file clusters for `size` bytes. It needs `write_lock` too. */
@@ -144,6 +148,10 @@ int sode_inode_reserve(struct sode_inode *inode, uint64_t size);
 int sode_inode_cut(struct sode_inode *inode, uint64_t size);
 /* Flushes the disk, then stores and frees the parked inodes. It frees them even if it fails. */
 int sode_fs_write_back(struct sode_fs *fs);
+
+/* size.c */
+/* sode_inode_commit() of a larger size, in a time that does not grow with the file. */
+int sode_inode_raise_size(struct sode_inode *inode, uint64_t size);
 
 /* map.c */
 int sode_inode_map_init(struct sode_inode *inode);

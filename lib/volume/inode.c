@@ -11,6 +11,7 @@ free_inode(struct sode_inode *inode)
 {
 	sode_inode_map_fini(inode);
 	pthread_mutex_destroy(&inode->write_lock);
+	free(inode->ends);
 	free(inode);
 }
 
@@ -117,20 +118,29 @@ sode_inode_close(struct sode_inode *inode)
 	pthread_mutex_unlock(&fs->lock);
 }
 
-int
-sode_inode_commit(struct sode_inode *inode, uint64_t size)
+struct sode_record
+sode_inode_record(const struct sode_inode *inode, uint64_t size)
 {
 	struct sode_record record = {
 		.size = size,
 		.clusters = inode->allocation->size / inode->fs->cluster_size,
 	};
-	int rc;
 
 	if (inode->entry != NULL) {
 		record.name = inode->entry->name;
 		record.generation = inode->entry->generation;
 	}
-	rc = sode_store_commit(inode->fs->store, inode->blob, &record);
+	return record;
+}
+
+int
+sode_inode_commit(struct sode_inode *inode, uint64_t size)
+{
+	struct sode_record record = sode_inode_record(inode, size);
+	int rc = sode_store_commit(inode->fs->store, inode->blob, &record);
+
+	free(inode->ends);
+	inode->ends = NULL;
 	if (rc == 0) {
 		inode->stored_size = size;
 	}
@@ -184,7 +194,7 @@ sode_inode_sync(struct sode_inode *inode)
 		rc = sode_store_flush(fs->store);
 	}
 	if (rc == 0 && size > inode->stored_size) {
-		rc = sode_inode_commit(inode, size);
+		rc = sode_inode_raise_size(inode, size);
 	}
 	pthread_mutex_unlock(&fs->lock);
 	return rc;

@@ -34,6 +34,27 @@ copy_map(const struct sode_extent_map *map, uint32_t count, uint32_t room)
 	return copy;
 }
 
+/* A file that has only grown, and whose old snapshot no reader has, copies only its new extents. */
+static struct sode_extent_map *
+renew_snapshot(struct sode_inode *inode, struct sode_extent_map *old)
+{
+	uint32_t count = count_extents(inode->allocation, inode->size);
+	struct sode_extent_map *map = NULL;
+
+	if (old != NULL && old->refs == 1 && sode_map_source_holds(&inode->source, old)) {
+		map = realloc(old,
+			      sizeof(*map) + spdk_align32pow2(count) * sizeof(map->extents[0]));
+	}
+	if (map == NULL) {
+		sode_extent_map_put(old);
+		return copy_map(inode->allocation, count, count);
+	}
+	memcpy(map->extents + map->count, inode->allocation->extents + map->count,
+	       (count - map->count) * sizeof(map->extents[0]));
+	map->count = count;
+	return map;
+}
+
 static struct sode_extent_map *
 take_snapshot(struct sode_map_source *source)
 {
@@ -43,10 +64,7 @@ take_snapshot(struct sode_map_source *source)
 	pthread_mutex_lock(&inode->map_lock);
 	map = inode->snapshot;
 	if (map == NULL || map->version != source->version) {
-		uint32_t count = count_extents(inode->allocation, inode->size);
-
-		sode_extent_map_put(map);
-		map = inode->snapshot = copy_map(inode->allocation, count, count);
+		map = inode->snapshot = renew_snapshot(inode, map);
 		if (map != NULL) {
 			map->size = inode->size;
 			map->version = source->version;

@@ -245,6 +245,18 @@ sode_store_expand(struct sode_store *store)
 	return sode_store_check(store);
 }
 
+const struct sode_layout *
+sode_store_layout(const struct sode_store *store)
+{
+	return &store->layout;
+}
+
+bool
+sode_store_is_changed(const struct sode_store *store)
+{
+	return store->dev.md_writes > 0;
+}
+
 uint64_t
 sode_store_total_clusters(struct sode_store *store)
 {

@@ -27,6 +27,11 @@ int sode_store_unload(struct sode_store *store);
 /* Takes as much more of the disk as the metadata has room for. -ENOSPC if it can take none. */
 int sode_store_expand(struct sode_store *store);
 
+const struct sode_layout *sode_store_layout(const struct sode_store *store);
+
+/* Whether a blob has been stored since the load. The super block is then not marked clean. */
+bool sode_store_is_changed(const struct sode_store *store);
+
 /* The clusters that files can take, in all and still. */
 uint64_t sode_store_total_clusters(struct sode_store *store);
 uint64_t sode_store_free_clusters(struct sode_store *store);
@@ -55,6 +60,10 @@ int sode_store_grow(struct sode_store *store, struct spdk_blob *blob, uint64_t c
 /* Stores the record and frees any clusters past its count, all or nothing. */
 int sode_store_commit(struct sode_store *store, struct spdk_blob *blob,
 		      const struct sode_record *record);
+
+/* Gives blobstore a record that the caller stores itself. Closing the blob stores it again. */
+int sode_store_note(struct sode_store *store, struct spdk_blob *blob,
+		    const struct sode_record *record);
 
 /* The disk addresses of `count` of the blob's clusters, from number `first`. It does no I/O. */
 int sode_store_locate(struct sode_store *store, struct spdk_blob *blob, uint64_t first,
