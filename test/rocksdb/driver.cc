@@ -48,6 +48,15 @@ OpenLocal(const rocksdb::Options &options, const std::string &path, bool read_on
 	return Db(std::move(db)); /* NOLINT(performance-move-const-arg) */
 }
 
+Db
+Open(const std::string &uri, const std::string &name, const std::string &changes)
+{
+	Db db;
+
+	CHECK(sode::OpenRocksDB(uri, SmallOptions(changes), name, &db));
+	return db;
+}
+
 std::string
 Key(uint64_t number)
 {
@@ -83,15 +92,6 @@ std::string
 Value(uint64_t number)
 {
 	return Key(number) + std::string(200, 'v');
-}
-
-Db
-Open(const std::string &uri, const std::string &name, const std::string &changes = "")
-{
-	Db db;
-
-	CHECK(sode::OpenRocksDB(uri, SmallOptions(changes), name, &db));
-	return db;
 }
 
 std::unique_ptr<rocksdb::Env>
@@ -404,10 +404,19 @@ int
 main(int argc, char **argv)
 {
 	const std::map<std::string, void (*)(const std::string &, const Args &)> scenarios = {
-		{"agree", Agree},	{"trips", Trips},     {"utilities", Utilities},
-		{"write", WriteSynced}, {"verify", Verify},   {"damage", Damage},
-		{"full", Full},		{"learn", Learn},     {"preloaded", Preloaded},
-		{"wrapper", Wrapper},	{"replace", Replace},
+		{"agree", Agree},
+		{"trips", Trips},
+		{"utilities", Utilities},
+		{"write", WriteSynced},
+		{"verify", Verify},
+		{"damage", Damage},
+		{"full", Full},
+		{"learn", Learn},
+		{"preloaded", Preloaded},
+		{"wrapper", Wrapper},
+		{"replace", Replace},
+		{"power-write", PowerWrite},
+		{"power-check", PowerCheck},
 	};
 
 	CHECK(argc >= 3);

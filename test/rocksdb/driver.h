@@ -32,6 +32,7 @@ Check(const rocksdb::Status &status, const char *what, const char *file, int lin
 
 /* Small tables and a cache too small to matter, changed by RocksDB's own option string. */
 rocksdb::Options SmallOptions(const std::string &changes = "");
+Db Open(const std::string &uri, const std::string &name, const std::string &changes = "");
 Db OpenLocal(const rocksdb::Options &options, const std::string &path, bool read_only = false);
 std::string Key(uint64_t number);
 /* The value, or the status in brackets. */
@@ -41,5 +42,7 @@ uint64_t Count(rocksdb::DB *db, const std::string &counter);
 
 /* Its arguments are a local directory, options, a key's padding and a value's most bytes. */
 void Agree(const std::string &uri, const Args &args);
+void PowerWrite(const std::string &uri, const Args &args);
+void PowerCheck(const std::string &uri, const Args &args);
 
 #endif

@@ -238,9 +238,17 @@ main(int argc, char **argv)
 		const char *name;
 		void (*run)(const char *options, char **args);
 	} scenarios[] = {
-		{"agree", agree},	 {"trips", trips},     {"learn", learn},
-		{"write", write_synced}, {"verify", verify},   {"make", make},
-		{"overfill", overfill},	 {"sharing", sharing}, {"stale", stale},
+		{"agree", agree},
+		{"trips", trips},
+		{"learn", learn},
+		{"write", write_synced},
+		{"verify", verify},
+		{"make", make},
+		{"overfill", overfill},
+		{"sharing", sharing},
+		{"stale", stale},
+		{"power-write", power_write},
+		{"power-check", power_check},
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {

@@ -40,5 +40,7 @@ uint64_t count(WT_CONNECTION *connection, const char *counter);
 /* Its arguments are a local directory, a URI, that object's options, and a key's padding. */
 void agree(const char *options, char **args);
 void stale(const char *options, char **args);
+void power_write(const char *options, char **args);
+void power_check(const char *options, char **args);
 
 #endif
