@@ -43,6 +43,7 @@ advance_clock(struct sode_cache *cache)
 	cache->count--;
 	cache->bytes -= entry->bytes;
 	entry->evicted = true;
+	cache->evictions++;
 	sode_cache_put(entry);
 }
 
@@ -92,6 +93,21 @@ sode_cache_find(struct sode_cache *cache, uint64_t id)
 	return entry;
 }
 
+/* Otherwise each front would keep a full set of entries alive, beyond the cache's limits. */
+static void
+drop_evicted(struct sode_cache *cache, struct sode_cache_front *front)
+{
+	uint32_t evictions = cache->evictions;
+
+	for (size_t i = 0; i < SODE_CACHE_FRONT_SIZE && front->evictions != evictions; i++) {
+		if (front->entries[i] != NULL && front->entries[i]->evicted) {
+			sode_cache_put(front->entries[i]);
+			front->entries[i] = NULL;
+		}
+	}
+	front->evictions = evictions;
+}
+
 struct sode_cache_entry *
 sode_cache_get(struct sode_cache *cache, struct sode_cache_front *front, uint64_t id)
 {
@@ -99,7 +115,8 @@ sode_cache_get(struct sode_cache *cache, struct sode_cache_front *front, uint64_
 	struct sode_cache_entry *entry = *place;
 
 	if (entry == NULL || entry->id != id || entry->evicted) {
-		sode_cache_put(entry);
+		drop_evicted(cache, front);
+		sode_cache_put(*place);
 		entry = *place = sode_cache_find(cache, id);
 		if (entry == NULL) {
 			return NULL;

@@ -35,6 +35,7 @@ struct sode_cache {
 	uint32_t max_count;
 	size_t bytes;
 	size_t max_bytes;
+	atomic_uint evictions;
 };
 
 #define SODE_CACHE_FRONT_SIZE 64
@@ -42,6 +43,8 @@ struct sode_cache {
 /* Belongs to a channel's thread. All zeros is empty. */
 struct sode_cache_front {
 	struct sode_cache_entry *entries[SODE_CACHE_FRONT_SIZE];
+	/* The cache's count, when this last dropped what had been evicted. */
+	uint32_t evictions;
 };
 
 void sode_cache_init(struct sode_cache *cache, uint32_t max_count, size_t max_bytes);
