@@ -6,7 +6,7 @@ all: $(BUILD)/bin/sode_tgt
 EXTENSION_EXPORTS := $(addprefix -Xlinker --export-dynamic-symbol=sode_,call_charge call_memory \
 	helper_register last_error policy_register)
 
-TGT_OBJS := $(call objects,app/sode_tgt) $(BDEV_OBJS) $(FILE_BDEV_OBJS) \
+TGT_OBJS := $(call objects,app/sode_tgt) $(MEMORY_OBJ) $(BDEV_OBJS) $(FILE_BDEV_OBJS) \
 	$(MODEL_OBJS) $(STATS_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) $(UTIL_OBJS) \
 	$(SECURITY_OBJS) $(JSON_OBJS) $(TSC_OBJ)
 TGT_LIBS := $(EXTENSION_EXPORTS) -Wl,--wrap=io_uring_submit,--wrap=rte_free,--wrap=spdk_key_get_key,--wrap=spdk_thread_poll \

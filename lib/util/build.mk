@@ -12,3 +12,6 @@ TLS_LIBS := -Wl,--wrap=SSL_read,--wrap=SSL_write,--wrap=SSL_set_fd,--undefined=_
 
 # Apart because it needs json-c.
 JSON_OBJS := $(call objects,lib/util/json)
+
+# Apart because it needs DPDK.
+MEMORY_OBJ := $(BUILD)/obj/lib/util/dpdk/memory.o

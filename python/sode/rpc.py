@@ -85,3 +85,5 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
 
     command = Command(subparsers, "bdev_sode_file_delete", "Delete a read-only file bdev")
     command.add("name", help="the bdev")
+
+    Command(subparsers, "sode_get_memory", "Show what the target has allocated")

@@ -28,6 +28,14 @@ def test_a_base_that_spdk_is_still_examining_is_waited_for(target):
     assert target.call("bdev_sode_create", name="Sode1", base_bdev_name="Slow") == "Sode1"
 
 
+def test_memory_is_reported_as_it_is_allocated(target):
+    before = target.rpc("sode_get_memory")
+    target.call("bdev_malloc_create", name="Ram", num_blocks=16 << 10, block_size=1024)
+    after = target.call("sode_get_memory")
+    assert before["heap_used"] + (16 << 20) <= after["heap_used"] < after["heap_size"]
+    assert after["malloc_used"] > 0
+
+
 def test_protection_keys_are_in_force_or_the_target_says_why(target):
     keys = target.stats()["protection_keys"]
     target.rpc("bdev_malloc_create", "-b", "Malloc1", 8, 512)
