@@ -203,6 +203,17 @@ class Target:
         return self.call("bdev_sode_get_stats", name=name)[0]
 
 
-def peak_memory_mib(process):
+def memory_bytes(process, field):
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
+    return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) << 10
+
+
+def peak_memory_mib(process):
+    return memory_bytes(process, "VmHWM") / (1 << 20)
+
+
+def without_quarantine():
+    """The environment for a process whose memory is measured. ASan would hoard what it frees."""
+    return os.environ | {
+        "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=1"
+    }
