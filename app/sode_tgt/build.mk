@@ -9,7 +9,10 @@ EXTENSION_EXPORTS := $(addprefix -Xlinker --export-dynamic-symbol=sode_,call_cha
 TGT_OBJS := $(call objects,app/sode_tgt) $(MEMORY_OBJ) $(BDEV_OBJS) $(FILE_BDEV_OBJS) \
 	$(MODEL_OBJS) $(STATS_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) $(UTIL_OBJS) \
 	$(SECURITY_OBJS) $(JSON_OBJS) $(TSC_OBJ)
-TGT_LIBS := $(EXTENSION_EXPORTS) -Wl,--wrap=io_uring_submit,--wrap=rte_free,--wrap=spdk_key_get_key,--wrap=spdk_thread_poll \
+VFIO_WRAPS := $(addprefix -Xlinker --wrap=,munmap vfu_run_ctx vfu_device_quiesced vfu_attach_ctx \
+	vfu_destroy_ctx)
+TGT_LIBS := $(EXTENSION_EXPORTS) $(VFIO_WRAPS) \
+	-Wl,--wrap=io_uring_submit,--wrap=rte_free,--wrap=spdk_key_get_key,--wrap=spdk_thread_poll \
 	$(SPDK_TARGET_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)
 
 $(BUILD)/bin/sode_tgt: $(TGT_OBJS)
