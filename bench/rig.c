@@ -119,8 +119,11 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 int
 bench_rig_connect(struct bench_rig *rig)
 {
+	/* A figure must not hide a reconnection. */
+	struct sode_connect_opts opts = {.size = sizeof(opts), .flags = SODE_CONNECT_ONCE};
+
 	return rig->conn != NULL ? 0
-				 : sode_connect(address_of(rig, EXPORT_SODE, 1), NULL, &rig->conn);
+				 : sode_connect(address_of(rig, EXPORT_SODE, 1), &opts, &rig->conn);
 }
 
 int

@@ -70,6 +70,16 @@ def last_cpu_mask():
     return f"[{max(os.sched_getaffinity(0))}]"
 
 
+def file_config(image, mib=64, **sode_params):
+    """examples/file.json, on a new file, with more bdev_sode_create parameters."""
+    image.touch()
+    os.truncate(image, mib << 20)
+    config = example_config("file")
+    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
+    params_of(config, "bdev_sode_create")[0].update(sode_params)
+    return config
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

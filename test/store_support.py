@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, PATIENCE, example_config, params_of, wait_until
+from harness import BUILD, PATIENCE, file_config, wait_until
 
 STORES = Path(os.environ.get("SODE_STORES", BUILD))
 CURRENT_RELEASES = STORES != BUILD
@@ -34,13 +34,7 @@ class Crash:
     """A volume in a file, with a short lease."""
 
     def __init__(self, start_target, directory, mib=64):
-        image = directory / "image"
-        image.touch()
-        os.truncate(image, mib << 20)
-        config = example_config("file")
-        params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
-        params_of(config, "bdev_sode_create")[0]["lease_ms"] = LEASE_MS
-        self.target = start_target(config)
+        self.target = start_target(file_config(directory / "image", mib, lease_ms=LEASE_MS))
         sode(self.target, "format", "--cluster-size", "65536")
 
     def outlast_lease(self):
@@ -50,7 +44,7 @@ class Crash:
         wait_until(lambda: subprocess.run(ls, capture_output=True).returncode == 0, "the lease")
 
     def kill(self, victim, command, after):
-        """Kills the client or the target once the command prints `after`. Returns its last line."""
+        """Kills the client, or the target first, once it prints `after`. Returns its last line."""
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as writer:
             assert f"{after}\n" in writer.stdout
             if victim == "client":
@@ -58,6 +52,8 @@ class Crash:
                 self.outlast_lease()
             else:
                 self.target.stop(signal.SIGKILL)
+                # It would wait for the target to come back.
+                writer.kill()
             last = [str(after), *writer.stdout.read().split()][-1]
         if victim == "target":
             self.target.start()

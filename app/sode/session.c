@@ -17,9 +17,15 @@ cli_connect_to(struct cli_session *session, const struct cli_args *args, const c
 		.size = sizeof(opts),
 		.flags = args->text[OPT_VERBOSE] ? SODE_INIT_VERBOSE : 0,
 	};
+	/* Nothing restarts an embedded target. */
+	struct sode_connect_opts connect = {
+		.size = sizeof(connect),
+		.flags = session->child != NULL ? SODE_CONNECT_ONCE : 0,
+	};
 	int status = cli_check(sode_init(&opts));
 
-	if (status != 0 || (status = cli_check(sode_connect(target, NULL, &session->conn))) != 0) {
+	if (status != 0 ||
+	    (status = cli_check(sode_connect(target, &connect, &session->conn))) != 0) {
 		return status;
 	}
 	cli_lag_start(&session->lag, session->conn);

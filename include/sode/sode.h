@@ -6,7 +6,8 @@
  * Errors. A call that fails returns a negative errno, and sode_last_error() then names the cause.
  * Beside the errors that it lists, any call may return -EINVAL for a bad argument, -ENOMEM, -EIO
  * for a media error, -ENODEV once the namespace is gone, -ENOTCONN once the target is, and, on a
- * volume, -ENOLCK once another mount has taken the lease.
+ * volume, -ENOLCK once another mount has taken the lease. A connection outlives a target's restart:
+ * calls wait while it reconnects, and a chain does so until its deadline.
  *
  * Structs. Each begins with `size`, which the caller sets to its sizeof. Zero in any other input
  * field selects the default, and a NULL options pointer selects all of them. A struct that sets a
@@ -64,6 +65,9 @@ struct sode_init_opts {
  */
 int sode_init(const struct sode_init_opts *opts);
 
+/** Do not reconnect: the first loss of the target is final. */
+#define SODE_CONNECT_ONCE (1U << 0)
+
 struct sode_connect_opts {
 	size_t size;
 	/** The host NQN to present. The default is a random one. */
@@ -80,6 +84,10 @@ struct sode_connect_opts {
 	const char *dhchap_key;
 	const char *dhchap_ctrlr_key;
 	const char *tls_psk;
+	/** How long to try to reconnect to a target that went away. The default is 20,000. */
+	uint32_t reconnect_ms;
+	/** SODE_CONNECT_* */
+	uint32_t flags;
 };
 
 /**
@@ -106,6 +114,8 @@ struct sode_conn_info {
 	uint32_t can_flush;
 	/** The placement of a chain that names none. */
 	char placement[32];
+	/** How many times the connection was lost and made again. */
+	uint64_t reconnects;
 };
 
 /** Describe a connection's namespace. */

@@ -5,6 +5,7 @@
 #include "client/env.h"
 #include "client/handles.h"
 #include "client/pool.h"
+#include "client/queue.h"
 #include "util/error.h"
 
 static void
@@ -13,10 +14,20 @@ note_status(struct sode_request *request, int status, void *out)
 	*(int *)out = status;
 }
 
+static int
+fail_unsent(const struct sode_patience *patience)
+{
+	return sode_fail(-ETIMEDOUT,
+			 "the chain passed its deadline of %u ms while it waited for earlier calls",
+			 patience->ms);
+}
+
 int
 sode_run(struct sode_request *request)
 {
+	struct sode_patience patience = {.ms = SODE_DEFAULT_TIMEOUT_MS};
 	struct sode_waiter waiter = {};
+	struct sode_op *op;
 	struct sode_queue *queue;
 	struct sode_conn *conn;
 	int rc, status = 0;
@@ -27,12 +38,23 @@ sode_run(struct sode_request *request)
 					  "on a connection");
 	}
 	conn = request->program->conn;
-	if ((rc = sode_pool_borrow(conn, &queue)) != 0) {
-		return rc;
+	if (request->size >= offsetof(struct sode_request, placement) && request->timeout_ms != 0) {
+		patience.ms = request->timeout_ms;
+	}
+	if ((rc = sode_pool_borrow(conn, &patience, &queue)) != 0) {
+		return rc == -ETIMEDOUT ? fail_unsent(&patience) : rc;
 	}
 	while ((rc = sode_submit(queue, request, note_status, &status)) == -EAGAIN) {
+		if (sode_patience_is_spent(&patience)) {
+			rc = fail_unsent(&patience);
+			break;
+		}
 		sode_poll(queue);
 		sode_waiter_pause(&waiter);
+	}
+	/* The waits so far count towards its deadline. */
+	if (patience.end != 0 && (op = TAILQ_FIRST(&queue->running)) != NULL) {
+		op->deadline = patience.end;
 	}
 	sode_wait(queue);
 	sode_pool_return(conn, queue);

@@ -4,31 +4,63 @@
 
 #include "client/address.h"
 #include "client/env.h"
-#include "client/probe.h"
 #include "client/sized.h"
 #include "client/transfer.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
 #define DEFAULT_TIMEOUT_MS 3000
-#define ADMIN_TIMEOUT_MS 10000
+#define DEFAULT_RECONNECT_MS 20000
+
+struct sode_session *
+sode_conn_get_session(struct sode_conn *conn)
+{
+	struct sode_session *session = NULL;
+
+	pthread_mutex_lock(&conn->session_lock);
+	if (conn->session != NULL && !conn->session->lost) {
+		session = sode_session_get(conn->session);
+	}
+	pthread_mutex_unlock(&conn->session_lock);
+	return session;
+}
 
 void
-sode_conn_lose(struct sode_conn *conn)
+sode_conn_set_session(struct sode_conn *conn, struct sode_session *session)
 {
-	if (!atomic_exchange(&conn->lost, true)) {
-		sode_endpoint_cut(&conn->endpoint);
-		spdk_nvme_ctrlr_fail(conn->ctrlr);
+	struct sode_session *old;
+
+	pthread_mutex_lock(&conn->session_lock);
+	old = conn->session;
+	conn->session = session;
+	pthread_mutex_unlock(&conn->session_lock);
+	sode_session_put(old);
+}
+
+/* A keeper that misses the signal finds out at its next round. */
+void
+sode_conn_interrupt(struct sode_conn *conn, struct sode_session *session)
+{
+	sode_session_lose(session);
+	pthread_cond_signal(&conn->keeper.wake);
+}
+
+void
+sode_conn_give_up(struct sode_conn *conn, const char *why)
+{
+	if (why[0] != '\0') {
+		snprintf(conn->why_lost, sizeof(conn->why_lost),
+			 ". Reconnecting failed for %u ms: %.600s", conn->reconnect_ms, why);
 	}
+	conn->lost = true;
 }
 
 int
 sode_conn_fail_lost(const struct sode_conn *conn)
 {
 	return sode_fail(-ENOTCONN,
-			 "%s: the connection was lost: the target has stopped or does "
-			 "not answer",
-			 conn->name);
+			 "%s: the connection was lost: the target has stopped or does not answer%s",
+			 conn->name, conn->lost ? conn->why_lost : "");
 }
 
 int
@@ -56,46 +88,6 @@ sode_conn_find_policy(const struct sode_conn *conn, const char *name)
 	return sode_policy_fail_unknown(name, conn->hello.policy_count, policy_name_at, conn);
 }
 
-static int
-attach(struct sode_conn *conn, const struct spdk_nvme_transport_id *trid,
-       const struct sode_connect_opts *opts)
-{
-	struct spdk_nvme_ctrlr_opts nvme;
-
-	spdk_nvme_ctrlr_get_default_ctrlr_opts(&nvme, sizeof(nvme));
-	/* Misses come back as error statuses, and are routine. */
-	nvme.disable_error_logging = true;
-	nvme.admin_timeout_ms = ADMIN_TIMEOUT_MS;
-	nvme.fabrics_connect_timeout_us = opts->timeout_ms * UINT64_C(1000);
-	return sode_credentials_attach(&conn->credentials, conn->name, trid, &nvme, &conn->ctrlr);
-}
-
-static int
-open_namespace(struct sode_conn *conn, uint32_t nsid)
-{
-	struct spdk_nvme_ns *ns;
-
-	conn->nsid = nsid != 0 ? nsid : spdk_nvme_ctrlr_get_first_active_ns(conn->ctrlr);
-	if (!spdk_nvme_ctrlr_is_active_ns(conn->ctrlr, conn->nsid)) {
-		return sode_fail(-ENODEV, "%s: the target has no namespace %u", conn->name,
-				 spdk_max(nsid, 1));
-	}
-	ns = spdk_nvme_ctrlr_get_ns(conn->ctrlr, conn->nsid);
-	conn->block_size = spdk_nvme_ns_get_sector_size(ns);
-	conn->capacity = spdk_nvme_ns_get_size(ns);
-	conn->max_span = spdk_min(spdk_nvme_ns_get_max_io_xfer_size(ns), SODE_LARGE_BUFFER);
-	if (!spdk_u32_is_pow2(conn->block_size) || conn->block_size > 4096 ||
-	    conn->max_span < 4096) {
-		return sode_fail(-EPROTO,
-				 "%s: blocks of %u bytes, in transfers of %u, are unusable",
-				 conn->name, conn->block_size, conn->max_span);
-	}
-	conn->max_span -= conn->max_span % conn->block_size;
-	/* vfio-user takes a transfer's length in blocks. */
-	conn->span_unit = spdk_nvme_ctrlr_is_fabrics(conn->ctrlr) ? 4 : conn->block_size;
-	return 0;
-}
-
 static void
 match_policies(struct sode_conn *conn)
 {
@@ -110,27 +102,25 @@ match_policies(struct sode_conn *conn)
 static int
 establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 {
-	struct spdk_nvme_transport_id trid;
+	const struct sode_geometry *geometry;
 	int rc;
 
-	if ((rc = sode_env_ensure()) != 0 || (rc = sode_address_parse(conn->name, &trid)) != 0 ||
+	if ((rc = sode_env_ensure()) != 0 ||
+	    (rc = sode_address_parse(conn->name, &conn->trid)) != 0 ||
 	    (rc = sode_credentials_load(&conn->credentials, conn->name, opts)) != 0) {
 		return rc;
 	}
 	sode_ledger_init(&conn->ledger);
-	if (trid.trtype == SPDK_NVME_TRANSPORT_VFIOUSER &&
-	    (rc = sode_endpoint_reserve(&conn->endpoint, trid.traddr, opts->timeout_ms)) != 0) {
+	if ((rc = sode_session_open(conn, &conn->session)) != 0) {
 		return rc;
 	}
-	if (trid.trtype == SPDK_NVME_TRANSPORT_TCP &&
-	    (rc = sode_probe_tcp(conn->name, &trid, opts->timeout_ms)) != 0) {
-		return rc;
-	}
-	if ((rc = attach(conn, &trid, opts)) != 0) {
-		return rc;
-	}
-	sode_endpoint_find_socket(&conn->endpoint);
-	if ((rc = open_namespace(conn, opts->nsid)) != 0 || (rc = sode_keeper_start(conn)) != 0) {
+	geometry = &conn->session->geometry;
+	conn->nsid = geometry->nsid;
+	conn->block_size = geometry->block_size;
+	conn->capacity = geometry->capacity;
+	conn->span_unit = geometry->span_unit;
+	conn->max_span = geometry->max_span;
+	if ((rc = sode_keeper_start(conn)) != 0) {
 		return rc;
 	}
 	match_policies(conn);
@@ -148,17 +138,21 @@ sode_connect(const char *target, const struct sode_connect_opts *user_opts,
 	if (target == NULL || _conn == NULL) {
 		return sode_fail_null();
 	}
-	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
+	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
+	    (rc = sode_check_flags(opts.flags, SODE_CONNECT_ONCE)) != 0) {
 		return rc;
-	}
-	if (opts.timeout_ms == 0) {
-		opts.timeout_ms = DEFAULT_TIMEOUT_MS;
 	}
 	conn = calloc(1, sizeof(*conn));
 	if (conn == NULL) {
 		return sode_fail_nomem();
 	}
-	conn->endpoint = (struct sode_endpoint){.lock = -1, .socket = -1};
+	conn->nsid = opts.nsid;
+	conn->timeout_ms = opts.timeout_ms != 0 ? opts.timeout_ms : DEFAULT_TIMEOUT_MS;
+	if (!(opts.flags & SODE_CONNECT_ONCE)) {
+		conn->reconnect_ms =
+			opts.reconnect_ms != 0 ? opts.reconnect_ms : DEFAULT_RECONNECT_MS;
+	}
+	pthread_mutex_init(&conn->session_lock, NULL);
 	arc4random_buf(&conn->id, sizeof(conn->id));
 	sode_pool_init(&conn->pool);
 	conn->name = strdup(target);
@@ -177,13 +171,10 @@ sode_disconnect(struct sode_conn *conn)
 	if (conn == NULL) {
 		return;
 	}
-	sode_pool_fini(&conn->pool);
 	sode_keeper_stop(conn);
-	if (conn->ctrlr != NULL) {
-		spdk_nvme_detach(conn->ctrlr);
-	}
+	sode_pool_fini(&conn->pool);
+	sode_conn_set_session(conn, NULL);
 	sode_credentials_release(&conn->credentials);
-	sode_endpoint_release(&conn->endpoint);
 	sode_ledger_fini(&conn->ledger);
 	free(conn->name);
 	free(conn);
@@ -200,6 +191,7 @@ sode_conn_get_info(struct sode_conn *conn, struct sode_conn_info *user_info)
 	info.capacity = conn->capacity;
 	info.block_size = conn->block_size;
 	info.can_flush = (conn->hello.flags & SODE_HELLO_CAN_FLUSH) != 0;
+	info.reconnects = conn->reconnects;
 	memcpy(info.placement, conn->hello.policies[conn->default_policy], sizeof(info.placement));
 	return sode_sized_out(user_info, &info, sizeof(info));
 }

@@ -4,16 +4,16 @@
 #define SODE_CLIENT_CONN_H
 
 #include "client/credentials.h"
-#include "client/endpoint.h"
 #include "client/gauge.h"
 #include "client/keeper.h"
 #include "client/pool.h"
 #include "resubmit/wire.h"
 #include "stats/ledger.h"
+#include "util/error.h"
 
 /* Shared by all threads. Constant once connected, but for the atomics and what guards itself. */
 struct sode_conn {
-	struct spdk_nvme_ctrlr *ctrlr;
+	/* The first session's. */
 	uint32_t nsid;
 	uint32_t block_size;
 	uint64_t capacity;
@@ -21,6 +21,7 @@ struct sode_conn {
 	uint32_t span_unit;
 	uint32_t max_span;
 
+	/* For good. `why_lost` is then set. */
 	atomic_bool lost;
 	/* The keeper follows these two. */
 	atomic_uint default_policy;
@@ -34,14 +35,33 @@ struct sode_conn {
 	/* The target, as the caller gave it. */
 	char *name;
 	struct sode_credentials credentials;
-	struct sode_endpoint endpoint;
+	struct spdk_nvme_transport_id trid;
+	uint32_t timeout_ms;
+	/* 0 if it does not reconnect. */
+	uint32_t reconnect_ms;
+
+	/* Guards `session`, which is NULL while the keeper reconnects. */
+	pthread_mutex_t session_lock;
+	struct sode_session *session;
+	_Atomic uint64_t reconnects;
+	char why_lost[SODE_ERROR_MAX / 2];
+
 	struct sode_keeper keeper;
 	struct sode_pool pool;
 	struct sode_ledger ledger;
 };
 
-/* Gives the target up. Every transfer then fails at its link's next poll. Thread-safe. */
-void sode_conn_lose(struct sode_conn *conn);
+/* A new reference to the session, or NULL if there is none that works. */
+struct sode_session *sode_conn_get_session(struct sode_conn *conn);
+
+/* Takes the caller's reference. */
+void sode_conn_set_session(struct sode_conn *conn, struct sode_session *session);
+
+/* Loses a session, and has the keeper replace it. */
+void sode_conn_interrupt(struct sode_conn *conn, struct sode_session *session);
+
+/* On the keeper. Every transfer then fails at its link's next poll. `why` may be empty. */
+void sode_conn_give_up(struct sode_conn *conn, const char *why);
 
 /* Each sets the message, and returns -ENOTCONN and -EPROTO. */
 int sode_conn_fail_lost(const struct sode_conn *conn);

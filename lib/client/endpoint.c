@@ -31,6 +31,7 @@ sode_endpoint_release(struct sode_endpoint *endpoint)
 {
 	if (endpoint->lock >= 0) {
 		close(endpoint->lock);
+		endpoint->lock = -1;
 	}
 }
 

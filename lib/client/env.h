@@ -25,6 +25,23 @@ sode_ticks_from_ms(uint64_t ms)
 	return ms * (spdk_get_ticks_hz() / 1000);
 }
 
+/* A time limit that starts when it is first asked about, so that not waiting costs no clock. */
+struct sode_patience {
+	uint32_t ms;
+	uint64_t end;
+};
+
+static inline bool
+sode_patience_is_spent(struct sode_patience *patience)
+{
+	uint64_t now = spdk_get_ticks();
+
+	if (patience->end == 0) {
+		patience->end = now + sode_ticks_from_ms(patience->ms);
+	}
+	return now >= patience->end;
+}
+
 /* One wait. Start it as zeros. */
 struct sode_waiter {
 	uint64_t since;

@@ -100,7 +100,7 @@ read_mapped(struct sode_file *file, struct sode_extent_map *map, uint8_t *buf, u
 		sode_transfer_reads(&transfer, &cursor, &file->epoch, buf + at);
 		rc = sode_pool_transfer(file->conn, &transfer);
 	}
-	return rc;
+	return sode_grant_check(file->conn, file->grant) ?: rc;
 }
 
 static int

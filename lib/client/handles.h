@@ -5,7 +5,7 @@
 #ifndef SODE_CLIENT_HANDLES_H
 #define SODE_CLIENT_HANDLES_H
 
-#include "client/link.h"
+#include "client/grant.h"
 #include "stats/ledger.h"
 
 /* How often a read or a chain starts again on a file that keeps being truncated. */
@@ -18,7 +18,8 @@ struct sode_file {
 	uint64_t scope;
 	/* The lease's, or 0 for a raw range. */
 	uint64_t epoch;
-	/* NULL for a raw range. */
+	/* Both are NULL for a raw range. */
+	const struct sode_grant *grant;
 	struct sode_inode *inode;
 	/* For a raw range only. */
 	struct sode_map_source raw_source;
@@ -46,10 +47,9 @@ struct sode_program {
 /* A file with only `conn` and `name` set, or NULL with the message set. */
 struct sode_file *sode_file_alloc(struct sode_conn *conn, const char *name);
 
-/* Prepares the upload of a program's bytecode, and reads the target's verdict on it. */
-void sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_link *link,
-				 const void *bytecode, size_t len,
-				 struct sode_wire_verdict *verdict);
+/* Prepares the command whose message is a program's bytecode, and reads the target's verdict on it.
+ */
+void sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_wire_verdict *verdict);
 int sode_program_check_verdict(const struct sode_program *program,
 			       const struct sode_wire_verdict *verdict);
 

@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/reconnect.h"
 #include "client/stats.h"
 #include "client/transfer.h"
 #include "spdk/nvme.h"
@@ -12,14 +13,12 @@
 #include "util/thread.h"
 
 #define MAX_PERIOD_MS 250
-/* A target that is silent for this long is lost. */
-#define PATIENCE_MS 10000
+/* Between tries to reconnect. The wait doubles from the first to the period. */
+#define FIRST_RETRY_MS 2
 /* Enough for the shortest to be a warm round trip. */
 #define FIRST_GREETINGS 8
 /* The link is measured again after this many rounds, in case it was busy before. */
 #define GAUGE_ROUNDS 16
-/* For another client's mount to be granted or refused. */
-#define GRANT_WAIT_MS 10000
 
 static int
 greet(struct sode_conn *conn, struct sode_wire_hello *hello)
@@ -31,7 +30,7 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 	memset(hello, 0, sizeof(*hello));
 	sode_transfer_command(&transfer, &(struct sode_wire_cmd){.opcode = SODE_OP_HELLO}, hello,
 			      sizeof(*hello));
-	rc = sode_link_run(&conn->keeper.link, &transfer, PATIENCE_MS);
+	rc = sode_link_run(&conn->keeper.link, &transfer, SODE_PATIENCE_MS);
 	if (rc != 0) {
 		return rc;
 	}
@@ -43,6 +42,10 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 		transfer.status = -EPROTO;
 		return sode_transfer_error(&transfer, conn);
 	}
+	for (int i = 0; i < SODE_MAX_POLICIES; i++) {
+		hello->policies[i][SODE_POLICY_NAME_SIZE - 1] = '\0';
+	}
+	conn->keeper.lease_ms = hello->lease_ms;
 	if (hello->default_policy < conn->hello.policy_count) {
 		conn->default_policy = hello->default_policy;
 	}
@@ -50,52 +53,67 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 	return 0;
 }
 
-static void
-prepare_lease(struct sode_transfer *transfer, const struct sode_grant *grant,
-	      enum sode_lease_action action, uint64_t *epoch)
+int
+sode_keeper_join(struct sode_conn *conn, struct sode_session *session,
+		 struct sode_wire_hello *hello)
 {
-	struct sode_wire_cmd wire = {
-		.opcode = SODE_OP_LEASE,
-		.mount = grant->mount,
-		.epoch = grant->epoch,
-		.action = action,
-	};
+	int rc = sode_link_open_on(&conn->keeper.link, conn, session, SODE_GAUGE_BURST, 0);
 
-	sode_transfer_command(transfer, &wire, epoch, sizeof(*epoch));
+	return rc != 0 ? rc : greet(conn, hello);
 }
 
-/* A failure needs no action: the device itself refuses the commands of a mount that is fenced. */
-static void
-update_lease(struct sode_keeper *keeper, const struct sode_grant *grant,
-	     enum sode_lease_action action)
+static bool
+is_cut_off(struct sode_keeper *keeper)
 {
-	struct sode_transfer transfer;
-	uint64_t epoch;
-
-	prepare_lease(&transfer, grant, action, &epoch);
-	sode_link_run(&keeper->link, &transfer, PATIENCE_MS);
+	return keeper->link.pinned == NULL || sode_session_check_lost(keeper->link.pinned);
 }
 
 static void
 do_round(struct sode_conn *conn)
 {
+	struct sode_keeper *keeper = &conn->keeper;
 	struct sode_wire_hello hello;
 	struct sode_grant *grant;
 
-	if (sode_endpoint_has_hung_up(&conn->endpoint)) {
-		sode_conn_lose(conn);
+	if (is_cut_off(keeper)) {
+		return;
 	}
-	LIST_FOREACH(grant, &conn->keeper.grants, link) {
-		update_lease(&conn->keeper, grant,
-			     grant->write ? SODE_LEASE_RENEW_WRITE : SODE_LEASE_RENEW_READ);
+	LIST_FOREACH(grant, &keeper->grants, link) {
+		sode_grant_renew(&keeper->link, grant);
 	}
-	if (greet(conn, &hello) == 0 && ++conn->keeper.rounds % GAUGE_ROUNDS == 0) {
-		sode_gauge_measure(&conn->gauge, &conn->keeper.link, PATIENCE_MS);
+	if (greet(conn, &hello) == 0 && ++keeper->rounds % GAUGE_ROUNDS == 0) {
+		sode_gauge_measure(&conn->gauge, &keeper->link, SODE_PATIENCE_MS);
 	}
-	sode_conn_tell_stats(conn, PATIENCE_MS);
+	sode_conn_tell_stats(conn, SODE_PATIENCE_MS);
 	/* This also sends NVMe's keep-alive. */
-	if (!conn->lost && spdk_nvme_ctrlr_process_admin_completions(conn->ctrlr) < 0) {
-		sode_conn_lose(conn);
+	if (!is_cut_off(keeper) &&
+	    spdk_nvme_ctrlr_process_admin_completions(keeper->link.pinned->ctrlr) < 0) {
+		sode_session_lose(keeper->link.pinned);
+	}
+}
+
+/* The last try starts after the time is up, in case this process was stopped for all of it. */
+static void
+reconnect_or_give_up(struct sode_conn *conn)
+{
+	uint64_t end = spdk_get_ticks() + sode_ticks_from_ms(conn->reconnect_ms);
+	uint32_t wait_ms = FIRST_RETRY_MS;
+
+	if (conn->reconnect_ms == 0) {
+		sode_conn_give_up(conn, "");
+		return;
+	}
+	for (; !conn->keeper.stopping; wait_ms = spdk_min(2 * wait_ms, MAX_PERIOD_MS)) {
+		bool last = spdk_get_ticks() > end;
+
+		if (sode_reconnect(conn) == 0) {
+			return;
+		}
+		if (last) {
+			sode_conn_give_up(conn, sode_last_error());
+			return;
+		}
+		sode_cond_wait_ms(&conn->keeper.wake, &conn->keeper.lock, wait_ms);
 	}
 }
 
@@ -104,16 +122,16 @@ keeper_main(void *arg)
 {
 	struct sode_conn *conn = arg;
 	struct sode_keeper *keeper = &conn->keeper;
-	long period_ms = spdk_max(spdk_min(conn->hello.lease_ms / 4, MAX_PERIOD_MS), 1);
-	struct timespec until;
 
 	pthread_mutex_lock(&keeper->lock);
 	while (!keeper->stopping && !conn->lost) {
-		clock_gettime(CLOCK_MONOTONIC, &until);
-		until.tv_nsec += period_ms * 1000000;
-		until.tv_sec += until.tv_nsec / 1000000000;
-		until.tv_nsec %= 1000000000;
-		if (pthread_cond_clockwait(&keeper->wake, &keeper->lock, CLOCK_MONOTONIC, &until)) {
+		if (is_cut_off(keeper)) {
+			reconnect_or_give_up(conn);
+			continue;
+		}
+		sode_cond_wait_ms(&keeper->wake, &keeper->lock,
+				  spdk_max(spdk_min(keeper->lease_ms / 4, MAX_PERIOD_MS), 1));
+		if (!keeper->stopping) {
 			do_round(conn);
 		}
 	}
@@ -125,21 +143,22 @@ int
 sode_keeper_start(struct sode_conn *conn)
 {
 	struct sode_keeper *keeper = &conn->keeper;
-	int rc = sode_link_open(&keeper->link, conn, SODE_GAUGE_BURST, 0);
+	int rc;
 
+	pthread_mutex_init(&keeper->lock, NULL);
+	pthread_cond_init(&keeper->wake, NULL);
+	rc = sode_keeper_join(conn, conn->session, &conn->hello);
 	for (int i = 0; i < FIRST_GREETINGS && rc == 0; i++) {
 		if ((rc = greet(conn, &conn->hello)) == 0) {
-			rc = sode_gauge_measure(&conn->gauge, &keeper->link, PATIENCE_MS);
+			rc = sode_gauge_measure(&conn->gauge, &keeper->link, SODE_PATIENCE_MS);
 		}
 	}
 	if (rc != 0) {
 		return rc;
 	}
-	for (int i = 0; i < SODE_MAX_POLICIES; i++) {
-		conn->hello.policies[i][SODE_POLICY_NAME_SIZE - 1] = '\0';
+	if (!(conn->hello.flags & SODE_HELLO_RESUMES)) {
+		conn->reconnect_ms = 0;
 	}
-	pthread_mutex_init(&keeper->lock, NULL);
-	pthread_cond_init(&keeper->wake, NULL);
 	rc = sode_thread_start(&keeper->thread, "sode_keeper", NULL, keeper_main, conn);
 	keeper->running = rc == 0;
 	return rc;
@@ -156,54 +175,8 @@ sode_keeper_stop(struct sode_conn *conn)
 		pthread_cond_signal(&keeper->wake);
 		pthread_mutex_unlock(&keeper->lock);
 		pthread_join(keeper->thread, NULL);
-		/* Shutting a controller down waits for its target, so learn if there still is one.
-		 */
+		/* Shutting a controller down waits for its target, so learn if there is one. */
 		do_round(conn);
 	}
 	sode_link_close(&keeper->link);
-}
-
-int
-sode_grant_acquire(struct sode_conn *conn, struct sode_grant *grant, bool write)
-{
-	struct sode_transfer transfer = {};
-	uint64_t epoch = 0;
-	int rc;
-
-	*grant = (struct sode_grant){.write = write};
-	arc4random_buf(&grant->mount, sizeof(grant->mount));
-	/* A grant waits for the media, so it is kept off the link that renews other leases. */
-	for (int waited_ms = 0;; waited_ms++) {
-		prepare_lease(&transfer, grant,
-			      write ? SODE_LEASE_ACQUIRE_WRITE : SODE_LEASE_ACQUIRE_READ, &epoch);
-		rc = sode_pool_transfer(conn, &transfer);
-		if (rc != -EBUSY || transfer.status != SODE_STATUS_AGAIN ||
-		    waited_ms == GRANT_WAIT_MS) {
-			break;
-		}
-		usleep(1000);
-	}
-	if (rc == 0) {
-		grant->epoch = epoch;
-		pthread_mutex_lock(&conn->keeper.lock);
-		LIST_INSERT_HEAD(&conn->keeper.grants, grant, link);
-		pthread_mutex_unlock(&conn->keeper.lock);
-	}
-	return rc;
-}
-
-void
-sode_grant_release(struct sode_conn *conn, struct sode_grant *grant)
-{
-	char message[SODE_ERROR_MAX];
-
-	if (grant->epoch == 0) {
-		return;
-	}
-	snprintf(message, sizeof(message), "%s", sode_last_error());
-	pthread_mutex_lock(&conn->keeper.lock);
-	LIST_REMOVE(grant, link);
-	update_lease(&conn->keeper, grant, SODE_LEASE_RELEASE);
-	pthread_mutex_unlock(&conn->keeper.lock);
-	sode_set_error("%s", message);
 }

@@ -3,7 +3,7 @@
 /*
  * A connection's background thread. It sleeps nearly all the time. A few times a second it renews
  * the leases, follows the bdev's placement and profile, tells the target each program's figures,
- * and checks that it is still there.
+ * and checks that it is still there. If it is not, the keeper reconnects.
  */
 
 #ifndef SODE_CLIENT_KEEPER_H
@@ -11,17 +11,10 @@
 
 #include <pthread.h>
 
-#include "client/link.h"
+#include "client/grant.h"
 
-/* A mount's lease. */
-struct sode_grant {
-	/* Random. It also scopes the ids of the mount's maps. */
-	uint64_t mount;
-	/* 0 while none is held. */
-	uint64_t epoch;
-	bool write;
-	LIST_ENTRY(sode_grant) link;
-};
+/* A target that is silent for this long is lost. */
+#define SODE_PATIENCE_MS 10000
 
 struct sode_keeper {
 	struct sode_link link;
@@ -32,6 +25,7 @@ struct sode_keeper {
 	pthread_cond_t wake;
 	bool stopping;
 	uint32_t rounds;
+	uint32_t lease_ms;
 	LIST_HEAD(, sode_grant) grants;
 };
 
@@ -39,10 +33,8 @@ struct sode_keeper {
 int sode_keeper_start(struct sode_conn *conn);
 void sode_keeper_stop(struct sode_conn *conn);
 
-/* Takes a lease, which the keeper then renews until it is released. */
-int sode_grant_acquire(struct sode_conn *conn, struct sode_grant *grant, bool write);
-
-/* Does nothing if none is held. It leaves the thread's error message alone. */
-void sode_grant_release(struct sode_conn *conn, struct sode_grant *grant);
+/* Moves the keeper's link to a session, and greets the target there. */
+int sode_keeper_join(struct sode_conn *conn, struct sode_session *session,
+		     struct sode_wire_hello *hello);
 
 #endif

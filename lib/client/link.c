@@ -5,69 +5,62 @@
 #include "client/conn.h"
 #include "client/env.h"
 #include "client/transfer.h"
+#include "spdk/likely.h"
 #include "spdk/nvme.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
-/* Holds a whole default scratch with its header. */
-#define SMALL_BUFFER (8U << 10)
+/* After a queue pair could not be made. */
+#define RETRY_MS 10
 
 /* The most that one gap between polls counts for: this process may have been the one stopped. */
 #define MAX_GAP_MS 100
 
-struct sode_buffer {
-	struct sode_link *link;
-	uint8_t *dma;
-	bool large;
-	/* The command in flight, if `transfer` is set. `data` is NULL unless bytes come back. */
-	bool is_reply;
-	struct sode_transfer *transfer;
-	uint8_t *data;
-	uint32_t skip;
-	uint32_t len;
-	SLIST_ENTRY(sode_buffer) free;
-};
+static int
+make_pair(struct sode_link *link, struct sode_session *session)
+{
+	int rc = sode_pair_create(session, link->conn->name, link->small_buffers,
+				  link->large_buffers, &link->pair);
+
+	return rc != 0 && sode_session_check_lost(session) ? 0 : rc;
+}
+
+/* It makes none while there is no session. */
+static int
+follow_conn(struct sode_link *link)
+{
+	struct sode_session *session = sode_conn_get_session(link->conn);
+	int rc = session != NULL ? make_pair(link, session) : 0;
+
+	sode_session_put(session);
+	return rc;
+}
 
 int
-sode_link_open(struct sode_link *link, struct sode_conn *conn, uint32_t small_buffers,
-	       uint32_t large_buffers)
+sode_link_open_on(struct sode_link *link, struct sode_conn *conn, struct sode_session *session,
+		  uint32_t small_buffers, uint32_t large_buffers)
 {
-	uint32_t count = small_buffers + large_buffers;
-	struct spdk_nvme_io_qpair_opts opts;
-	uint8_t *dma;
-
 	link->conn = conn;
+	link->closed = false;
+	link->small_buffers = small_buffers;
+	link->large_buffers = large_buffers;
 	arc4random_buf(&link->id, sizeof(link->id));
 	STAILQ_INIT(&link->waiting);
 	if (conn->lost) {
 		return sode_conn_fail_lost(conn);
 	}
-	link->buffers = calloc(count, sizeof(*link->buffers));
-	link->dma = dma = spdk_dma_malloc(
-		small_buffers * SMALL_BUFFER + large_buffers * SODE_LARGE_BUFFER, 4096, NULL);
-	if (link->buffers == NULL || dma == NULL) {
-		return sode_env_fail_heap("another queue pair's buffers");
+	if (session == NULL) {
+		return follow_conn(link);
 	}
-	for (; link->buffer_count < count; link->buffer_count++) {
-		struct sode_buffer *buffer = &link->buffers[link->buffer_count];
+	link->pinned = sode_session_get(session);
+	return make_pair(link, session);
+}
 
-		*buffer = (struct sode_buffer){
-			.link = link, .dma = dma, .large = link->buffer_count >= small_buffers};
-		dma += buffer->large ? SODE_LARGE_BUFFER : SMALL_BUFFER;
-		SLIST_INSERT_HEAD(&link->free[buffer->large], buffer, free);
-	}
-
-	spdk_nvme_ctrlr_get_default_io_qpair_opts(conn->ctrlr, &opts, sizeof(opts));
-	opts.io_queue_size = spdk_min(opts.io_queue_size, spdk_max(count * 2, 16));
-	opts.io_queue_requests = spdk_max(opts.io_queue_size, count * 2);
-	link->qpair = spdk_nvme_ctrlr_alloc_io_qpair(conn->ctrlr, &opts, sizeof(opts));
-	if (link->qpair == NULL) {
-		return sode_fail(-EMFILE,
-				 "%s: cannot create another queue pair: the target has no "
-				 "more, or SPDK's heap is full",
-				 conn->name);
-	}
-	return 0;
+int
+sode_link_open(struct sode_link *link, struct sode_conn *conn, uint32_t small_buffers,
+	       uint32_t large_buffers)
+{
+	return sode_link_open_on(link, conn, NULL, small_buffers, large_buffers);
 }
 
 static void
@@ -100,7 +93,7 @@ finish_command(struct sode_buffer *buffer, int status, uint32_t dword0)
 		memcpy(buffer->data, buffer->dma + buffer->skip, bytes_in_use(buffer));
 	}
 	buffer->transfer = NULL;
-	SLIST_INSERT_HEAD(&buffer->link->free[buffer->large], buffer, free);
+	SLIST_INSERT_HEAD(&buffer->pair->free[buffer->large], buffer, free);
 	drop_pending(transfer);
 }
 
@@ -130,9 +123,21 @@ status_of(const struct spdk_nvme_status *status)
 }
 
 static void
-command_completed(void *buffer, const struct spdk_nvme_cpl *cpl)
+command_completed(void *arg, const struct spdk_nvme_cpl *cpl)
 {
-	finish_command(buffer, status_of(&cpl->status), cpl->cdw0);
+	struct sode_buffer *buffer = arg;
+	int status = status_of(&cpl->status);
+
+	/* The link has left this pair. */
+	if (spdk_unlikely(buffer->transfer == NULL)) {
+		return;
+	}
+	/* A target that is dropping a session fails its last commands in any way. */
+	if (spdk_unlikely(status != 0) && cpl->status.sct != SPDK_NVME_SCT_VENDOR_SPECIFIC &&
+	    sode_session_check_lost(buffer->pair->session)) {
+		status = -ENOTCONN;
+	}
+	finish_command(buffer, status, cpl->cdw0);
 }
 
 static int
@@ -156,13 +161,13 @@ send_command(struct sode_link *link, struct sode_transfer *transfer, struct sode
 		memset(buffer->dma + command->len, 0, command->span - command->len);
 	}
 	memcpy(&cmd, &command->wire, sizeof(cmd));
-	rc = spdk_nvme_ctrlr_cmd_io_raw(conn->ctrlr, link->qpair, &cmd,
+	rc = spdk_nvme_ctrlr_cmd_io_raw(link->pair->session->ctrlr, link->qpair, &cmd,
 					command->span > 0 ? buffer->dma : NULL, command->span,
 					command_completed, buffer);
 	if (rc != 0) {
 		return rc;
 	}
-	SLIST_REMOVE_HEAD(&link->free[buffer->large], free);
+	SLIST_REMOVE_HEAD(&link->pair->free[buffer->large], free);
 	buffer->transfer = transfer;
 	buffer->is_reply = command->is_reply;
 	buffer->data = out ? NULL : command->data;
@@ -192,7 +197,7 @@ send_waiting(struct sode_link *link)
 			command->span = spdk_divide_round_up(command->span, link->conn->span_unit) *
 					link->conn->span_unit;
 		}
-		buffer = SLIST_FIRST(&link->free[command->span > SMALL_BUFFER]);
+		buffer = SLIST_FIRST(&link->pair->free[command->span > SODE_SMALL_BUFFER]);
 		/* A queue pair that refuses a command has failed, which the next poll reports. */
 		if (buffer == NULL || send_command(link, transfer, buffer) != 0) {
 			return;
@@ -237,24 +242,48 @@ sode_link_start(struct sode_link *link, struct sode_transfer *transfer)
 	send_waiting(link);
 }
 
-static int
-fail_transfers(struct sode_link *link)
+bool
+sode_link_cancel(struct sode_link *link, struct sode_transfer *transfer)
 {
-	struct spdk_nvme_qpair *qpair = link->qpair;
+	struct sode_transfer *waiting;
+
+	/* The first may have sent some of its commands. */
+	if (link->qpair != NULL && transfer == STAILQ_FIRST(&link->waiting)) {
+		return false;
+	}
+	STAILQ_FOREACH(waiting, &link->waiting, link) {
+		if (waiting == transfer) {
+			STAILQ_REMOVE(&link->waiting, transfer, sode_transfer, link);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Returns how many it failed. Their `done` may start others, which wait for the next pair. */
+static int
+drop_pair(struct sode_link *link)
+{
+	STAILQ_HEAD(, sode_transfer) failed = STAILQ_HEAD_INITIALIZER(failed);
+	struct sode_pair *pair = link->pair;
 	struct sode_transfer *transfer;
 	int count = 0;
 
+	link->pair = NULL;
 	link->qpair = NULL;
-	if (qpair != NULL) {
-		spdk_nvme_ctrlr_free_io_qpair(qpair);
-		for (uint32_t i = 0; i < link->buffer_count; i++) {
-			if (link->buffers[i].transfer != NULL) {
-				finish_command(&link->buffers[i], -ENOTCONN, 0);
+	link->has_command = false;
+	STAILQ_CONCAT(&failed, &link->waiting);
+	if (pair != NULL) {
+		for (uint32_t i = 0; i < pair->buffer_count; i++) {
+			if (pair->buffers[i].transfer != NULL) {
+				finish_command(&pair->buffers[i], -ENOTCONN, 0);
+				count++;
 			}
 		}
+		sode_pair_destroy(pair);
 	}
-	for (; (transfer = STAILQ_FIRST(&link->waiting)) != NULL; count++) {
-		STAILQ_REMOVE_HEAD(&link->waiting, link);
+	for (; (transfer = STAILQ_FIRST(&failed)) != NULL; count++) {
+		STAILQ_REMOVE_HEAD(&failed, link);
 		transfer->status = -ENOTCONN;
 		drop_pending(transfer);
 	}
@@ -264,22 +293,66 @@ fail_transfers(struct sode_link *link)
 void
 sode_link_close(struct sode_link *link)
 {
-	fail_transfers(link);
-	spdk_dma_free(link->dma);
-	free(link->buffers);
+	drop_pair(link);
+	sode_session_put(link->pinned);
+	link->pinned = NULL;
+	link->closed = true;
+}
+
+/* A step towards a queue pair that works. */
+static int
+mend(struct sode_link *link)
+{
+	int rc = -ENOTCONN;
+
+	if (link->pair != NULL) {
+		rc = sode_pair_poll_connect(link->pair);
+	} else if (link->pinned == NULL && !link->closed && !link->conn->lost) {
+		if (STAILQ_EMPTY(&link->waiting) || spdk_get_ticks() < link->retry_at) {
+			return 0;
+		}
+		rc = follow_conn(link) == 0 ? -EAGAIN : rc;
+	}
+	if (rc == 0) {
+		link->qpair = link->pair->qpair;
+		send_waiting(link);
+	} else if (rc != -EAGAIN) {
+		if (link->pinned != NULL) {
+			sode_session_lose(link->pinned);
+		}
+		link->retry_at = spdk_get_ticks() + sode_ticks_from_ms(RETRY_MS);
+		return drop_pair(link);
+	}
+	return 0;
 }
 
 int
 sode_link_poll(struct sode_link *link)
 {
-	int count = link->conn->lost ? -ENXIO : spdk_nvme_qpair_process_completions(link->qpair, 0);
+	int count;
 
-	if (count < 0) {
-		sode_conn_lose(link->conn);
-		return fail_transfers(link);
+	if (spdk_unlikely(link->qpair == NULL)) {
+		return mend(link);
+	}
+	count = link->pair->session->lost ? -ENXIO
+					  : spdk_nvme_qpair_process_completions(link->qpair, 0);
+	if (spdk_unlikely(count < 0)) {
+		sode_conn_interrupt(link->conn, link->pair->session);
+		return drop_pair(link);
 	}
 	send_waiting(link);
 	return count;
+}
+
+void
+sode_link_settle(struct sode_link *link)
+{
+	struct sode_waiter waiter = {};
+
+	while (link->pair != NULL && link->qpair == NULL) {
+		mend(link);
+		sode_waiter_pause(&waiter);
+	}
 }
 
 static void
@@ -306,13 +379,15 @@ sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t 
 			continue;
 		}
 		sode_waiter_pause(&waiter);
-		if (patience_ms > 0) {
+		if (patience_ms > 0 && link->pinned != NULL) {
 			uint64_t now = spdk_get_ticks();
 
 			waited += spdk_min(now - last, sode_ticks_from_ms(MAX_GAP_MS));
 			last = now;
 			if (waited > sode_ticks_from_ms(patience_ms)) {
-				sode_conn_lose(link->conn);
+				sode_session_lose(link->pinned);
+			} else if (waited > sode_ticks_from_ms(1)) {
+				sode_session_check_lost(link->pinned);
 			}
 		}
 	}

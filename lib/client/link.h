@@ -1,23 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * An NVMe queue pair and its DMA buffers. A transfer is a series of commands that the link sends
- * as buffers come free, copying to and from memory that need not suit DMA.
+ * A thread's way to the target. A transfer is a series of commands that the link sends as its queue
+ * pair's buffers come free, copying to and from memory that need not suit DMA.
+ *
+ * When a session is lost, its transfers fail with -ENOTCONN. Those that start later wait for the
+ * next session, until the connection gives up.
  */
 
 #ifndef SODE_CLIENT_LINK_H
 #define SODE_CLIENT_LINK_H
 
+#include "client/pair.h"
 #include "resubmit/cursor.h"
 #include "resubmit/wire.h"
 #include "spdk/queue.h"
 #include "util/counter.h"
 
-#define SODE_LARGE_BUFFER (128U << 10)
-
 struct sode_conn;
 struct sode_link;
-struct sode_buffer;
 
 struct sode_command {
 	struct sode_wire_cmd wire;
@@ -58,7 +59,8 @@ struct sode_transfer {
 /* Belongs to one thread at a time. */
 struct sode_link {
 	struct sode_conn *conn;
-	/* NULL once the connection is lost. */
+	struct sode_pair *pair;
+	/* The pair's, once it has connected. */
 	struct spdk_nvme_qpair *qpair;
 	/* Scopes this link's tags on the device. */
 	uint64_t id;
@@ -70,26 +72,36 @@ struct sode_link {
 	bool has_command;
 	bool has_more;
 
-	/* Free buffers: small ones, then large ones. */
-	SLIST_HEAD(, sode_buffer) free[2];
-	struct sode_buffer *buffers;
-	uint32_t buffer_count;
-	void *dma;
+	/* For the next pair, and when to try for one. */
+	uint32_t small_buffers;
+	uint32_t large_buffers;
+	uint64_t retry_at;
+	/* The one session that it uses, if it does not follow the connection. */
+	struct sode_session *pinned;
+	bool closed;
 
 	_Atomic uint64_t commands;
 	_Atomic uint64_t bytes_sent;
 	_Atomic uint64_t bytes_received;
 };
 
-/* Call sode_link_close() even if this fails. */
+/* Neither waits for the target. Call sode_link_close() even if they fail. */
 int sode_link_open(struct sode_link *link, struct sode_conn *conn, uint32_t small_buffers,
 		   uint32_t large_buffers);
+int sode_link_open_on(struct sode_link *link, struct sode_conn *conn, struct sode_session *session,
+		      uint32_t small_buffers, uint32_t large_buffers);
+
+/* Waits until the queue pair has connected, so that the first transfer need not. */
+void sode_link_settle(struct sode_link *link);
 
 /* Fails every transfer that is under way. A link that is all zeros is allowed. */
 void sode_link_close(struct sode_link *link);
 
 /* `done` runs inside a later sode_link_poll(), and may start transfers. */
 void sode_link_start(struct sode_link *link, struct sode_transfer *transfer);
+
+/* Takes back a transfer that has sent nothing yet, without calling `done`. Returns if it could. */
+bool sode_link_cancel(struct sode_link *link, struct sode_transfer *transfer);
 
 /* Returns how many commands completed. */
 int sode_link_poll(struct sode_link *link);
@@ -98,7 +110,7 @@ int sode_link_poll(struct sode_link *link);
 void sode_link_begin(struct sode_link *link, struct sode_transfer *transfer);
 
 /*
- * With a non-zero `patience_ms`, a target that takes longer is given up for lost. Returns what
+ * A pinned link loses its session if that takes more than a non-zero `patience_ms`. Returns what
  * sode_transfer_error() does.
  */
 int sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms);

@@ -33,17 +33,25 @@ disk_io(struct sode_disk *disk, enum sode_opcode opcode, void *buf, uint64_t len
 	struct sode_volume *volume = volume_of(disk);
 	struct sode_wire_cmd wire = {
 		.opcode = opcode,
-		.mount = volume->grant.mount,
 		.epoch = volume->grant.epoch,
 		.offset = address,
 	};
 	struct sode_transfer transfer;
+	int rc;
 
 	if (len == 0 && opcode != SODE_OP_FLUSH) {
 		return 0;
 	}
-	sode_transfer_range(&transfer, &wire, buf, len);
-	return sode_pool_transfer(volume->conn, &transfer);
+	if ((rc = sode_grant_check(volume->conn, &volume->grant)) != 0) {
+		return rc;
+	}
+	if (opcode == SODE_OP_READ) {
+		sode_transfer_range(&transfer, &wire, buf, len);
+		rc = sode_pool_transfer(volume->conn, &transfer);
+	} else {
+		rc = sode_journal_apply(&volume->grant.journal, volume->conn, wire, buf, len);
+	}
+	return sode_grant_check(volume->conn, &volume->grant) ?: rc;
 }
 
 static int
@@ -305,7 +313,8 @@ sode_open(struct sode_volume *volume, const char *name, uint32_t flags, struct s
 		return rc;
 	}
 	file->source = sode_inode_map_source(file->inode);
-	file->scope = volume->grant.mount;
+	file->grant = &volume->grant;
+	file->scope = volume->grant.id;
 	file->epoch = volume->grant.epoch;
 	*_file = file;
 	return 0;

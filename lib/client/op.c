@@ -72,8 +72,19 @@ complete(struct sode_op *op, int status)
 void
 sode_op_abandon(struct sode_op *op)
 {
-	op->abandoned = true;
-	report(op, sode_op_describe(op, &(struct sode_failure){.cause = SODE_CAUSE_DEADLINE}));
+	struct sode_link *link = &op->queue->link;
+	struct sode_session *session = sode_conn_get_session(link->conn);
+	struct sode_failure deadline = {.cause = SODE_CAUSE_DEADLINE};
+	int rc =
+		session != NULL ? sode_op_describe(op, &deadline) : sode_conn_fail_lost(link->conn);
+
+	sode_session_put(session);
+	if (sode_link_cancel(link, &op->transfer)) {
+		complete(op, rc);
+	} else {
+		op->abandoned = true;
+		report(op, rc);
+	}
 }
 
 /* A first try makes do with any map that covers its first read. */
@@ -109,22 +120,33 @@ sode_op_start(struct sode_op *op)
 }
 
 static void
-restart(struct sode_op *op)
+start_again(struct sode_op *op)
 {
-	op->request.retries++;
-	sode_tally_add(sode_op_tally(op), SODE_FIGURE_RETRIES, 1);
 	discard_trail(op);
 	drop_attempt(op);
 	sode_op_start(op);
 }
 
-/* If a file has given up blocks since its map was taken, what was read may be anyone's. */
+static void
+restart(struct sode_op *op)
+{
+	op->request.retries++;
+	sode_tally_add(sode_op_tally(op), SODE_FIGURE_RETRIES, 1);
+	start_again(op);
+}
+
+/* If a file has lost blocks or its lease since its map was taken, what was read may be anyone's. */
 static bool
 restart_if_stale(struct sode_op *op)
 {
 	for (uint32_t i = 0; i < op->map_count; i++) {
 		const struct sode_file *file = op->request.files[i];
+		int rc = sode_grant_check(file->conn, file->grant);
 
+		if (rc != 0) {
+			complete(op, rc);
+			return true;
+		}
 		if (sode_map_source_holds(file->source, op->chain.maps[i])) {
 			continue;
 		}
@@ -163,6 +185,11 @@ static void
 fail(struct sode_op *op, const struct sode_failure *failure)
 {
 	if (restart_if_stale(op)) {
+		return;
+	}
+	/* A device that was paused dates a new chain from before the pause. */
+	if (failure->cause == SODE_CAUSE_DEADLINE && spdk_get_ticks() < op->deadline) {
+		start_again(op);
 		return;
 	}
 	if (has_outgrown_map(op, failure) && op->request.retries < SODE_MAX_RETRIES) {
@@ -350,6 +377,12 @@ heal(struct sode_op *op)
 	case SODE_STATUS_EXPIRED:
 		sode_remote_run(op);
 		return true;
+	case -ENOTCONN:
+		if (op->queue->conn->lost) {
+			return false;
+		}
+		start_again(op);
+		return true;
 	default:
 		return false;
 	}
@@ -406,6 +439,8 @@ sode_op_transfer(struct sode_op *op, enum sode_op_state state)
 {
 	op->state = state;
 	op->request.round_trips++;
+	/* A wait for a queue pair says nothing about the device. */
+	op->sent_at = op->queue->link.qpair != NULL ? op->sent_at : 0;
 	op->transfer.done = transfer_done;
 	sode_link_start(&op->queue->link, &op->transfer);
 }

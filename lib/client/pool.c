@@ -3,8 +3,10 @@
 #include "client/pool.h"
 
 #include "client/conn.h"
+#include "client/env.h"
 #include "client/queue.h"
 #include "client/reactor.h"
+#include "client/transfer.h"
 
 void
 sode_pool_init(struct sode_pool *pool)
@@ -27,7 +29,7 @@ sode_pool_fini(struct sode_pool *pool)
 }
 
 int
-sode_pool_borrow(struct sode_conn *conn, struct sode_queue **queue)
+sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience, struct sode_queue **queue)
 {
 	struct sode_pool *pool = &conn->pool;
 	int rc = 0;
@@ -43,6 +45,10 @@ sode_pool_borrow(struct sode_conn *conn, struct sode_queue **queue)
 		}
 	}
 	while (SLIST_EMPTY(&pool->idle)) {
+		if (patience != NULL && sode_patience_is_spent(patience)) {
+			pthread_mutex_unlock(&pool->lock);
+			return -ETIMEDOUT;
+		}
 		sode_reactor_wait(&pool->returned, &pool->lock);
 	}
 	*queue = SLIST_FIRST(&pool->idle);
@@ -62,15 +68,42 @@ sode_pool_return(struct sode_conn *conn, struct sode_queue *queue)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-int
-sode_pool_transfer(struct sode_conn *conn, struct sode_transfer *transfer)
+void
+sode_pool_poll_idle(struct sode_pool *pool)
 {
 	struct sode_queue *queue;
-	int rc = sode_pool_borrow(conn, &queue);
 
-	if (rc == 0) {
-		rc = sode_link_run(&queue->link, transfer, 0);
-		sode_pool_return(conn, queue);
+	pthread_mutex_lock(&pool->lock);
+	SLIST_FOREACH(queue, &pool->idle, pool_link)
+	{
+		sode_link_poll(&queue->link);
 	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+int
+sode_pool_transfer_message(struct sode_conn *conn, struct sode_transfer *transfer,
+			   const void *message, uint32_t len)
+{
+	struct sode_patience patience = {.ms = conn->reconnect_ms};
+	const struct sode_transfer prepared = *transfer;
+	struct sode_queue *queue;
+	bool again;
+	int rc = sode_pool_borrow(conn, NULL, &queue);
+
+	if (rc != 0) {
+		return rc;
+	}
+	do {
+		*transfer = prepared;
+		if (message != NULL) {
+			sode_transfer_add_message(transfer, &queue->link, message, len);
+		}
+		rc = sode_link_run(&queue->link, transfer, 0);
+		again = rc == -ENOTCONN
+				? !conn->lost
+				: message != NULL && transfer->status == SODE_STATUS_EXPIRED;
+	} while (again && !sode_patience_is_spent(&patience));
+	sode_pool_return(conn, queue);
 	return rc;
 }

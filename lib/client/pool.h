@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include "client/env.h"
 #include "client/link.h"
 
 /* Leaves most of the heap, and of the target's queue pairs, to the application's own queues. */
@@ -24,10 +25,22 @@ struct sode_pool {
 void sode_pool_init(struct sode_pool *pool);
 void sode_pool_fini(struct sode_pool *pool);
 
-int sode_pool_borrow(struct sode_conn *conn, struct sode_queue **queue);
+/* If it waits for longer than `patience`, which may be NULL, it returns -ETIMEDOUT alone. */
+int sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience,
+		     struct sode_queue **queue);
 void sode_pool_return(struct sode_conn *conn, struct sode_queue *queue);
 
-/* sode_link_run() on a borrowed queue. */
-int sode_pool_transfer(struct sode_conn *conn, struct sode_transfer *transfer);
+/* Lets the idle queues leave a session that is lost. */
+void sode_pool_poll_idle(struct sode_pool *pool);
+
+/* sode_link_run() on a borrowed queue. If the session is lost, it starts again on the next. */
+int sode_pool_transfer_message(struct sode_conn *conn, struct sode_transfer *transfer,
+			       const void *message, uint32_t len);
+
+static inline int
+sode_pool_transfer(struct sode_conn *conn, struct sode_transfer *transfer)
+{
+	return sode_pool_transfer_message(conn, transfer, NULL, 0);
+}
 
 #endif

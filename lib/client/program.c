@@ -2,7 +2,6 @@
 
 #include "client/conn.h"
 #include "client/handles.h"
-#include "client/queue.h"
 #include "client/sized.h"
 #include "client/stats.h"
 #include "client/transfer.h"
@@ -24,12 +23,10 @@ fail_at(const struct sode_program *program, int rc, uint32_t insn, const char *t
 }
 
 void
-sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_link *link,
-			    const void *bytecode, size_t len, struct sode_wire_verdict *verdict)
+sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_wire_verdict *verdict)
 {
 	sode_transfer_command(transfer, &(struct sode_wire_cmd){.opcode = SODE_OP_LOAD_PROGRAM},
 			      verdict, sizeof(*verdict));
-	sode_transfer_add_message(transfer, link, bytecode, (uint32_t)len);
 }
 
 int
@@ -49,15 +46,10 @@ upload(struct sode_program *program, const void *bytecode, size_t len)
 {
 	struct sode_wire_verdict verdict = {};
 	struct sode_transfer transfer;
-	struct sode_queue *queue;
-	int rc = sode_pool_borrow(program->conn, &queue);
+	int rc;
 
-	if (rc != 0) {
-		return rc;
-	}
-	sode_program_prepare_upload(&transfer, &queue->link, bytecode, len, &verdict);
-	rc = sode_link_run(&queue->link, &transfer, 0);
-	sode_pool_return(program->conn, queue);
+	sode_program_prepare_upload(&transfer, &verdict);
+	rc = sode_pool_transfer_message(program->conn, &transfer, bytecode, (uint32_t)len);
 	return rc != 0 ? rc : sode_program_check_verdict(program, &verdict);
 }
 

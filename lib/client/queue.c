@@ -224,6 +224,7 @@ start_poller(struct sode_queue *queue, const struct sode_queue_opts *opts)
 	bool own_core = opts->flags & SODE_QUEUE_OWN_CORE;
 	int rc;
 
+	sode_link_settle(&queue->link);
 	if (own_core) {
 		size_t size = spdk_align32pow2(opts->depth + 1);
 

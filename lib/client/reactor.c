@@ -5,6 +5,9 @@
 #include "spdk/cpuset.h"
 #include "spdk/env.h"
 #include "util/error.h"
+#include "util/thread.h"
+
+#define MAX_WAIT_MS 20
 
 static struct reactor {
 	pthread_mutex_t lock;
@@ -85,7 +88,7 @@ void
 sode_reactor_wait(pthread_cond_t *cond, pthread_mutex_t *lock)
 {
 	if (callers_reactor() == NULL) {
-		pthread_cond_wait(cond, lock);
+		sode_cond_wait_ms(cond, lock, MAX_WAIT_MS);
 		return;
 	}
 	pthread_mutex_unlock(lock);

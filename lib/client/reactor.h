@@ -33,7 +33,8 @@ void sode_reactor_pause(void);
 /* Takes a lock whose holder may be waiting for a thread on the caller's reactor. */
 void sode_reactor_lock(pthread_mutex_t *lock);
 
-/* pthread_cond_wait(), likewise. On a reactor it returns without waiting for the signal. */
+/* pthread_cond_wait(), likewise. It waits for the signal only briefly, and on a reactor not at all.
+ */
 void sode_reactor_wait(pthread_cond_t *cond, pthread_mutex_t *lock);
 
 #endif

@@ -136,8 +136,8 @@ sode_remote_load_program(struct sode_op *op)
 
 	/* Copied, since the user may free the program once the op has been abandoned. */
 	memcpy(op->message, bytecode, len);
-	sode_program_prepare_upload(&op->transfer, &op->queue->link, op->message, len,
-				    (struct sode_wire_verdict *)op->message);
+	sode_program_prepare_upload(&op->transfer, (struct sode_wire_verdict *)op->message);
+	sode_transfer_add_message(&op->transfer, &op->queue->link, op->message, (uint32_t)len);
 	sode_op_transfer(op, SODE_OP_STATE_LOADING_PROGRAM);
 }
 

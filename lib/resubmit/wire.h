@@ -60,6 +60,16 @@ enum sode_lease_action {
 	SODE_LEASE_RENEW_READ,
 	SODE_LEASE_RENEW_WRITE,
 	SODE_LEASE_RELEASE,
+	/* On a new connection. A reader's `length` is the count of resumptions that it got. */
+	SODE_LEASE_RESUME_READ,
+	SODE_LEASE_RESUME_WRITE,
+};
+
+/* The reply to SODE_OP_LEASE. */
+struct sode_wire_lease {
+	uint64_t epoch;
+	uint32_t resumptions;
+	uint32_t reserved;
 };
 
 /* What SODE_OP_RUN_INLINE has in place of an offset. The first field has the lowest bits. */
@@ -115,6 +125,7 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 
 #define SODE_HELLO_CAN_FLUSH (1U << 0)
 #define SODE_HELLO_EMULATED (1U << 1)
+#define SODE_HELLO_RESUMES (1U << 2)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {

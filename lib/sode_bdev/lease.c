@@ -20,6 +20,8 @@ struct record {
 	uint64_t epoch;
 	/* CRC-32C of the fields above. */
 	uint32_t crc;
+	/* How many restarted targets the epoch's writer has come back to. */
+	uint32_t resumptions;
 };
 
 struct sode_lease_holder {
@@ -115,25 +117,28 @@ lease_of(struct sode_io *io)
 	return &io->channel->device->lease;
 }
 
+static bool
+is_for_writing(const struct sode_wire_cmd *cmd)
+{
+	return cmd->action == SODE_LEASE_ACQUIRE_WRITE || cmd->action == SODE_LEASE_RESUME_WRITE;
+}
+
 static void
-end_grant(struct sode_io *io, bool success)
+end_grant(struct sode_io *io, enum sode_status status)
 {
 	struct sode_lease *lease = lease_of(io);
-	enum sode_status status = SODE_STATUS_MEDIA;
-	uint64_t epoch = lease->epoch;
+	struct sode_wire_lease reply = {.epoch = lease->epoch, .resumptions = lease->resumptions};
 
 	pthread_mutex_lock(&lease->lock);
-	if (success) {
-		status = hold(lease, io->cmd.mount);
-	}
-	if (status == SODE_STATUS_OK && io->cmd.action == SODE_LEASE_ACQUIRE_WRITE) {
-		lease->writer = io->cmd.mount;
+	if (status == SODE_STATUS_OK && (status = hold(lease, io->cmd.mount)) == SODE_STATUS_OK) {
+		lease->writer = lease->heir = is_for_writing(&io->cmd) ? io->cmd.mount : 0;
+		lease->has_granted = true;
 	}
 	lease->granting = false;
 	pthread_mutex_unlock(&lease->lock);
 
 	if (status == SODE_STATUS_OK) {
-		sode_io_reply(io, &epoch, sizeof(epoch));
+		sode_io_reply(io, &reply, sizeof(reply));
 	} else {
 		sode_io_finish(io, status, 0);
 	}
@@ -155,7 +160,8 @@ record_io(struct sode_io *io, enum spdk_bdev_io_type type,
 static void
 record_flushed(struct sode_base_op *op, bool success)
 {
-	end_grant(SPDK_CONTAINEROF(op, struct sode_io, op), success);
+	end_grant(SPDK_CONTAINEROF(op, struct sode_io, op),
+		  success ? SODE_STATUS_OK : SODE_STATUS_MEDIA);
 }
 
 static void
@@ -166,7 +172,7 @@ record_written(struct sode_base_op *op, bool success)
 	if (success) {
 		record_io(io, SPDK_BDEV_IO_TYPE_FLUSH, record_flushed);
 	} else {
-		end_grant(io, false);
+		end_grant(io, SODE_STATUS_MEDIA);
 	}
 }
 
@@ -177,35 +183,81 @@ record_crc(const struct record *record)
 }
 
 static void
+write_record(struct sode_io *io)
+{
+	struct sode_lease *lease = lease_of(io);
+	struct record *record = lease->record.iov_base;
+
+	memset(record, 0, RECORD_SIZE);
+	record->magic = RECORD_MAGIC;
+	record->epoch = lease->epoch;
+	record->crc = record_crc(record);
+	record->resumptions = lease->resumptions;
+	record_io(io, SPDK_BDEV_IO_TYPE_WRITE, record_written);
+}
+
+static void
+acquire(struct sode_io *io, uint64_t epoch)
+{
+	struct sode_lease *lease = lease_of(io);
+
+	/* With no record to go on from, a random start matches no earlier volume's epoch. */
+	if (epoch == 0) {
+		epoch = ((uint64_t)arc4random() << 24) + 1;
+	}
+	if (is_for_writing(&io->cmd)) {
+		lease->epoch = epoch + 1;
+		lease->resumptions = 0;
+		write_record(io);
+	} else {
+		lease->epoch = epoch;
+		end_grant(io, SODE_STATUS_OK);
+	}
+}
+
+/*
+ * Only the epoch's writer can have changed the volume. A reader may have been let in while that
+ * writer's lease had lapsed, which a restart forgets. So the first of them to come back wins, and a
+ * writer that does leaves a mark for the reader.
+ */
+static void
+resume(struct sode_io *io, uint64_t epoch)
+{
+	struct sode_lease *lease = lease_of(io);
+	bool write = is_for_writing(&io->cmd);
+
+	if (epoch == 0 || io->cmd.epoch != epoch ||
+	    (!write && io->cmd.length != lease->resumptions)) {
+		end_grant(io, SODE_STATUS_FENCED);
+		return;
+	}
+	lease->epoch = epoch;
+	if (write && !lease->has_granted) {
+		lease->resumptions++;
+		write_record(io);
+	} else {
+		end_grant(io, SODE_STATUS_OK);
+	}
+}
+
+static void
 record_read(struct sode_base_op *op, bool success)
 {
 	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
 	struct sode_lease *lease = lease_of(io);
-	struct record *record = lease->record.iov_base;
+	const struct record *record = lease->record.iov_base;
 	uint64_t epoch = lease->epoch;
 
 	if (!success) {
-		end_grant(io, false);
+		end_grant(io, SODE_STATUS_MEDIA);
 		return;
 	}
-	if (record->magic == RECORD_MAGIC && record->crc == record_crc(record)) {
-		epoch = spdk_max(epoch, record->epoch);
-	} else if (epoch == 0) {
-		/* With no record to go on from, a random start matches no earlier volume's epoch.
-		 */
-		epoch = ((uint64_t)arc4random() << 24) + 1;
+	if (record->magic == RECORD_MAGIC && record->crc == record_crc(record) &&
+	    record->epoch >= epoch) {
+		epoch = record->epoch;
+		lease->resumptions = record->resumptions;
 	}
-	if (io->cmd.action == SODE_LEASE_ACQUIRE_READ) {
-		lease->epoch = epoch;
-		end_grant(io, true);
-		return;
-	}
-	lease->epoch = epoch + 1;
-	memset(record, 0, RECORD_SIZE);
-	record->magic = RECORD_MAGIC;
-	record->epoch = epoch + 1;
-	record->crc = record_crc(record);
-	record_io(io, SPDK_BDEV_IO_TYPE_WRITE, record_written);
+	(io->cmd.action <= SODE_LEASE_ACQUIRE_WRITE ? acquire : resume)(io, epoch);
 }
 
 static void
@@ -219,22 +271,14 @@ drain_old_writer(void *io)
 }
 
 static enum sode_status
-begin_grant(struct sode_io *io, uint32_t *wait_ms)
+admit_new(struct sode_lease *lease, const struct sode_wire_cmd *cmd, uint32_t *wait_ms)
 {
-	const struct sode_base *base = &io->channel->device->base;
-	struct sode_lease *lease = lease_of(io);
-	bool write = io->cmd.action == SODE_LEASE_ACQUIRE_WRITE;
 	struct sode_lease_holder *holder;
 	uint64_t now = now_ms();
 
-	if (RECORD_SIZE % base->block_size != 0 || base->capacity < RECORD_ADDRESS + RECORD_SIZE) {
-		return SODE_STATUS_MALFORMED;
-	}
-	if (write && !spdk_bdev_io_type_supported(base->bdev, SPDK_BDEV_IO_TYPE_WRITE)) {
-		return SODE_STATUS_READ_ONLY;
-	}
-	drop_holders(lease, 0, now);
-	if (!LIST_EMPTY(&lease->holders) && (write || lease->writer != 0)) {
+	/* The mount may be asking again because the answer was lost. */
+	drop_holders(lease, cmd->mount, now);
+	if (!LIST_EMPTY(&lease->holders) && (is_for_writing(cmd) || lease->writer != 0)) {
 		LIST_FOREACH(holder, &lease->holders, link) {
 			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads LIST_REMOVE. */
 			*wait_ms = spdk_max(*wait_ms, (uint32_t)(holder->expires - now));
@@ -242,9 +286,45 @@ begin_grant(struct sode_io *io, uint32_t *wait_ms)
 		return lease->writer != 0 ? SODE_STATUS_HELD_BY_WRITER
 					  : SODE_STATUS_HELD_BY_READERS;
 	}
-	lease->writer = 0;
-	lease->granting = true;
+	lease->heir = 0;
 	return SODE_STATUS_OK;
+}
+
+/* A writer's name rises with each connection, so a request that was overtaken is refused. */
+static enum sode_status
+admit_returning(struct sode_lease *lease, const struct sode_wire_cmd *cmd)
+{
+	bool write = is_for_writing(cmd);
+
+	if (lease->has_granted && (!sode_lease_is_current(lease, cmd->epoch) ||
+				   write != (lease->heir != 0) || cmd->mount < lease->heir)) {
+		return SODE_STATUS_FENCED;
+	}
+	drop_holders(lease, lease->heir, 0);
+	return SODE_STATUS_OK;
+}
+
+static enum sode_status
+begin_grant(struct sode_io *io, uint32_t *wait_ms)
+{
+	const struct sode_base *base = &io->channel->device->base;
+	struct sode_lease *lease = lease_of(io);
+	enum sode_status status;
+
+	if (RECORD_SIZE % base->block_size != 0 || base->capacity < RECORD_ADDRESS + RECORD_SIZE) {
+		return SODE_STATUS_MALFORMED;
+	}
+	if (is_for_writing(&io->cmd) &&
+	    !spdk_bdev_io_type_supported(base->bdev, SPDK_BDEV_IO_TYPE_WRITE)) {
+		return SODE_STATUS_READ_ONLY;
+	}
+	status = io->cmd.action <= SODE_LEASE_ACQUIRE_WRITE ? admit_new(lease, &io->cmd, wait_ms)
+							    : admit_returning(lease, &io->cmd);
+	if (status == SODE_STATUS_OK) {
+		lease->writer = 0;
+		lease->granting = true;
+	}
+	return status;
 }
 
 /* A lease that has run out can still be renewed, as long as no conflicting mount has come since. */
@@ -264,7 +344,7 @@ release(struct sode_lease *lease, uint64_t mount)
 {
 	drop_holders(lease, mount, 0);
 	if (lease->writer == mount) {
-		lease->writer = 0;
+		lease->writer = lease->heir = 0;
 	}
 	return SODE_STATUS_OK;
 }
@@ -273,25 +353,26 @@ void
 sode_lease_command(struct sode_io *io)
 {
 	struct sode_lease *lease = lease_of(io);
-	bool acquire = io->cmd.action <= SODE_LEASE_ACQUIRE_WRITE;
+	bool grants =
+		io->cmd.action <= SODE_LEASE_ACQUIRE_WRITE || io->cmd.action > SODE_LEASE_RELEASE;
 	enum sode_status status;
 	uint32_t wait_ms = 0;
 
 	pthread_mutex_lock(&lease->lock);
-	if (io->cmd.mount == 0 || io->cmd.action > SODE_LEASE_RELEASE) {
+	if (io->cmd.mount == 0 || io->cmd.action > SODE_LEASE_RESUME_WRITE) {
 		status = SODE_STATUS_MALFORMED;
 	} else if (io->cmd.action == SODE_LEASE_RELEASE) {
 		status = release(lease, io->cmd.mount);
 	} else if (lease->granting) {
 		status = SODE_STATUS_AGAIN;
 	} else {
-		status = acquire ? begin_grant(io, &wait_ms) : renew(lease, &io->cmd);
+		status = grants ? begin_grant(io, &wait_ms) : renew(lease, &io->cmd);
 	}
 	pthread_mutex_unlock(&lease->lock);
 
 	if (status != SODE_STATUS_OK) {
 		sode_io_finish(io, status, wait_ms);
-	} else if (acquire) {
+	} else if (grants) {
 		drain_old_writer(io);
 	} else {
 		sode_io_reply(io, &io->cmd.epoch, sizeof(io->cmd.epoch));

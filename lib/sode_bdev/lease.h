@@ -24,9 +24,14 @@ struct sode_lease {
 	uint32_t duration_ms;
 	pthread_mutex_t lock;
 	LIST_HEAD(, sode_lease_holder) holders;
-	/* Set while one mount is being granted. It then has the record to itself. */
+	/* Whether any mount has been granted or resumed since the target started. */
+	bool has_granted;
+	/* The writer, also while it is resuming. 0 once it has left or been displaced. */
+	uint64_t heir;
+	/* Set while one mount is being granted. It then has what follows to itself. */
 	bool granting;
 	struct iovec record;
+	uint32_t resumptions;
 };
 
 /* Call sode_lease_fini() even if this fails. */

@@ -31,3 +31,15 @@ sode_thread_start(pthread_t *thread, const char *name, const cpu_set_t *cpus, vo
 	pthread_setname_np(*thread, name);
 	return 0;
 }
+
+void
+sode_cond_wait_ms(pthread_cond_t *cond, pthread_mutex_t *lock, uint32_t ms)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_nsec += (long)ms * 1000000;
+	until.tv_sec += until.tv_nsec / 1000000000;
+	until.tv_nsec %= 1000000000;
+	pthread_cond_clockwait(cond, lock, CLOCK_MONOTONIC, &until);
+}

@@ -48,6 +48,7 @@ struct __attribute__((packed)) lease_record {
 	char magic[8];
 	uint64_t epoch;
 	uint32_t crc;
+	uint32_t resumptions;
 };
 
 struct seal {

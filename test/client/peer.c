@@ -15,16 +15,36 @@
 #define LARGE_QUEUES 32
 #define LARGE_DEPTH 4
 
+static struct sode_connect_opts g_opts = {.size = sizeof(g_opts)};
 static struct sode_conn *g_conn;
 static struct sode_volume *g_volume;
 static struct walk_world g_world = {.file_count = 1};
 /* The answer's text, if it is not the library's message. */
 static char g_text[4096];
 
+/* How long the next connection tries to reconnect, in milliseconds. */
+static int
+do_patience(const char *ms)
+{
+	g_opts.reconnect_ms = strtoul(ms, NULL, 10);
+	g_opts.flags = g_opts.reconnect_ms == 0 ? SODE_CONNECT_ONCE : 0;
+	return 0;
+}
+
 static int
 do_connect(const char *target)
 {
-	return sode_connect(target, NULL, &g_conn);
+	return sode_connect(target, &g_opts, &g_conn);
+}
+
+static int
+do_reconnects(const char *unused)
+{
+	struct sode_conn_info info = {.size = sizeof(info)};
+	int rc = sode_conn_get_info(g_conn, &info);
+
+	snprintf(g_text, sizeof(g_text), "%" PRIu64, info.reconnects);
+	return rc;
 }
 
 static int
@@ -62,14 +82,21 @@ do_open(const char *seed)
 	return g_world.files[0] ? 0 : sode_open(g_volume, "walk", SODE_OPEN_CREATE, g_world.files);
 }
 
-/* Durably fills the file with this seed's bytes. */
+/* Fills the file with this seed's bytes. */
 static int
-do_write(const char *seed)
+do_overwrite(const char *seed)
 {
 	ssize_t rc = do_open(seed);
 
 	rc = rc ?: sode_pwrite(g_world.files[0], g_world.bytes[0], WALK_FILE_SIZE, 0);
-	return rc < 0 ? rc : sode_sync(g_world.files[0]);
+	return rc < 0 ? rc : 0;
+}
+
+/* The same, durably. */
+static int
+do_write(const char *seed)
+{
+	return do_overwrite(seed) ?: sode_sync(g_world.files[0]);
 }
 
 static int
@@ -249,10 +276,21 @@ obey(const char *name, const char *argument)
 		const char *name;
 		int (*run)(const char *argument);
 	} commands[] = {
-		{"connect", do_connect}, {"format", do_format},	    {"mount", do_mount},
-		{"unmount", do_unmount}, {"open", do_open},	    {"write", do_write},
-		{"delete", do_delete},	 {"truncate", do_truncate}, {"chain", do_chain},
-		{"load", do_load},	 {"largest", do_largest},   {"describe", do_describe},
+		{"connect", do_connect},
+		{"format", do_format},
+		{"mount", do_mount},
+		{"unmount", do_unmount},
+		{"open", do_open},
+		{"write", do_write},
+		{"delete", do_delete},
+		{"truncate", do_truncate},
+		{"chain", do_chain},
+		{"load", do_load},
+		{"largest", do_largest},
+		{"describe", do_describe},
+		{"patience", do_patience},
+		{"overwrite", do_overwrite},
+		{"reconnects", do_reconnects},
 	};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {

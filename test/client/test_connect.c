@@ -75,7 +75,7 @@ killing_the_target_fails_every_chain_and_later_call(void **state)
 	struct sode_queue *queue;
 	char byte;
 
-	world_setup(state);
+	world_start(&(struct rig_opts){.reconnect_ms = 50});
 	queue = queue_create(0);
 	for (size_t i = 0; i < SPDK_COUNTOF(requests); i++) {
 		requests[i] = script_request(&script, g_world.files, g_placements[i / 2]);
@@ -92,7 +92,7 @@ killing_the_target_fails_every_chain_and_later_call(void **state)
 		assert_non_null(strstr(outcome->message, "target"));
 	}
 
-	assert_fails(sode_run(&requests[0]), -ENOTCONN, "target");
+	assert_fails(sode_run(&requests[0]), -ENOTCONN, "Reconnecting failed for 50 ms");
 	assert_fails(sode_pread(g_world.files[0], &byte, 1, 0), -ENOTCONN, "target");
 	assert_fails(sode_pwrite(g_world.files[0], "x", 1, 0), -ENOTCONN, "target");
 	assert_fails(sode_queue_create(g_rig.conn, NULL, &queue), -ENOTCONN, "target");

@@ -274,7 +274,7 @@ a_reactor_that_waits_for_a_queue_pair_still_serves_the_other(void **state)
 	struct sode_queue *borrowed[SODE_POOL_QUEUES];
 
 	for (size_t i = 0; i < SODE_POOL_QUEUES; i++) {
-		assert_ok(sode_pool_borrow(g_rig.conn, &borrowed[i]));
+		assert_ok(sode_pool_borrow(g_rig.conn, NULL, &borrowed[i]));
 	}
 	hold_first_reactor(read_a_byte);
 	on_thread(g_threads[1], walk_on_the_other_reactor);

@@ -102,12 +102,38 @@ any_number_may_be_at_an_extreme(void **state)
 	}
 }
 
+static void
+a_write_from_a_lost_session_is_refused(void **state)
+{
+	const struct sode_grant *grant = g_world.files[0]->grant;
+	struct sode_wire_cmd late = {
+		.opcode = SODE_OP_ZERO,
+		.mount = grant->journal.mount,
+		.epoch = grant->epoch,
+		.offset = g_rig.conn->capacity - 4096,
+	};
+	struct sode_session *session = sode_conn_get_session(g_rig.conn);
+	struct sode_transfer transfer;
+
+	sode_transfer_range(&transfer, &late, NULL, 4096);
+	assert_ok(sode_pool_transfer(g_rig.conn, &transfer));
+	sode_conn_interrupt(g_rig.conn, session);
+	sode_session_put(session);
+	assert_ok(sode_sync(g_world.files[0]));
+
+	sode_transfer_range(&transfer, &late, NULL, 4096);
+	assert_fails(sode_pool_transfer(g_rig.conn, &transfer), -ENOLCK, "lease");
+	assert_int_equal(sode_pwrite(g_world.files[0], g_world.bytes[0], 1, 0), 1);
+	check_walk(&g_world, walk_simple_shape(0), "device");
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_chain_at_the_last_possible_hop_passes_its_limit),
 		cmocka_unit_test(any_number_may_be_at_an_extreme),
+		cmocka_unit_test(a_write_from_a_lost_session_is_refused),
 	};
 
 	return rig_run("wire", tests, setup, teardown) != 0;

@@ -15,8 +15,9 @@ CPUS = sorted(os.sched_getaffinity(0))
 
 
 def under_load(target, address, start_peer):
-    peer = start_peer().populate(address)
-    peer.send("load", ENDLESS)
+    peer = start_peer()
+    peer.do("patience", 100)
+    peer.populate(address).send("load", ENDLESS)
     wait_until(lambda: target.stats()["chains"] > 200, "chains to run")
     return peer
 

@@ -79,7 +79,9 @@ def test_deleting_the_bdev_ends_the_chains_that_it_holds(target, transport, star
 
 
 def test_stopping_the_target_does_not_wait_for_the_model(target, transport, start_peer):
-    peer = start_peer().populate(getattr(target, transport))
+    peer = start_peer()
+    peer.do("patience", 0)
+    peer.populate(getattr(target, transport))
     target.call("bdev_sode_set_profile", name="Sode0", profile=GLACIAL)
     chains = target.stats()["chains"]
     peer.send("load", ENDLESS)

@@ -92,6 +92,8 @@ rig_start(const struct rig_opts *opts)
 {
 	char *bdevs = bdevs_config(opts), cpumask[32];
 	const char *exports[] = {opts->base == RIG_PLAIN ? "Base" : "Sode0", NULL};
+	struct sode_connect_opts connect_opts = {.size = sizeof(connect_opts),
+						 .reconnect_ms = opts->reconnect_ms};
 	struct sode_child_opts child_opts = {
 		.program = beside_executable(opts->program ?: "../../bin/sode_tgt"),
 		.bdevs = bdevs,
@@ -108,7 +110,7 @@ rig_start(const struct rig_opts *opts)
 	if (opts->base == RIG_PLAIN) {
 		return;
 	}
-	assert_ok(sode_connect(rig_target(0), NULL, &g_rig.conn));
+	assert_ok(sode_connect(rig_target(0), &connect_opts, &g_rig.conn));
 	if (!opts->blank) {
 		rig_format();
 	}

@@ -47,6 +47,8 @@ struct rig_opts {
 	bool two_reactors;
 	/* A target beside the test's executable, in place of sode_tgt. */
 	const char *program;
+	/* For sode_connect(). */
+	uint32_t reconnect_ms;
 	/* Connect, but neither format nor mount. */
 	bool blank;
 };
