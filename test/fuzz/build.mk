@@ -30,19 +30,18 @@ fuzz-tools:
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh fuzz
 
 $(FUZZ_BINS): $(FUZZ)/%: $(FUZZ)/obj/test/fuzz/%.o \
-		$(call fuzzed,test/fuzz/fuzz.c lib/util/error.c) | fuzz-tools
+		$(call fuzzed,test/fuzz/fuzz.c test/fuzz/large_blocks.c lib/util/error.c) | fuzz-tools
 	$(call step,LINK)
 	$(Q)$(CLANG) --driver-mode=g++ $(FUZZ_SANITIZE) -fsanitize=fuzzer -Wl,-z,noexecstack -o $@ \
-		$^ $(FUZZ_LIBS)
+		-Wl,--wrap=calloc,--wrap=free $^ $(FUZZ_LIBS)
 
 FUZZ_STORES := $(addprefix $(FUZZ)/,kv_fuzz page_fuzz rocksdb_fuzz wiredtiger_fuzz)
 FUZZ_CHAINS := $(FUZZ_STORES) $(addprefix $(FUZZ)/,request_fuzz reply_fuzz)
 FUZZ_PROGRAMS := $(FUZZ_CHAINS) $(addprefix $(FUZZ)/,object_fuzz printf_fuzz rewriter_fuzz prover_fuzz)
 
 $(FUZZ_PROGRAMS): $(PROVER).o $(UBPF_OBJ) \
-	$(call fuzzed,lib/program/*.c test/fuzz/large_blocks.c test/unit/program/support.c)
-$(FUZZ_PROGRAMS): private FUZZ_LIBS += $(PROGRAM_LIBS) -lcmocka -lcrypto \
-	-Wl,--wrap=calloc,--wrap=free,--wrap=sode_prove_once
+	$(call fuzzed,lib/program/*.c test/unit/program/support.c)
+$(FUZZ_PROGRAMS): private FUZZ_LIBS += $(PROGRAM_LIBS) -lcmocka -lcrypto -Wl,--wrap=sode_prove_once
 $(filter-out %/prover_fuzz,$(FUZZ_PROGRAMS)): $(call fuzzed,test/fuzz/no_proof.c)
 $(FUZZ)/rewriter_fuzz $(FUZZ)/prover_fuzz: \
 	$(call fuzzed,test/fuzz/programs.c $(addprefix test/unit/program/,generate.c interpret.c))

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The loader, the rewriter and uBPF each calloc() megabytes, and touch a few pages of them. ASan
- * would spend most of a run poisoning the rest. So large blocks come from here, by the linker's
- * --wrap. Each ends at a page that faults, and UBSan still checks the arrays inside it.
+ * The loader, the rewriter, uBPF and a mount each calloc() large blocks, which ASan would spend
+ * most of a run mapping and poisoning. So they come from here, by the linker's --wrap. Each ends
+ * at a page that faults, and UBSan still checks the arrays inside it.
  */
 
+#include <sanitizer/lsan_interface.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -14,6 +15,8 @@
 #define PAGE 4096UL
 #define SMALLEST (64UL << 10)
 #define LARGEST (8UL << 20)
+/* Up to here, clearing a block costs less than faulting its pages in again. */
+#define LARGEST_KEPT (256UL << 10)
 #define BLOCKS 24
 /* Each block's first page is the guard of the block before. */
 #define STRIDE (PAGE + LARGEST)
@@ -53,8 +56,12 @@ __wrap_calloc(size_t count, size_t size)
 	}
 	for (size_t i = 0; i < BLOCKS; i++) {
 		if (g_sizes[i] == 0) {
+			uint8_t *block = g_region + (i + 1) * STRIDE - roundup(total, 8);
+
 			g_sizes[i] = roundup(total, 8);
-			return g_region + (i + 1) * STRIDE - g_sizes[i];
+			/* What it points to has not leaked. */
+			__lsan_register_root_region(block, g_sizes[i]);
+			return block;
 		}
 	}
 	fuzz_fail("no large block has leaked", __FILE__, __LINE__);
@@ -64,13 +71,20 @@ void
 __wrap_free(void *block)
 {
 	size_t index = ((uintptr_t)block - (uintptr_t)g_region) / STRIDE, span;
+	uint8_t *start;
 
 	if (g_region == NULL || index >= BLOCKS) {
 		__real_free(block);
 		return;
 	}
 	FUZZ_CHECK(g_sizes[index] != 0);
+	__lsan_unregister_root_region(block, g_sizes[index]);
 	span = roundup(g_sizes[index], PAGE);
-	FUZZ_CHECK(madvise(g_region + (index + 1) * STRIDE - span, span, MADV_DONTNEED) == 0);
+	start = g_region + (index + 1) * STRIDE - span;
+	if (span <= LARGEST_KEPT) {
+		memset(start, 0, span);
+	} else {
+		FUZZ_CHECK(madvise(start, span, MADV_DONTNEED) == 0);
+	}
 	g_sizes[index] = 0;
 }
