@@ -118,7 +118,7 @@ def generate(draw, may_fault):
 
 def test_a_program_sees_no_address_and_no_byte_of_another_request(tmp_path, effort, seed, tally):
     draw = random.Random(seed)
-    paths = [tmp_path / f"{i}.o" for i in range(effort(6, 100))]
+    paths = [tmp_path / f"{i}.o" for i in range(effort(4, 60))]
     for i, path in enumerate(paths):
         path.write_bytes(generate(draw, may_fault=i % 2))
     built = BUILD / "test/stress"

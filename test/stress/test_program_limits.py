@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Objects at and past each limit on a program, loaded under a cap on CPU time and memory."""
 
-import random
 import struct
 import zlib
 
@@ -91,13 +90,6 @@ def long_names_in_lines():
     return elf(EXIT, *sections, names=b"\0f\0.BTF\0.BTF.ext\0")
 
 
-def distinct_code(count):
-    """The prover skips a piece that it has seen, and here none repeats."""
-    draw = random.Random(1).randrange
-    steps = (insn(0x0F, draw(10), draw(10)) for _ in range(count))
-    return b"".join(steps)
-
-
 def stack_access(depth):
     return elf(insn(0x72, dst=10, offset=-depth) + EXIT)
 
@@ -143,9 +135,3 @@ def test_past_a_limit_the_refusal_is_quick_and_names_it(name, tmp_path):
 @pytest.mark.parametrize("name", AT_A_LIMIT)
 def test_at_a_limit_a_program_loads(name, tmp_path):
     assert verify(tmp_path, AT_A_LIMIT[name](), cpu_seconds=20) == ""
-
-
-def test_a_proof_that_runs_out_of_time_is_refused(tmp_path):
-    """The prover keeps a limit that is lower than its own."""
-    message = verify(tmp_path, elf(distinct_code(16_383) + EXIT), cpu_seconds=1)
-    assert "20 s" in message

@@ -131,7 +131,8 @@ ask(struct sode_request *request, struct script_step *step, const char *what, ui
 int
 main(int argc, char **argv)
 {
-	struct sode_init_opts init = {.size = sizeof(init), .heap_mib = argc > 3 ? strtoul(argv[3], NULL, 10) : 0};
+	struct sode_init_opts init = {.size = sizeof(init),
+				      .heap_mib = argc > 3 ? strtoul(argv[3], NULL, 10) : 0};
 	char placement[16], what[16], amount[16];
 	struct sode_program *program;
 
