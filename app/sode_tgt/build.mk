@@ -15,5 +15,8 @@ TGT_LIBS := $(EXTENSION_EXPORTS) $(VFIO_WRAPS) \
 	-Wl,--wrap=io_uring_submit,--wrap=rte_free,--wrap=spdk_key_get_key,--wrap=spdk_thread_poll \
 	$(SPDK_TARGET_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)
 
+# For refusal.c.
+TGT_LIBS += -Wl,--wrap=spdk_rpc_get_method_state_mask,--wrap=spdk_jsonrpc_client_get_response
+
 $(BUILD)/bin/sode_tgt: $(TGT_OBJS)
 	$(call link,$(TGT_LIBS))

@@ -152,6 +152,12 @@ sode_config_text(struct sode_config *config)
 	return json_object_to_json_string(config->root);
 }
 
+struct json_object *
+sode_config_calls(const struct sode_config *config)
+{
+	return config->calls;
+}
+
 uint64_t
 sode_config_ram_mib(const struct sode_config *config)
 {

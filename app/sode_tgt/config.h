@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct json_object;
 struct sode_config;
 
 /* Reads and checks the file. A failure sets the thread's message. */
@@ -18,6 +19,9 @@ void sode_config_free(struct sode_config *config);
 
 /* The JSON for SPDK. */
 const char *sode_config_text(struct sode_config *config);
+
+/* An array of every subsystem's calls. */
+struct json_object *sode_config_calls(const struct sode_config *config);
 
 /* The memory that its RAM disks take. */
 uint64_t sode_config_ram_mib(const struct sode_config *config);

@@ -2,6 +2,7 @@
 
 #include "app/sode_tgt/door.h"
 
+#include "spdk/rpc.h"
 #include "spdk/util.h"
 #include "util/error.h"
 #include "util/spdk/secret.h"
@@ -77,6 +78,19 @@ check_key(struct json_object *paths, struct json_object *host, const char *param
 	return rc;
 }
 
+/* SPDK skips an unknown method under a subsystem that it lacks, which could leave a guard out. */
+static int
+check_method(const char *method)
+{
+	uint32_t states;
+
+	if ((strcasestr(method, "sode") != NULL || strcasestr(method, "nvmf") != NULL) &&
+	    spdk_rpc_get_method_state_mask(method, &states) != 0) {
+		return sode_fail(-EINVAL, "there is no method '%.80s'", method);
+	}
+	return 0;
+}
+
 static int
 check_call(struct json_object *paths, struct json_object *call)
 {
@@ -91,7 +105,8 @@ check_call(struct json_object *paths, struct json_object *call)
 			return rc;
 		}
 	}
-	if ((rc = check_key(paths, host, "dhchap_key", SODE_SECRET_DHCHAP)) != 0 ||
+	if ((rc = check_method(text_of(call, "method"))) != 0 ||
+	    (rc = check_key(paths, host, "dhchap_key", SODE_SECRET_DHCHAP)) != 0 ||
 	    (rc = check_key(paths, host, "dhchap_ctrlr_key", SODE_SECRET_DHCHAP)) != 0) {
 		return rc;
 	}

@@ -4,6 +4,7 @@
 
 #include "app/sode_tgt/config.h"
 #include "app/sode_tgt/heap.h"
+#include "app/sode_tgt/refusal.h"
 #include "app/sode_tgt/rest.h"
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/keys.h"
@@ -146,6 +147,7 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 		    (rc = sode_config_prepare_endpoints(*config)) != 0) {
 			return rc;
 		}
+		sode_refusal_watch(sode_config_calls(*config));
 		opts->json_config_file = NULL;
 		opts->json_data = (void *)sode_config_text(*config);
 		opts->json_data_size = strlen(opts->json_data);
@@ -155,7 +157,7 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 	}
 	rc = spdk_app_start(opts, started, NULL);
 	spdk_app_fini();
-	return rc != 0 ? sode_fail(rc, "stopped after the error above") : 0;
+	return rc != 0 ? sode_refusal_explain(rc, path) : 0;
 }
 
 int

@@ -89,6 +89,14 @@ def test_a_spoilt_key_file_is_explained_on_each_side(make_target, start_peer, tm
         ('"psk": "tls"', '"psk": "host"', "holds a DH-HMAC-CHAP key, not a TLS key"),
         ('"psk": "tls"', '"psk": "KEY"', "config.json:1: a key is in the config"),
         ("false", 'false,\n"allow_any_host": true', ':2: "allow_any_host" is given twice'),
+        (": 512", ": NaN", "config.json:1: JSON has no NaN"),
+        (": 512", ': "512"', "from call 1 of bdev_malloc_create"),
+        ('"name": "target"', '"name": null', "from call 2 of keyring_file_add_key"),
+        (
+            '"nvmf", "config": [{"method": "nvmf_set_',
+            '"NVMf", "config": [{"method": "nvmf_',
+            "no method",
+        ),
         ('"config"', '"configs"', "subsystem 1 must have just"),
         ('"params"', '"param"', "call 1 of subsystem 1 must have just"),
         ('"keyring"', "\u201ckeyring\u201d", "config.json:1: not valid JSON"),
@@ -97,7 +105,7 @@ def test_a_spoilt_key_file_is_explained_on_each_side(make_target, start_peer, tm
 def test_a_slip_in_a_config_stops_the_target(make_target, tmp_path, old, new, cause):
     key = make_keys(tmp_path / "keys")["tls_psk"].read_text().strip()
     target = make_target(secure_config(tmp_path / "keys"))
-    text = target.config_path.read_text()
+    text = target.config_path.read_text().replace("1048576", "16384")
     target.config_path.write_text(text.replace(old, new.replace("KEY", key), 1))
     log = refusal(target)
     assert cause in log and secret_of(key) not in log

@@ -27,9 +27,9 @@ skip(const char *at)
 	return *at == '/' ? strchrnul(at, '\n') : at + 1;
 }
 
-/* json-c keeps the last of two members with one name, and cannot be asked to object. */
+/* json-c takes NaN and the last of two members with one name, and cannot be asked to object. */
 static int
-check_names(const char *path, const char *text)
+check_text(const char *path, const char *text)
 {
 	struct json_object *seen[JSON_TOKENER_DEFAULT_DEPTH + 1] = {};
 	const char *quoted = text, *next;
@@ -41,6 +41,9 @@ check_names(const char *path, const char *text)
 		if (*at == '"' || *at == '\'') {
 			quoted = at + 1;
 			len = (int)(next - at) - 2;
+		} else if (strncasecmp(at, "nan", 3) == 0 || strncasecmp(at, "infinity", 8) == 0) {
+			rc = sode_fail(-EINVAL, "%s:%zu: JSON has no NaN or Infinity", path,
+				       sode_text_line(text, at - text));
 		} else if (*at == '{' && depth < JSON_TOKENER_DEFAULT_DEPTH) {
 			seen[++depth] = json_object_new_object();
 		} else if (*at == '}' && depth > 0) {
@@ -82,5 +85,5 @@ sode_json_file_parse(const char *path, const char *text, size_t len, struct json
 	json_tokener_free(tokener);
 	return problem != NULL ? sode_fail(-EINVAL, "%s:%zu: not valid JSON in UTF-8: %s", path,
 					   sode_text_line(text, end), problem)
-			       : check_names(path, text);
+			       : check_text(path, text);
 }
