@@ -53,6 +53,7 @@ static const struct {
 	[OPT_TRACE] = {"trace", NULL, "show each hop's reads, time and changes to the scratch", 0,
 		       0},
 	[OPT_PADDED] = {"padded", NULL, "allow 4 KiB of data, and not just the bytes read", 0, 0},
+	[OPT_HASH] = {"hash", NULL, "print only the hash, for a target's allowed_programs", 0, 0},
 	[OPT_EXTENSION] = {"extension", "LIB", "add a library's helpers and policies (repeatable)",
 			   0, 0},
 	[OPT_CLUSTER_SIZE] = {"cluster-size", "N",

@@ -22,6 +22,20 @@ load_program(struct cli_session *session, const struct cli_args *args)
 	return cli_check(rc);
 }
 
+static int
+print_verdict(const struct sode_program *program, const struct cli_args *args)
+{
+	char hash[SODE_PROGRAM_HASH_SIZE];
+	int rc = sode_program_get_hash(program, hash);
+
+	if (args->text[OPT_HASH] == NULL) {
+		printf("%s: ok\n", args->operands[0]);
+	} else if (rc == 0) {
+		puts(hash);
+	}
+	return cli_check(rc);
+}
+
 int
 cli_verify(const struct cli_args *args)
 {
@@ -29,7 +43,7 @@ cli_verify(const struct cli_args *args)
 	int status = args->text[OPT_TARGET] ? cli_connect(&session, args) : 0;
 
 	if (status == 0 && (status = load_program(&session, args)) == 0) {
-		printf("%s: ok\n", args->operands[0]);
+		status = print_verdict(session.program, args);
 	}
 	return cli_close(&session, status);
 }

@@ -15,7 +15,7 @@
 
 static const struct cli_command g_commands[] = {
 	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1,
-	 OPT(ENTRY) | OPT(EXTENSION), 0},
+	 OPT(ENTRY) | OPT(EXTENSION) | OPT(HASH), 0},
 	{"chain", "PROG.o FILE", "Run a chain of reads", cli_chain, 2, 2, CHAIN_OPTIONS, 0},
 	/* Another executable runs this one. */
 	{"native", "PROG.c FILE", CLI_NATIVE_SUMMARY, NULL, 2, INT_MAX, CLI_NATIVE_OPTIONS, 0},

@@ -11,7 +11,7 @@ TGT_OBJS := $(call objects,app/sode_tgt) $(MEMORY_OBJ) $(BDEV_OBJS) $(FILE_BDEV_
 	$(SECURITY_OBJS) $(JSON_OBJS) $(TSC_OBJ)
 VFIO_WRAPS := $(addprefix -Xlinker --wrap=,munmap vfu_run_ctx vfu_device_quiesced vfu_attach_ctx \
 	vfu_destroy_ctx)
-TGT_LIBS := $(EXTENSION_EXPORTS) $(VFIO_WRAPS) \
+TGT_LIBS := $(EXTENSION_EXPORTS) $(VFIO_WRAPS) -Wl,--wrap=spdk_nvmf_subsystem_pause \
 	-Wl,--wrap=io_uring_submit,--wrap=rte_free,--wrap=spdk_key_get_key,--wrap=spdk_thread_poll \
 	$(SPDK_TARGET_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)
 

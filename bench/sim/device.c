@@ -194,6 +194,8 @@ begin_chain(struct sim_client *client)
 	client->host->reactor->slots_used++;
 	client->io.slot = slot;
 	client->io.channel = slot->channel = &client->host->reactor->channel;
+	/* The hosts are the threads of one process, and so one client. */
+	slot->client = &slot->channel->clients.table[0];
 	slot->io = &client->io;
 	slot->program = &client->sim->program;
 	slot->policy = client->sim->setup.policy;

@@ -358,6 +358,17 @@ int sode_program_load(struct sode_conn *conn, const void *object, size_t len,
 int sode_program_load_file(struct sode_conn *conn, const char *path,
 			   const struct sode_program_opts *opts, struct sode_program **program);
 
+/** The bytes of a program's hash as text, with its NUL. */
+#define SODE_PROGRAM_HASH_SIZE 65
+
+/**
+ * Get the hash by which a target's `allowed_programs` names the program: the SHA-256 of its linked
+ * code and data, in hex. Names and debug information are no part of it.
+ *
+ * \return 0 or -EINVAL.
+ */
+int sode_program_get_hash(const struct sode_program *program, char hash[SODE_PROGRAM_HASH_SIZE]);
+
 /** Free a program. */
 void sode_program_free(struct sode_program *program);
 
@@ -468,7 +479,8 @@ struct sode_request {
  * - -ELOOP: the chain passed its hop limit.
  * - -ETIMEDOUT: it passed its deadline.
  * - -ESTALE: a file was truncated during each of several tries.
- * - -ENOSYS: the placement is "device" or "host", and that side lacks a helper of the program.
+ * - -ENOSYS: the placement is "device" or "host", and that side lacks a helper of the program or
+ *   does not allow it.
  * - -E2BIG: the request passes a limit, or a file has too many extents for "device".
  */
 int sode_run(struct sode_request *request);

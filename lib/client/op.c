@@ -424,6 +424,11 @@ transfer_done(struct sode_transfer *transfer)
 		rc = sode_program_check_verdict(op->request.program, (const void *)op->message);
 		if (rc == 0) {
 			sode_remote_run(op);
+		} else if (rc == -ENOSYS && op->queue->conn->policies[op->policy] !=
+						    sode_policy_at(SODE_POLICY_DEVICE)) {
+			/* The target's operator has withdrawn the program since it was loaded. */
+			op->needs_host = true;
+			place_hop(op);
 		} else {
 			complete(op, rc);
 		}

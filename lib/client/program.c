@@ -5,12 +5,15 @@
 #include "client/sized.h"
 #include "client/stats.h"
 #include "client/transfer.h"
+#include "resubmit/digest.h"
 #include "spdk/stdinc.h"
 #include "spdk/string.h"
 #include "util/error.h"
 
 /* Until a program's replies have been seen, ask for what fits in a link's small buffer. */
 #define FIRST_BLOCKS_HINT (7U << 10)
+
+#define MAX_UPLOADS 4
 
 static int
 fail_at(const struct sode_program *program, int rc, uint32_t insn, const char *text,
@@ -48,8 +51,14 @@ upload(struct sode_program *program, const void *bytecode, size_t len)
 	struct sode_transfer transfer;
 	int rc;
 
-	sode_program_prepare_upload(&transfer, &verdict);
-	rc = sode_pool_transfer_message(program->conn, &transfer, bytecode, (uint32_t)len);
+	/* A busy target gives up on a proof that has waited long, or that holds up a pause. */
+	for (int tries = 1;; tries++) {
+		sode_program_prepare_upload(&transfer, &verdict);
+		rc = sode_pool_transfer_message(program->conn, &transfer, bytecode, (uint32_t)len);
+		if (transfer.status != SODE_STATUS_EXPIRED || tries == MAX_UPLOADS) {
+			break;
+		}
+	}
 	return rc != 0 ? rc : sode_program_check_verdict(program, &verdict);
 }
 
@@ -170,6 +179,22 @@ sode_program_load_file(struct sode_conn *conn, const char *path,
 		fclose(file);
 	}
 	return rc;
+}
+
+int
+sode_program_get_hash(const struct sode_program *program, char hash[SODE_PROGRAM_HASH_SIZE])
+{
+	uint8_t digest[SODE_DIGEST_SIZE];
+	const void *bytecode;
+	size_t len;
+
+	if (program == NULL || hash == NULL) {
+		return sode_fail_null();
+	}
+	bytecode = sode_object_bytecode(program->object, &len);
+	sode_wire_program_id(bytecode, len, digest);
+	sode_digest_text(digest, hash);
+	return 0;
 }
 
 void

@@ -91,11 +91,8 @@ keep_to_sole_side(const struct sode_conn *conn, struct sode_request *request, in
 	const char *other = on_host ? "device" : "host";
 
 	if (strcmp(conn->hello.policies[policy], other) == 0) {
-		return sode_fail(
-			-ENOSYS,
-			"%s, so the placement '%s' cannot run it: register the helper there, "
-			"or use 'auto'",
-			request->program->lack, other);
+		return sode_fail(-ENOSYS, "%s, so the placement '%s' cannot run it: use 'auto'",
+				 request->program->lack, other);
 	}
 	request->placement = on_host ? "host" : "device";
 	return sode_conn_find_policy(conn, request->placement);

@@ -300,6 +300,18 @@ sode_chain_step(struct sode_chain *chain)
 	return ctx->done != 0 ? SODE_STEP_DONE : plan_from_context(chain, ctx);
 }
 
+void
+sode_chain_take_back(struct sode_chain *chain, const uint8_t *copy)
+{
+	memcpy(chain->arena + SODE_CONTEXT_SIZE, copy + SODE_CONTEXT_SIZE,
+	       sode_chain_arena_size(chain) - SODE_CONTEXT_SIZE);
+	chain->hop--;
+	for (uint32_t i = 0; chain->spec.trail_size > 0 && i < chain->read_count; i++) {
+		chain->trail -= SODE_TRAIL_ENTRY_SIZE(chain->reads[i].length);
+		chain->trail_len -= SODE_TRAIL_ENTRY_SIZE(chain->reads[i].length);
+	}
+}
+
 enum sode_step
 sode_chain_run_hop(struct sode_chain *chain, uint8_t *copy)
 {

@@ -146,6 +146,9 @@ void sode_chain_run_job(struct sode_chain *chain, uint32_t job, uint8_t *copy);
  */
 enum sode_step sode_chain_step(struct sode_chain *chain);
 
+/* Undoes a step in which the program failed, given a sode_chain_fork() from just before it. */
+void sode_chain_take_back(struct sode_chain *chain, const uint8_t *copy);
+
 /* The jobs in turn, and then the step. */
 enum sode_step sode_chain_run_hop(struct sode_chain *chain, uint8_t *copy);
 

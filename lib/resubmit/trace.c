@@ -60,16 +60,32 @@ sode_tracer_note_reads(const struct sode_chain *chain, uint64_t ns)
 }
 
 void
+sode_tracer_drop_tasks(const struct sode_chain *chain, uint32_t first)
+{
+	for (uint32_t job = first; job <= chain->spec.job_count; job++) {
+		struct sode_traced_task *task = &chain->tracer->tasks[job];
+
+		task->ran = false;
+		task->console.len = 0;
+		task->console.truncated = false;
+	}
+}
+
+void
+sode_tracer_drop_hop(const struct sode_chain *chain)
+{
+	if (wants_all(chain)) {
+		chain->tracer->len -= chain->read_count * sizeof(struct sode_record);
+	}
+}
+
+void
 sode_tracer_begin_hop(const struct sode_chain *chain)
 {
 	struct sode_tracer *tracer = chain->tracer;
 
 	tracer->hop = chain->hop;
-	for (uint32_t job = 0; job <= chain->spec.job_count; job++) {
-		tracer->tasks[job].ran = false;
-		tracer->tasks[job].console.len = 0;
-		tracer->tasks[job].console.truncated = false;
-	}
+	sode_tracer_drop_tasks(chain, 0);
 	if (wants_all(chain)) {
 		memcpy(tracer->old_scratch, sode_chain_scratch(chain), chain->spec.scratch_size);
 	}

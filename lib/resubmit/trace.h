@@ -55,6 +55,10 @@ void sode_tracer_note_reads(const struct sode_chain *chain, uint64_t ns);
 void sode_tracer_begin_hop(const struct sode_chain *chain);
 void sode_tracer_end_hop(const struct sode_chain *chain);
 
+/* For a hop that has begun: forgets its tasks from `first` on, or all of it with its reads. */
+void sode_tracer_drop_tasks(const struct sode_chain *chain, uint32_t first);
+void sode_tracer_drop_hop(const struct sode_chain *chain);
+
 /* sode_code_run(), for the task `job` of a chain that has a tracer. */
 void sode_tracer_run(const struct sode_chain *chain, uint32_t job, uint8_t *arena,
 		     struct sode_outcome *outcome);

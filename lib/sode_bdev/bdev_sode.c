@@ -2,7 +2,7 @@
 
 /* The module, and the life of each device. */
 
-#include "sode_bdev/device.h"
+#include "sode_bdev/hop.h"
 #include "sode_bdev/tracepoints.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -13,6 +13,12 @@
 
 #define MAX_PROGRAM_BYTES (8U << 20)
 #define MAX_MAP_BYTES (64U << 20)
+
+/* Each client has one proof at a time, and this many clients can have one at once. */
+#define COMPILER_THREADS 4
+
+/* The slowest code, all divisions or cache misses, spends this in well under a millisecond. */
+#define DEFAULT_REACTOR_FUEL (1U << 17)
 
 static TAILQ_HEAD(, sode_device) g_devices = TAILQ_HEAD_INITIALIZER(g_devices);
 
@@ -49,6 +55,8 @@ free_device(struct sode_device *device)
 	sode_processors_stop(device);
 	sode_wall_fini(&device->wall);
 	sode_worker_destroy(device->compiler);
+	sode_runner_stop(device);
+	sode_allowed_fini(&device->allowed);
 	sode_cache_fini(&device->programs);
 	sode_cache_fini(&device->maps);
 	sode_stats_fini(&device->stats);
@@ -131,6 +139,8 @@ write_params(struct sode_device *device, const char *key, struct spdk_json_write
 	spdk_json_write_named_uint32(w, "lease_ms", device->lease.duration_ms);
 	spdk_json_write_named_uint32(w, "max_programs", device->programs.max_count);
 	spdk_json_write_named_uint32(w, "max_maps", device->maps.max_count);
+	spdk_json_write_named_uint32(w, "reactor_fuel", device->reactor_fuel);
+	sode_allowed_write(&device->allowed, w);
 	if (device->emulator.generation != 0) {
 		spdk_json_write_name(w, "profile");
 		sode_profile_write(&device->emulator.model.profile, w);
@@ -238,6 +248,7 @@ check_opts(const struct sode_bdev_opts *opts)
 				 "a SODE bdev needs polling reactors, not interrupt mode");
 	}
 	if ((rc = check_range("lease_ms", opts->lease_ms, 100, 3600000)) != 0 ||
+	    (rc = check_range("reactor_fuel", opts->reactor_fuel, 1024, SODE_MAX_FUEL)) != 0 ||
 	    (rc = check_range("max_programs", opts->max_programs, 1, 1024)) != 0) {
 		return rc;
 	}
@@ -304,6 +315,8 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	device->tpoint_owner = spdk_trace_register_owner(SODE_TPOINT_OWNER, opts->name);
 	sode_cache_init(&device->programs, opts->max_programs, MAX_PROGRAM_BYTES);
 	sode_cache_init(&device->maps, opts->max_maps, MAX_MAP_BYTES);
+	sode_allowed_init(&device->allowed);
+	device->reactor_fuel = opts->reactor_fuel;
 	device->bdev.name = strdup(opts->name);
 	if (sode_lease_init(&device->lease, opts->lease_ms) != 0 || device->bdev.name == NULL) {
 		return sode_fail_nomem();
@@ -311,9 +324,12 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	if ((rc = check_opts(opts)) != 0 ||
 	    (rc = set_policy(device, opts->placement ? opts->placement : "auto")) != 0 ||
 	    (rc = set_profile(device, opts->profile)) != 0 ||
+	    (rc = sode_load_allow(device, opts->allowed_programs)) != 0 ||
 	    (rc = sode_wall_init(&device->wall, opts->protection_keys)) != 0 ||
 	    (opts->cpumask != NULL && (rc = sode_processors_start(device, opts->cpumask)) != 0) ||
-	    (rc = sode_worker_create("sode_compiler", &device->compiler)) != 0) {
+	    (rc = sode_runner_start(device)) != 0 ||
+	    (rc = sode_worker_create_shared("sode_compiler", COMPILER_THREADS, 1,
+					    &device->compiler)) != 0) {
 		return rc;
 	}
 	return sode_base_open(&device->base, opts->base_bdev_name, &g_module, on_base_event,
@@ -323,7 +339,10 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 void
 sode_bdev_opts_init(struct sode_bdev_opts *opts)
 {
-	*opts = (struct sode_bdev_opts){.lease_ms = 5000, .max_programs = 64, .max_maps = 4096};
+	*opts = (struct sode_bdev_opts){.lease_ms = 5000,
+					.max_programs = 64,
+					.max_maps = 4096,
+					.reactor_fuel = DEFAULT_REACTOR_FUEL};
 }
 
 static void
@@ -450,6 +469,14 @@ sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile)
 	struct sode_device *device = find_device(name);
 
 	return device != NULL ? set_profile(device, profile) : -ENODEV;
+}
+
+int
+sode_bdev_set_allowed_programs(const char *name, const struct spdk_json_val *allowed)
+{
+	struct sode_device *device = find_device(name);
+
+	return device != NULL ? sode_load_allow(device, allowed) : -ENODEV;
 }
 
 void

@@ -29,6 +29,10 @@ struct sode_bdev_opts {
 	uint32_t lease_ms;
 	uint32_t max_programs;
 	uint32_t max_maps;
+	/* The most fuel that a hop spends on a reactor. A longer one runs on another thread. */
+	uint32_t reactor_fuel;
+	/* "all", "none", or hashes in a string or an array of strings. NULL is "all". */
+	const struct spdk_json_val *allowed_programs;
 };
 
 /* Sets the defaults. */
@@ -49,6 +53,9 @@ int sode_bdev_set_placement(const char *name, const char *placement);
 
 /* NULL ends the emulation. A failure leaves the running profile as it was. */
 int sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile);
+
+/* Chains of a program that is no longer allowed end their stay. A failure changes nothing. */
+int sode_bdev_set_allowed_programs(const char *name, const struct spdk_json_val *allowed);
 
 /* Ends every bdev's emulation. Call it before stopping SPDK, which waits for held commands. */
 void sode_bdev_drop_profiles(void);

@@ -13,6 +13,11 @@
 
 #define PROFILE_PARAM {"profile", offsetof(struct sode_bdev_opts, profile), keep_json, true}
 
+/* Null is kept too, to be refused: it must not lift a restriction. */
+#define ALLOWED_PARAM(is_optional)                                                                 \
+	{"allowed_programs", offsetof(struct sode_bdev_opts, allowed_programs), keep_any_json,     \
+	 is_optional}
+
 #define DECODE(params, decoders, opts)                                                             \
 	(sode_bdev_opts_init(opts), sode_rpc_decode(params, decoders, SPDK_COUNTOF(decoders), opts))
 
@@ -20,6 +25,13 @@ static int
 keep_json(const struct spdk_json_val *json, void *out)
 {
 	*(const struct spdk_json_val **)out = json->type != SPDK_JSON_VAL_NULL ? json : NULL;
+	return 0;
+}
+
+static int
+keep_any_json(const struct spdk_json_val *json, void *out)
+{
+	*(const struct spdk_json_val **)out = json;
 	return 0;
 }
 
@@ -59,11 +71,12 @@ static void
 rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)
 {
 	static const struct spdk_json_object_decoder decoders[] = {
-		PARAM(name, string, false),	PARAM(base_bdev_name, string, false),
-		PARAM(uuid, uuid, true),	PARAM(cpumask, string, true),
-		PARAM(placement, string, true), PARAM(protection_keys, string, true),
-		PARAM(lease_ms, uint32, true),	PARAM(max_programs, uint32, true),
-		PARAM(max_maps, uint32, true),	PROFILE_PARAM,
+		PARAM(name, string, false),	   PARAM(base_bdev_name, string, false),
+		PARAM(uuid, uuid, true),	   PARAM(cpumask, string, true),
+		PARAM(placement, string, true),	   PARAM(protection_keys, string, true),
+		PARAM(lease_ms, uint32, true),	   PARAM(max_programs, uint32, true),
+		PARAM(max_maps, uint32, true),	   PROFILE_PARAM,
+		PARAM(reactor_fuel, uint32, true), ALLOWED_PARAM(true),
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;
@@ -133,6 +146,25 @@ rpc_bdev_sode_set_profile(struct spdk_jsonrpc_request *request, const struct spd
 	free_opts(&opts);
 }
 SPDK_RPC_REGISTER("bdev_sode_set_profile", rpc_bdev_sode_set_profile, SPDK_RPC_RUNTIME)
+
+static void
+rpc_bdev_sode_set_allowed_programs(struct spdk_jsonrpc_request *request,
+				   const struct spdk_json_val *params)
+{
+	static const struct spdk_json_object_decoder decoders[] = {
+		PARAM(name, string, false),
+		ALLOWED_PARAM(false),
+	};
+	struct sode_bdev_opts opts;
+	int rc = DECODE(params, decoders, &opts);
+
+	sode_rpc_respond(
+		request,
+		rc != 0 ? rc : sode_bdev_set_allowed_programs(opts.name, opts.allowed_programs));
+	free_opts(&opts);
+}
+SPDK_RPC_REGISTER("bdev_sode_set_allowed_programs", rpc_bdev_sode_set_allowed_programs,
+		  SPDK_RPC_RUNTIME)
 
 static void
 rpc_bdev_sode_get_stats(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)

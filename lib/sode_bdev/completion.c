@@ -19,6 +19,9 @@ complete(struct sode_io *io)
 						  success ? SPDK_NVME_SCT_GENERIC
 							  : SPDK_NVME_SCT_VENDOR_SPECIFIC,
 						  io->status);
+	} else if (io->status == SODE_STATUS_REMOVED) {
+		spdk_bdev_io_complete_nvme_status(bdev_io, 0, SPDK_NVME_SCT_GENERIC,
+						  SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT);
 	} else {
 		spdk_bdev_io_complete(bdev_io, success ? SPDK_BDEV_IO_STATUS_SUCCESS
 						       : SPDK_BDEV_IO_STATUS_FAILED);
@@ -90,9 +93,30 @@ void
 sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0)
 {
 	io->slot = NULL;
-	io->status = status;
+	/* A base that is going away fails its I/O, which says nothing of its media. */
+	io->status = status == SODE_STATUS_MEDIA && io->channel->device->removing
+			     ? SODE_STATUS_REMOVED
+			     : status;
 	io->dword0 = dword0;
 	approach_link(&io->channel->pacer, &io->timing);
+}
+
+bool
+sode_io_is_unwanted(struct sode_io *io)
+{
+	struct spdk_bdev_io *bdev_io = spdk_bdev_io_from_ctx(io);
+	/* Older clients do not send a program again, so it gets a second in which to finish. */
+	bool may_be_load = io->cmd.opcode == SODE_OP_LOAD_PROGRAM || io->cmd.opcode == SODE_OP_PUT;
+
+	return io->channel->device->removing || sode_client_has_left(bdev_io) ||
+	       sode_client_pause_age(bdev_io) > (may_be_load ? spdk_get_ticks_hz() : 0);
+}
+
+void
+sode_io_give_up(struct sode_io *io)
+{
+	sode_io_finish(
+		io, io->channel->device->removing ? SODE_STATUS_REMOVED : SODE_STATUS_EXPIRED, 0);
 }
 
 /* TCP sends the whole buffer, which would otherwise still hold another command's data. */

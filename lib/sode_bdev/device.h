@@ -6,9 +6,11 @@
 #define SODE_BDEV_DEVICE_H
 
 #include "resubmit/wire.h"
+#include "sode_bdev/allowed.h"
 #include "sode_bdev/base.h"
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/cache.h"
+#include "sode_bdev/client.h"
 #include "sode_bdev/emulator.h"
 #include "sode_bdev/lease.h"
 #include "sode_bdev/processor.h"
@@ -20,8 +22,15 @@
 /* The name under which the module takes buffers from SPDK's pool. */
 #define SODE_IOBUF_MODULE "sode"
 
-struct sode_slot;
-TAILQ_HEAD(sode_slot_list, sode_slot);
+#define SODE_WAITING_BUCKETS 1024
+LIST_HEAD(sode_io_bucket, sode_io);
+
+/* A place in a table of `size`, for a number that may have any pattern. */
+static inline size_t
+sode_spread(uint64_t number, size_t size)
+{
+	return (number * UINT64_C(0x9e3779b97f4a7c15) >> 40) % size;
+}
 
 /* Made and ended on the application thread. The parts that change guard themselves. */
 struct sode_device {
@@ -30,7 +39,12 @@ struct sode_device {
 	struct sode_lease lease;
 	struct sode_cache programs;
 	struct sode_cache maps;
+	struct sode_allowed allowed;
 	struct sode_worker *compiler;
+	/* A hop that needs more than this goes to the runner, whose threads have arenas. */
+	uint32_t reactor_fuel;
+	struct sode_worker *runner;
+	struct sode_slab runner_arenas;
 	struct sode_device_stats stats;
 	uint16_t tpoint_owner;
 	struct sode_wall wall;
@@ -76,8 +90,9 @@ struct sode_channel {
 	struct sode_slot_list ready;
 	struct sode_slot_list parked;
 	uint32_t parked_count;
-	/* Commands that need a slot. */
-	TAILQ_HEAD(, sode_io) waiting;
+	/* Those that are with the compiler or the runner. */
+	struct sode_slot_list lent;
+	uint32_t free_count;
 	bool admitting;
 	/* Plain reads of a RAM disk. */
 	TAILQ_HEAD(, sode_io) copying;
@@ -89,8 +104,6 @@ struct sode_channel {
 	/* As in struct sode_hop_view, but of all chains. */
 	uint64_t reactor_load_ns;
 	uint64_t read_ns;
-	/* The host's time for every hop that has been handed to it. */
-	uint64_t shed_ns;
 	struct sode_usage usage;
 
 	struct sode_slot *slots;
@@ -99,6 +112,10 @@ struct sode_channel {
 	struct spdk_poller *expiry_poller;
 	struct sode_pacer pacer;
 	struct sode_channel_stats stats;
+
+	struct sode_clients clients;
+	/* The waiting commands that are parts of messages. */
+	struct sode_io_bucket waiting_parts[SODE_WAITING_BUCKETS];
 };
 
 /* Belongs to its channel's thread. It lives in the bdev_io. */
@@ -122,6 +139,11 @@ struct sode_io {
 	uint64_t bytes_out;
 	bool has_report;
 
+	/* For a command that needs a slot: its sender, and the tick until which it may wait. */
+	struct sode_client *client;
+	uint64_t wait_until;
+	LIST_ENTRY(sode_io) part_link;
+
 	struct sode_timing timing;
 	struct sode_base_op op;
 	TAILQ_ENTRY(sode_io) link;
@@ -135,6 +157,12 @@ void sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
 
 /* Completes an I/O that sends nothing back. */
 void sode_io_finish(struct sode_io *io, enum sode_status status, uint32_t dword0);
+
+/* Whether the bdev or the command's sender is going away, or a pause is waiting for the command. */
+bool sode_io_is_unwanted(struct sode_io *io);
+
+/* Completes a command that has waited too long, or is unwanted. Its sender may try again. */
+void sode_io_give_up(struct sode_io *io);
 
 /* Completes a pass-through command with as much of a reply as fits, then zeros. */
 void sode_io_reply(struct sode_io *io, const void *reply, uint32_t len);

@@ -64,7 +64,7 @@ sode_dispatch_begin(struct sode_slot *slot)
 	slot->view.size = sizeof(slot->view);
 	slot->view.side = SODE_SIDE_DEVICE;
 	sode_view_set_host(&slot->view, slot->io->cmd.report);
-	slot->shed_ns = channel->shed_ns;
+	slot->shed_ns = slot->client->shed_ns;
 	slot->arrived_ticks = 0;
 	if (channel->pacer.generation == 0 && channel->chains_until_sample-- == 0) {
 		channel->chains_until_sample = SODE_STAY_PERIOD - 1;
@@ -118,8 +118,8 @@ sode_dispatch_place(struct sode_slot *slot)
 	view->hop = slot->chain.hop;
 	view->hops_left = sode_hops_left(RELAXED(program->hops), view->hop);
 	/* The host's report is older than what has been handed to it since. */
-	view->host_load_ns += channel->shed_ns - slot->shed_ns;
-	slot->shed_ns = channel->shed_ns;
+	view->host_load_ns += slot->client->shed_ns - slot->shed_ns;
+	slot->shed_ns = slot->client->shed_ns;
 	see_load(slot);
 	see_backlog(slot);
 
@@ -130,7 +130,7 @@ sode_dispatch_place(struct sode_slot *slot)
 	}
 	side = sode_policy_place(slot->policy, slot->doubted ? &doubted : view);
 	if (side == SODE_SIDE_HOST) {
-		channel->shed_ns += view->host_task_ns + view->command_ns;
+		slot->client->shed_ns += view->host_task_ns + view->command_ns;
 		SET_RELAXED(program->offloads, offloads + 1);
 		return side;
 	}

@@ -137,12 +137,23 @@ take_turns(struct sode_channel *channel)
 				continue;
 			}
 			TAILQ_REMOVE(&channel->arriving, slot, link);
-			budget -= 1 + slot->chain.data_len / 16;
+			if (channel->clients.contended && sode_client_defer(slot, false)) {
+				continue;
+			}
+			sode_hop_charge(channel, slot->client, 1 + slot->chain.data_len / 16,
+					&budget);
 			data_arrived(channel, slot);
 		}
 		while ((slot = TAILQ_FIRST(&channel->ready)) != NULL) {
+			struct sode_client *client = slot->client;
+
 			TAILQ_REMOVE(&channel->ready, slot, link);
-			budget -= SODE_HOP_COST + (int64_t)sode_tasks_run_ready(slot);
+			if (channel->clients.contended && sode_client_defer(slot, true)) {
+				continue;
+			}
+			sode_hop_charge(channel, client,
+					SODE_HOP_COST + (uint64_t)sode_tasks_run_ready(slot),
+					&budget);
 			if (budget <= 0) {
 				break;
 			}
@@ -184,6 +195,9 @@ sode_hop_poll(void *arg)
 	}
 	if (usage->hops + usage->commands >= SODE_USAGE_PERIOD) {
 		sode_usage_update(usage, &pacer->clock);
+	}
+	if (channel->clients.contended) {
+		busy |= sode_clients_grant(channel);
 	}
 	if (!TAILQ_EMPTY(&channel->arriving) || !TAILQ_EMPTY(&channel->ready)) {
 		uint64_t start = spdk_get_ticks();

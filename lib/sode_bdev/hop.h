@@ -8,6 +8,7 @@
  *   reader.c      reads the data
  *   dispatch.c    places the hop
  *   task.c        runs its tasks
+ *   long_hop.c    or has the runner do that
  *   run.c       encodes the reply
  */
 
@@ -42,9 +43,17 @@ sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
 	}
 }
 
-/* How much one poll may do before the reactor's other pollers get a turn, in units of fuel. */
-#define SODE_POLL_BUDGET 32768
+/* What a hop costs beside its tasks, in units of fuel. */
 #define SODE_HOP_COST 256
+
+/* Takes work that has been done out of the poll's budget, and out of its client's share. */
+static inline void
+sode_hop_charge(struct sode_channel *channel, struct sode_client *client, uint64_t fuel,
+		int64_t *budget)
+{
+	*budget -= (int64_t)fuel;
+	sode_client_charge(&channel->clients, client, fuel);
+}
 
 /* For a hop that was placed on the device: lets the next ones take the short cut, if they can. */
 void sode_short_cut_offer(struct sode_slot *slot);
@@ -82,8 +91,30 @@ void sode_tasks_start(struct sode_slot *slot);
 /* For a slot taken off that list. Returns the fuel spent. */
 uint32_t sode_tasks_run_ready(struct sode_slot *slot);
 
-/* Runs a hop's only task at once, inside the wall, and does nothing else. */
+/* Runs a hop's only task at once, inside the wall, and no more. It may set `long_task`. */
 enum sode_step sode_task_run_untimed(struct sode_slot *slot);
+
+/* Runs a task of the hop, with its jobs' results in hand if it is the leader. Any thread may. */
+void sode_task_run(struct sode_task *task, uint8_t *spare_arena);
+
+/* The hop's tasks have all run. */
+void sode_tasks_finish(struct sode_slot *slot);
+
+/* Gives a chain that has just begun as much of its fuel as a reactor can spare. */
+void sode_long_hop_prepare(struct sode_slot *slot);
+
+/* Whether a task stopped only for the want of the rest. */
+static inline bool
+sode_task_is_long(const struct sode_slot *slot, const struct sode_failure *failure)
+{
+	return failure->cause == SODE_CAUSE_NO_FUEL && slot->chain.spec.fuel < slot->fuel;
+}
+
+/* Runs the hop from `long_task` on, away from the reactors, and advances the chain. */
+void sode_long_hop_start(struct sode_slot *slot);
+
+int sode_runner_start(struct sode_device *device);
+void sode_runner_stop(struct sode_device *device);
 
 /* Timing or placing a task that is shorter than this adds much to its cost. */
 #define SODE_BRIEF_TASK_NS 500
@@ -97,5 +128,7 @@ int sode_hop_poll(void *channel);
 /* Each ends the chain's stay on the device. */
 void sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind);
 void sode_run_abort(struct sode_slot *slot, enum sode_status status);
+/* The client will send the chain again, as it was when it came. */
+void sode_run_restart(struct sode_slot *slot);
 
 #endif

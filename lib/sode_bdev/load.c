@@ -6,6 +6,12 @@
 #include "spdk/util.h"
 #include "util/error.h"
 
+/* How long a program may wait for its proof to start. */
+#define MAX_QUEUE_SECONDS 20
+
+/* In bytes, for all but a map's last. */
+#define LEAST_EXTENT 512
+
 static void
 destroy_program(struct sode_cache_entry *entry)
 {
@@ -17,33 +23,69 @@ destroy_program(struct sode_cache_entry *entry)
 	free(program);
 }
 
+/* Returns 0 if the program is cached, -ENOENT, or -EEXIST if another has its id. */
 static int
-prove_and_cache(struct sode_device *device, const uint8_t *bytecode, size_t len, uint32_t *insn)
+find_program(struct sode_device *device, uint64_t id, const uint8_t *digest)
 {
-	struct sode_cached_program *program;
-	struct sode_cache_entry *cached;
-	uint8_t digest[SODE_DIGEST_SIZE];
-	uint64_t id = sode_wire_program_id(bytecode, len, digest);
-	int rc;
+	struct sode_cache_entry *cached = sode_cache_find(&device->programs, id);
+	int rc = -ENOENT;
 
-	cached = sode_cache_find(&device->programs, id);
 	if (cached != NULL) {
-		program = SPDK_CONTAINEROF(cached, struct sode_cached_program, entry);
-		rc = memcmp(program->digest, digest, sizeof(digest)) == 0
+		const struct sode_cached_program *program =
+			SPDK_CONTAINEROF(cached, struct sode_cached_program, entry);
+
+		rc = memcmp(program->digest, digest, SODE_DIGEST_SIZE) == 0
 			     ? 0
 			     : sode_fail(-EEXIST, "has the id of another program on the target");
 		sode_cache_put(cached);
-		return rc;
 	}
-	if (device->removing) {
-		return sode_fail(-ENODEV, "was not loaded, since the bdev is being removed");
+	return rc;
+}
+
+/* Takes ownership of the program. The list, or the cache, may have changed during its proof. */
+static int
+cache_program(struct sode_device *device, struct sode_cached_program *program)
+{
+	int rc;
+
+	pthread_mutex_lock(&device->allowed.lock);
+	rc = sode_allowed_check(&device->allowed, program->digest);
+	if (rc == 0) {
+		rc = find_program(device, program->entry.id, program->digest);
+	}
+	if (rc == -ENOENT) {
+		rc = sode_cache_insert(&device->programs, &program->entry) == 0 ? 0
+										: sode_fail_nomem();
+	} else {
+		destroy_program(&program->entry);
+	}
+	pthread_mutex_unlock(&device->allowed.lock);
+	sode_ledger_trim(&device->stats.ledger);
+	return rc;
+}
+
+static int
+prove_and_cache(struct sode_slot *slot, uint32_t *insn)
+{
+	struct sode_device *device = slot->channel->device;
+	struct sode_cached_program *program;
+	uint8_t digest[SODE_DIGEST_SIZE];
+	uint64_t id = sode_wire_program_id(slot->message, slot->message_len, digest);
+	int rc;
+
+	pthread_mutex_lock(&device->allowed.lock);
+	rc = sode_allowed_check(&device->allowed, digest);
+	pthread_mutex_unlock(&device->allowed.lock);
+	if (rc != 0 || (rc = find_program(device, id, digest)) != -ENOENT) {
+		return rc;
 	}
 
 	program = calloc(1, sizeof(*program));
 	if (program == NULL) {
 		return sode_fail_nomem();
 	}
-	rc = sode_code_compile(bytecode, len, &program->code, insn);
+	sode_prover_heed(&slot->cancelled);
+	rc = sode_code_compile(slot->message, slot->message_len, &program->code, insn);
 	if (rc != 0 || (rc = sode_code_check_helpers(program->code, "the target", insn)) != 0) {
 		sode_code_free(program->code);
 		free(program);
@@ -55,12 +97,12 @@ prove_and_cache(struct sode_device *device, const uint8_t *bytecode, size_t len,
 		return sode_fail_nomem();
 	}
 	memcpy(program->digest, digest, sizeof(digest));
+	program->calls_helpers = sode_code_calls_helpers(program->code);
 	program->entry.id = id;
-	program->entry.bytes = len;
+	program->entry.bytes = slot->message_len;
+	program->entry.client = slot->work.client;
 	program->entry.destroy = destroy_program;
-	sode_cache_insert(&device->programs, &program->entry);
-	sode_ledger_trim(&device->stats.ledger);
-	return 0;
+	return cache_program(device, program);
 }
 
 /* On the compiler's thread. It leaves the verdict where the bytecode was. */
@@ -70,26 +112,69 @@ judge_program(struct sode_work *work)
 	struct sode_slot *slot = SPDK_CONTAINEROF(work, struct sode_slot, work);
 	struct sode_wire_verdict verdict = {.insn = SODE_NO_INSN};
 
-	verdict.error = (uint32_t)-prove_and_cache(slot->channel->device, slot->message,
-						   slot->message_len, &verdict.insn);
+	verdict.error = (uint32_t)-prove_and_cache(slot, &verdict.insn);
 	if (verdict.error != 0) {
 		snprintf(verdict.text, sizeof(verdict.text), "%s", sode_last_error());
 	}
 	memcpy(slot->message, &verdict, sizeof(verdict));
+	slot->message_used = spdk_max(slot->message_used, sizeof(verdict));
 }
 
 static void
 send_verdict(void *work)
 {
-	sode_slot_reply(SPDK_CONTAINEROF(work, struct sode_slot, work),
-			sizeof(struct sode_wire_verdict));
+	struct sode_slot *slot = sode_slot_take_back(work);
+
+	if (slot->cancelled) {
+		sode_count(&slot->channel->stats, SODE_COUNT_TURNED_AWAY);
+		sode_io_give_up(slot->io);
+		slot->io = NULL;
+		sode_slot_finish(slot, SODE_STATUS_EXPIRED, 0);
+	} else {
+		sode_slot_reply(slot, sizeof(struct sode_wire_verdict));
+	}
 }
 
 void
 sode_load_program(struct sode_slot *slot)
 {
-	slot->work = (struct sode_work){.run = judge_program, .done = send_verdict};
-	sode_worker_submit(slot->channel->device->compiler, &slot->work);
+	sode_slot_lend(slot, slot->channel->device->compiler,
+		       spdk_get_ticks() + MAX_QUEUE_SECONDS * spdk_get_ticks_hz(), judge_program,
+		       send_verdict);
+}
+
+static bool
+is_allowed(struct sode_cache_entry *entry, void *allowed)
+{
+	return sode_allowed_check(
+		       allowed,
+		       SPDK_CONTAINEROF(entry, struct sode_cached_program, entry)->digest) == 0;
+}
+
+int
+sode_load_allow(struct sode_device *device, const struct spdk_json_val *json)
+{
+	int rc;
+
+	pthread_mutex_lock(&device->allowed.lock);
+	rc = sode_allowed_set(&device->allowed, json);
+	if (rc == 0) {
+		sode_cache_filter(&device->programs, is_allowed, &device->allowed);
+	}
+	pthread_mutex_unlock(&device->allowed.lock);
+	return rc;
+}
+
+/* A hop is read in a piece for each extent, so tiny ones would make it hold the reactor. */
+static bool
+has_tiny_extent(const struct sode_extent_map *map)
+{
+	for (uint32_t i = 1; i < map->count; i++) {
+		if (map->extents[i].offset - map->extents[i - 1].offset < LEAST_EXTENT) {
+			return true;
+		}
+	}
+	return false;
 }
 
 static void
@@ -113,12 +198,19 @@ sode_load_map(struct sode_slot *slot)
 		status = sode_wire_decode_map(slot->message, slot->message_len,
 					      device->base.capacity, &header, &cached->map);
 	}
+	if (status == SODE_STATUS_OK && has_tiny_extent(cached->map)) {
+		sode_extent_map_put(cached->map);
+		status = SODE_STATUS_MALFORMED;
+	}
 	if (status == SODE_STATUS_OK) {
+		cached->entry.client = slot->client->id;
 		cached->epoch = header.epoch;
 		cached->entry.id = header.id;
 		cached->entry.bytes = slot->message_len;
 		cached->entry.destroy = destroy_map;
-		sode_cache_insert(&device->maps, &cached->entry);
+		if (sode_cache_insert(&device->maps, &cached->entry) == -ENOMEM) {
+			status = SODE_STATUS_NO_MEMORY;
+		}
 	} else {
 		free(cached);
 	}

@@ -99,6 +99,14 @@ sode_observe_abort(struct sode_slot *slot, enum sode_status status)
 	sode_tpoint(SODE_TPOINT_ABORT, slot->io, 0, status);
 }
 
+/* Its hops will be counted when they have been run again. */
+void
+sode_observe_restart(struct sode_slot *slot)
+{
+	sode_count(&slot->channel->stats, SODE_COUNT_RESTARTS);
+	sode_tpoint(SODE_TPOINT_ABORT, slot->io, 0, SODE_STATUS_EXPIRED);
+}
+
 void
 sode_observe_release(struct sode_io *io, uint64_t stay_ns, uint64_t lag_ns)
 {

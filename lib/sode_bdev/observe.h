@@ -24,6 +24,7 @@ void sode_observe_begin(struct sode_slot *slot);
 /* Each ends the stay. The reply is the first `len` bytes of the slot's message. */
 void sode_observe_reply(struct sode_slot *slot, uint32_t len);
 void sode_observe_abort(struct sode_slot *slot, enum sode_status status);
+void sode_observe_restart(struct sode_slot *slot);
 
 /* Under a profile, the reply leaves later. Its slot has moved on by then. */
 void sode_observe_release(struct sode_io *io, uint64_t stay_ns, uint64_t lag_ns);

@@ -90,6 +90,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_run *run)
 		sode_trace_attach(slot);
 	}
 
+	sode_long_hop_prepare(slot);
 	slot->first_hop = chain->hop;
 	slot->short_cuts = 0;
 	slot->is_sample = false;
@@ -135,15 +136,28 @@ sode_run_start(struct sode_slot *slot)
 	}
 }
 
-void
-sode_run_abort(struct sode_slot *slot, enum sode_status status)
+static void
+leave_without_reply(struct sode_slot *slot, enum sode_status status)
 {
-	sode_observe_abort(slot, status);
 	if (slot->chain.tracer != NULL) {
 		sode_trace_detach(slot);
 	}
 	sode_dispatch_end(slot);
 	sode_slot_finish(slot, status, 0);
+}
+
+void
+sode_run_abort(struct sode_slot *slot, enum sode_status status)
+{
+	sode_observe_abort(slot, status);
+	leave_without_reply(slot, status);
+}
+
+void
+sode_run_restart(struct sode_slot *slot)
+{
+	sode_observe_restart(slot);
+	leave_without_reply(slot, SODE_STATUS_EXPIRED);
 }
 
 void

@@ -36,6 +36,14 @@ run_hop(struct sode_channel *channel, struct sode_slot *slot, int64_t *budget)
 {
 	enum sode_step step;
 
+	/* The group's other hops may have turned out to be long. */
+	if (*budget <= -SODE_POLL_BUDGET) {
+		TAILQ_INSERT_TAIL(&channel->arriving, slot, link);
+		return false;
+	}
+	if (channel->clients.contended && sode_client_defer(slot, false)) {
+		return false;
+	}
 	/* A hop that is to be timed takes the long way. */
 	if (sode_meter_wants_sample(&slot->program->meter, &channel->tasks_until_sample)) {
 		slot->short_cuts = 0;
@@ -46,13 +54,19 @@ run_hop(struct sode_channel *channel, struct sode_slot *slot, int64_t *budget)
 	slot->short_cuts--;
 	channel->usage.hops++;
 	channel->usage.tasks_ns += slot->view.task_ns;
-	slot->stay.hops++;
 	slot->stay.bytes_read += slot->chain.data_len;
 	sode_reader_finish(slot);
 	step = sode_task_run_untimed(slot);
-	*budget -= SODE_HOP_COST + slot->chain.data_len / 16 + (int64_t)slot->chain.fuel_used;
-	/* Its deadline can wait for the last of these hops, unless they turn out to be long. */
-	if (step == SODE_STEP_READ && slot->short_cuts > 0 && *budget > -SODE_POLL_BUDGET) {
+	sode_hop_charge(channel, slot->client,
+			SODE_HOP_COST + slot->chain.data_len / 16 + slot->chain.fuel_used, budget);
+	sode_stats_note_fuel(&channel->device->stats, slot->chain.fuel_used);
+	if (slot->long_task != SODE_NO_TASK) {
+		sode_long_hop_start(slot);
+		return false;
+	}
+	slot->stay.hops++;
+	/* Its deadline can wait for the last of these hops. */
+	if (step == SODE_STEP_READ && slot->short_cuts > 0) {
 		sode_reader_prefetch(slot);
 		return true;
 	}

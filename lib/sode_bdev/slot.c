@@ -11,6 +11,12 @@
 /* Parked replies may not crowd out new requests. */
 #define MAX_PARKED (SODE_SLOTS * 3 / 4)
 
+/*
+ * A client gets another slot only while it has fewer than this many for each free one. Alone it can
+ * have 114. The rest are there for a newcomer, and as slots come free the shares even out.
+ */
+#define SLOTS_PER_FREE 8
+
 int
 sode_slots_init(struct sode_channel *channel)
 {
@@ -19,7 +25,9 @@ sode_slots_init(struct sode_channel *channel)
 	TAILQ_INIT(&channel->arriving);
 	TAILQ_INIT(&channel->ready);
 	TAILQ_INIT(&channel->parked);
-	TAILQ_INIT(&channel->waiting);
+	TAILQ_INIT(&channel->lent);
+	sode_clients_init(&channel->clients);
+	channel->free_count = SODE_SLOTS;
 
 	channel->slots = calloc(SODE_SLOTS, sizeof(*channel->slots));
 	if (channel->slots == NULL || sode_slab_init(&channel->slab, SODE_SLOTS + 1,
@@ -49,13 +57,6 @@ static uint64_t
 expiry(void)
 {
 	return spdk_get_ticks() + EXPIRY_SECONDS * spdk_get_ticks_hz();
-}
-
-static bool
-is_part_of(const struct sode_io *io, const struct sode_slot *slot)
-{
-	return io->cmd.opcode != SODE_OP_RUN_INLINE && io->cmd.tag == slot->tag &&
-	       io->cmd.connection == slot->connection;
 }
 
 static void
@@ -107,14 +108,11 @@ join(struct sode_slot *slot, struct sode_io *io)
 static bool
 join_waiting(struct sode_slot *slot)
 {
-	struct sode_io *io, *next;
+	struct sode_io *io;
 
-	TAILQ_FOREACH_SAFE(io, &slot->channel->waiting, link, next) {
-		if (is_part_of(io, slot)) {
-			TAILQ_REMOVE(&slot->channel->waiting, io, link);
-			if (join(slot, io)) {
-				return true;
-			}
+	while ((io = sode_waiting_take_part(slot)) != NULL) {
+		if (join(slot, io)) {
+			return true;
 		}
 	}
 	return false;
@@ -127,6 +125,10 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	struct sode_slot *slot = TAILQ_FIRST(&channel->free);
 
 	TAILQ_REMOVE(&channel->free, slot, link);
+	channel->free_count--;
+	sode_client_enter(channel, io->client);
+	slot->client = io->client;
+	slot->client->slots++;
 	if (slot == channel->last_own_key) {
 		channel->last_own_key = NULL;
 	}
@@ -142,6 +144,7 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	slot->transferred = 0;
 	slot->joined_at = 0;
 	slot->deadline = expiry();
+	sode_client_charge(&channel->clients, slot->client, slot->message_len / 4);
 	/* Pieces that overlap would leave a gap, through which the last request would show. */
 	memset(slot->message, 0, slot->message_len);
 	slot->message_used = slot->message_len;
@@ -164,19 +167,27 @@ is_well_formed(const struct sode_io *io)
 		cmd->length <= cmd->message_len - cmd->offset);
 }
 
+static bool
+may_open(const struct sode_channel *channel, const struct sode_client *client)
+{
+	return client->slots < SLOTS_PER_FREE * channel->free_count &&
+	       sode_client_has_credit(&channel->clients, client);
+}
+
 void
 sode_slot_admit(struct sode_io *io)
 {
 	struct sode_channel *channel = io->channel;
 	struct sode_slot *slot;
 
+	io->client = sode_client_find(&channel->clients, sode_client_id(spdk_bdev_io_from_ctx(io)));
 	if (io->cmd.opcode != SODE_OP_RUN_INLINE) {
 		if (!is_well_formed(io)) {
 			sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
 			return;
 		}
 		TAILQ_FOREACH_REVERSE(slot, &channel->joining, sode_slot_list, link) {
-			if (is_part_of(io, slot)) {
+			if (sode_slot_has_part(slot, io)) {
 				if (join(slot, io)) {
 					start(slot);
 				}
@@ -184,11 +195,48 @@ sode_slot_admit(struct sode_io *io)
 			}
 		}
 	}
-	if (TAILQ_EMPTY(&channel->free)) {
-		TAILQ_INSERT_TAIL(&channel->waiting, io, link);
+	if (TAILQ_EMPTY(&io->client->waiting) && may_open(channel, io->client)) {
+		open_slot(channel, io);
 	} else {
+		sode_waiting_add(io, expiry());
+	}
+}
+
+static struct sode_io *
+next_to_admit(struct sode_channel *channel)
+{
+	struct sode_client *client;
+
+	if (channel->free_count == 0) {
+		return NULL;
+	}
+	TAILQ_FOREACH(client, &channel->clients.waiting, waiting_link) {
+		if (may_open(channel, client)) {
+			return TAILQ_FIRST(&client->waiting);
+		}
+	}
+	return NULL;
+}
+
+void
+sode_slots_admit_waiting(struct sode_channel *channel)
+{
+	struct sode_io *io;
+
+	/* A request that fails at once comes back here, and must not recurse. */
+	if (channel->admitting) {
+		return;
+	}
+	channel->admitting = true;
+	while ((io = next_to_admit(channel)) != NULL) {
+		sode_waiting_remove(io);
+		/* The modelled device has as few slots. */
+		if (io->timing.generation != 0) {
+			io->timing.time = spdk_max(io->timing.time, channel->pacer.now);
+		}
 		open_slot(channel, io);
 	}
+	channel->admitting = false;
 }
 
 static void
@@ -235,7 +283,6 @@ static void
 release(struct sode_slot *slot)
 {
 	struct sode_channel *channel = slot->channel;
-	struct sode_io *io;
 
 	drop_request(slot);
 	/* Later requests will have this slot's key. */
@@ -244,21 +291,12 @@ release(struct sode_slot *slot)
 	}
 	slot->message_used = 0;
 	put_free(slot);
-
-	/* A request that fails at once comes back here, and must not recurse. */
-	if (channel->admitting) {
-		return;
+	channel->free_count++;
+	slot->client->slots--;
+	sode_client_leave(&channel->clients, slot->client);
+	if (!TAILQ_EMPTY(&channel->clients.waiting)) {
+		sode_slots_admit_waiting(channel);
 	}
-	channel->admitting = true;
-	while (!TAILQ_EMPTY(&channel->free) && (io = TAILQ_FIRST(&channel->waiting)) != NULL) {
-		TAILQ_REMOVE(&channel->waiting, io, link);
-		/* The modelled device has as few slots. */
-		if (io->timing.generation != 0) {
-			io->timing.time = spdk_max(io->timing.time, channel->pacer.now);
-		}
-		open_slot(channel, io);
-	}
-	channel->admitting = false;
 }
 
 void
@@ -283,7 +321,22 @@ unpark(struct sode_slot *slot)
 {
 	TAILQ_REMOVE(&slot->channel->parked, slot, link);
 	slot->channel->parked_count--;
+	slot->client->parked--;
 	release(slot);
+}
+
+/* The oldest reply of the client that has most. */
+static struct sode_slot *
+surplus_reply(struct sode_channel *channel)
+{
+	struct sode_slot *slot, *chosen = TAILQ_FIRST(&channel->parked);
+
+	TAILQ_FOREACH(slot, &channel->parked, link) {
+		if (slot->client->parked > chosen->client->parked) {
+			chosen = slot;
+		}
+	}
+	return chosen;
 }
 
 void
@@ -308,10 +361,11 @@ sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
 	slot->deadline = expiry();
 	TAILQ_INSERT_TAIL(&channel->parked, slot, link);
 	channel->parked_count++;
+	slot->client->parked++;
 	sode_io_reply(slot->io, slot->message, len);
 	drop_request(slot);
 	if (channel->parked_count > MAX_PARKED) {
-		unpark(TAILQ_FIRST(&channel->parked));
+		unpark(surplus_reply(channel));
 	}
 }
 
@@ -359,5 +413,9 @@ sode_slots_expire(void *arg)
 		unpark(slot);
 		rc = SPDK_POLLER_BUSY;
 	}
+	sode_waiting_expire(channel, now);
+	sode_slots_recall(channel, now);
+	sode_clients_settle(channel, now);
+	sode_stats_note_slots(&channel->stats, SODE_SLOTS - channel->free_count);
 	return rc;
 }

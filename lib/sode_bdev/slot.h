@@ -12,11 +12,13 @@
 #include "sode_bdev/device.h"
 
 #define SODE_SLOTS 128
+#define SODE_NO_TASK UINT32_MAX
 
 /* An entry of the program cache. */
 struct sode_cached_program {
 	struct sode_cache_entry entry;
 	struct sode_code *code;
+	bool calls_helpers;
 	uint8_t digest[SODE_DIGEST_SIZE];
 	struct sode_account *account;
 	struct sode_meter meter;
@@ -24,6 +26,8 @@ struct sode_cached_program {
 	_Atomic uint32_t hops;
 	/* How many of its hops have gone to the host since one ran here. */
 	_Atomic uint32_t offloads;
+	/* Until this tick its chains keep a way back, since one had a long hop. */
+	_Atomic uint64_t careful_until;
 };
 
 /* An entry of the map cache. */
@@ -61,10 +65,11 @@ struct sode_stay {
 	bool has_tpoints;
 };
 
-/* Belongs to its channel's thread, except while it is lent to a processor or the compiler. */
+/* Belongs to its channel's thread, except while it is lent to a processor or a worker. */
 struct sode_slot {
 	TAILQ_ENTRY(sode_slot) link;
 	struct sode_channel *channel;
+	struct sode_client *client;
 	/* The command that the reply goes to. */
 	struct sode_io *io;
 	/* When joining, running or being parked must end, in ticks. */
@@ -74,6 +79,15 @@ struct sode_slot {
 	uint32_t short_cuts;
 	/* The next that runs here has been chosen to be timed. */
 	bool is_sample;
+
+	/* The request's. The chain's own is what a reactor gives each task, and may be less. */
+	uint32_t fuel;
+	/* The arena is copied before each step, so that a long one can be taken back. */
+	bool careful;
+	/* The first task of this hop that is left to the runner, or SODE_NO_TASK. */
+	uint32_t long_task;
+	/* What this hop has added to its client's `away_ns`. */
+	uint32_t away_ns;
 
 	/* The PKRU bits that its tasks close, or 0 if keys are not in force. */
 	uint32_t closed_keys;
@@ -102,7 +116,7 @@ struct sode_slot {
 	/* When the chain must go back to the client, in ticks. */
 	uint64_t yield_at;
 
-	/* For placement. `shed_ns` is as much of the channel's as the view includes. */
+	/* For placement. `shed_ns` is as much of the client's as the view includes. */
 	struct sode_hop_view view;
 	struct sode_load charge;
 	uint64_t shed_ns;
@@ -133,7 +147,13 @@ struct sode_slot {
 	struct sode_cached_map *maps[SODE_MAX_FILES];
 	struct sode_task tasks[SODE_MAX_JOBS];
 	struct sode_slot_read reads[SODE_MAX_READS];
+	/* While it is lent: to whom, until which tick it may queue there, and whether to stop. */
 	struct sode_work work;
+	struct sode_worker *worker;
+	uint64_t queue_until;
+	atomic_bool cancelled;
+	/* What each task took on the runner. */
+	uint32_t long_ns[SODE_MAX_JOBS + 1];
 	struct sode_event_sample events;
 };
 
@@ -142,6 +162,36 @@ void sode_slots_fini(struct sode_channel *channel);
 
 /* Takes a command that needs a slot, and starts its request once the whole message is there. */
 void sode_slot_admit(struct sode_io *io);
+
+/* Gives free slots to waiting commands, as far as their clients' shares go. */
+void sode_slots_admit_waiting(struct sode_channel *channel);
+
+static inline bool
+sode_slot_has_part(const struct sode_slot *slot, const struct sode_io *io)
+{
+	return io->cmd.tag == slot->tag && io->cmd.connection == slot->connection &&
+	       io->client == slot->client;
+}
+
+/* Queues a command until the tick `deadline`, or turns it away if its client has too many. */
+void sode_waiting_add(struct sode_io *io, uint64_t deadline);
+void sode_waiting_remove(struct sode_io *io);
+/* Removes a waiting part of the slot's request, or returns NULL. */
+struct sode_io *sode_waiting_take_part(struct sode_slot *slot);
+void sode_waiting_expire(struct sode_channel *channel, uint64_t now);
+
+/*
+ * Has a worker call `run`, and then calls `done`, which must begin with sode_slot_take_back(). The
+ * work is dropped if it has not started by the tick `queue_until`, or once it is unwanted.
+ */
+void sode_slot_lend(struct sode_slot *slot, struct sode_worker *worker, uint64_t queue_until,
+		    void (*run)(struct sode_work *work), spdk_msg_fn done);
+
+/* Returns the slot, whose `cancelled` is set if the work was dropped or told to stop. */
+struct sode_slot *sode_slot_take_back(void *work);
+
+/* Drops the lent work that has queued for too long, and stops what is unwanted. */
+void sode_slots_recall(struct sode_channel *channel, uint64_t now);
 
 /* Runs SODE_OP_FETCH. */
 void sode_slot_fetch(struct sode_io *io);
@@ -160,5 +210,8 @@ int sode_slots_expire(void *channel);
 void sode_load_program(struct sode_slot *slot);
 void sode_load_map(struct sode_slot *slot);
 void sode_run_start(struct sode_slot *slot);
+
+/* sode_allowed_set(), and evicts the programs that are no longer allowed. */
+int sode_load_allow(struct sode_device *device, const struct spdk_json_val *json);
 
 #endif

@@ -10,6 +10,10 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_EMULATED_COMMANDS] = "emulated_commands",
 	[SODE_COUNT_EMULATED_NS] = "emulated_ns",
 	[SODE_COUNT_LAG_NS] = "lag_ns",
+	[SODE_COUNT_LONG_HOPS] = "long_hops",
+	[SODE_COUNT_RESTARTS] = "restarts",
+	[SODE_COUNT_TURNED_AWAY] = "turned_away",
+	[SODE_COUNT_BUSY_SLOTS] = "busy_slots",
 };
 
 void
@@ -40,6 +44,7 @@ void
 sode_stats_detach(struct sode_device_stats *stats, struct sode_channel_stats *channel)
 {
 	sode_sheet_detach(&channel->sheet);
+	sode_stats_note_slots(channel, 0);
 	pthread_mutex_lock(&stats->lock);
 	TAILQ_REMOVE(&stats->channels, channel, link);
 	for (int i = 0; i < SODE_COUNTERS; i++) {
@@ -72,4 +77,5 @@ sode_stats_write(struct sode_device_stats *stats, struct spdk_json_write_ctx *w)
 	for (int i = 0; i < SODE_COUNTERS; i++) {
 		spdk_json_write_named_uint64(w, g_names[i], totals[i]);
 	}
+	spdk_json_write_named_uint32(w, "most_reactor_fuel", stats->most_reactor_fuel);
 }

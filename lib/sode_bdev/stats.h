@@ -19,6 +19,11 @@ enum sode_counter {
 	SODE_COUNT_EMULATED_COMMANDS,
 	SODE_COUNT_EMULATED_NS,
 	SODE_COUNT_LAG_NS,
+	SODE_COUNT_LONG_HOPS,
+	SODE_COUNT_RESTARTS,
+	SODE_COUNT_TURNED_AWAY,
+	/* A level and not a count, which is up to 100 ms old. */
+	SODE_COUNT_BUSY_SLOTS,
 	SODE_COUNTERS,
 };
 
@@ -35,6 +40,8 @@ struct sode_device_stats {
 	/* From channels that are gone. */
 	uint64_t retired[SODE_COUNTERS];
 	struct sode_ledger ledger;
+	/* The most fuel that one hop has spent on the reactors. */
+	_Atomic uint32_t most_reactor_fuel;
 };
 
 static inline void
@@ -47,6 +54,22 @@ static inline void
 sode_count(struct sode_channel_stats *stats, enum sode_counter counter)
 {
 	sode_count_many(stats, counter, 1);
+}
+
+static inline void
+sode_stats_note_slots(struct sode_channel_stats *stats, uint32_t busy)
+{
+	atomic_store_explicit(&stats->counts[SODE_COUNT_BUSY_SLOTS], busy, memory_order_relaxed);
+}
+
+static inline void
+sode_stats_note_fuel(struct sode_device_stats *stats, uint32_t fuel)
+{
+	uint32_t most = atomic_load_explicit(&stats->most_reactor_fuel, memory_order_relaxed);
+
+	while (fuel > most &&
+	       !atomic_compare_exchange_weak(&stats->most_reactor_fuel, &most, fuel)) {
+	}
 }
 
 void sode_stats_init(struct sode_device_stats *stats);

@@ -6,6 +6,9 @@
 #include "sode_bdev/trace.h"
 #include "spdk/util.h"
 
+/* What a hop weighs at the processors, however brief it is thought to be. */
+#define LEAST_AWAY_NS 12500
+
 static void start_tasks(struct sode_slot *slot, uint32_t first, uint32_t count);
 
 /* Returns the rights for lower_wall(). */
@@ -27,8 +30,33 @@ raise_wall(const struct sode_slot *slot, bool is_job)
 static bool
 is_followed(const struct sode_task *task)
 {
-	return task->slot->channel->device->processor_count == 0 &&
-	       task->job + 1 < task->slot->chain.spec.job_count;
+	return task->processor == NULL && task->job + 1 < task->slot->chain.spec.job_count;
+}
+
+/* Keeps the way back from a step that may turn out to be long. */
+static void
+save_arena(const struct sode_slot *slot, uint8_t *copy)
+{
+	if (slot->careful && slot->chain.spec.fuel < slot->fuel) {
+		sode_chain_fork(&slot->chain, copy);
+	}
+}
+
+/* Notes a step that was long, and takes it back if it can. `size` is the arena's before it. */
+static void
+review_step(struct sode_slot *slot, enum sode_step step, uint8_t *copy, uint32_t size)
+{
+	struct sode_chain *chain = &slot->chain;
+
+	if (step == SODE_STEP_FAILED && sode_task_is_long(slot, &chain->failure)) {
+		slot->long_task = chain->failure.job > 0 ? 0 : chain->spec.job_count;
+		if (slot->careful) {
+			sode_chain_take_back(chain, copy);
+		}
+	}
+	if (slot->careful && slot->closed_keys != 0) {
+		memset(copy, 0, size);
+	}
 }
 
 /* All spare arenas have one key, so a job's copy may not outlast it, except for the next job. */
@@ -47,17 +75,19 @@ lower_wall(const struct sode_slot *slot, uint32_t rights, uint8_t *copy)
  * On the processor's thread. Neither a job's copy of the arena nor the wall is part of its time.
  * Nothing inside the wall may touch SPDK's heap, where `slot->io` is.
  */
-static void
-run(struct sode_task *task, uint8_t *spare_arena)
+void
+sode_task_run(struct sode_task *task, uint8_t *spare_arena)
 {
 	struct sode_slot *slot = task->slot;
 	struct sode_chain *chain = &slot->chain;
 	bool is_job = task->job < chain->spec.job_count;
-	uint32_t rights;
+	uint32_t size = sode_chain_arena_size(chain), rights;
 	uint64_t start;
 
 	if (is_job) {
 		sode_chain_fork(chain, spare_arena);
+	} else {
+		save_arena(slot, spare_arena);
 	}
 	rights = raise_wall(slot, is_job);
 	if (slot->counted) {
@@ -81,20 +111,28 @@ run(struct sode_task *task, uint8_t *spare_arena)
 						  : chain->fuel_used);
 	}
 	lower_wall(slot, rights, is_job && !is_followed(task) ? spare_arena : NULL);
+	if (!is_job) {
+		review_step(slot, slot->step, spare_arena, size);
+	}
 }
 
 enum sode_step
 sode_task_run_untimed(struct sode_slot *slot)
 {
-	uint32_t rights = slot->closed_keys != 0 ? sode_wall_raise(slot->closed_keys, false) : 0;
-	enum sode_step step = sode_chain_step(&slot->chain);
+	uint8_t *spare_arena = slot->channel->own_processor.spare_arena;
+	uint32_t size = sode_chain_arena_size(&slot->chain), rights;
+	enum sode_step step;
 
+	save_arena(slot, spare_arena);
+	rights = slot->closed_keys != 0 ? sode_wall_raise(slot->closed_keys, false) : 0;
+	step = sode_chain_step(&slot->chain);
 	lower_wall(slot, rights, NULL);
+	review_step(slot, step, spare_arena, size);
 	return step;
 }
 
-static void
-hop_finished(struct sode_slot *slot)
+void
+sode_tasks_finish(struct sode_slot *slot)
 {
 	if (slot->timed) {
 		sode_meter_hop(&slot->program->meter, slot->hop_ns, slot->doubted);
@@ -104,6 +142,20 @@ hop_finished(struct sode_slot *slot)
 		sode_trace_end_hop(slot);
 	}
 	sode_hop_advance(slot, slot->step);
+}
+
+/* The reactors have done what they will of the hop. */
+static void
+hop_finished(struct sode_slot *slot)
+{
+	slot->client->away_ns -= slot->away_ns;
+	slot->away_ns = 0;
+	sode_stats_note_fuel(&slot->channel->device->stats, sode_chain_hop_fuel(&slot->chain));
+	if (slot->long_task != SODE_NO_TASK) {
+		sode_long_hop_start(slot);
+	} else {
+		sode_tasks_finish(slot);
+	}
 }
 
 static void
@@ -138,6 +190,10 @@ came_back(void *arg)
 	struct sode_task *task = arg;
 	struct sode_slot *slot = task->slot;
 
+	sode_client_charge(&slot->channel->clients, slot->client,
+			   task->job < slot->chain.spec.job_count
+				   ? slot->chain.jobs[task->job].fuel_used
+				   : slot->chain.fuel_used);
 	if (sode_slot_is_modelled(slot)) {
 		sode_pacer_amend(&slot->channel->pacer, &slot->io->timing, &task->booking,
 				 task->ns);
@@ -150,7 +206,7 @@ run_elsewhere(void *arg)
 {
 	struct sode_task *task = arg;
 
-	run(task, task->processor->spare_arena);
+	sode_task_run(task, task->processor->spare_arena);
 	sode_processor_account(task->processor, -1, -(int64_t)task->slot->estimate_ns);
 	spdk_thread_send_msg(task->slot->channel->thread, came_back, task);
 }
@@ -164,7 +220,7 @@ start_task(struct sode_task *task)
 	bool modelled = sode_slot_is_modelled(slot);
 
 	if (device->processor_count == 0) {
-		run(task, channel->own_processor.spare_arena);
+		sode_task_run(task, channel->own_processor.spare_arena);
 		if (modelled) {
 			task->booking =
 				sode_pacer_task(&channel->pacer, &slot->io->timing, task->ns);
@@ -227,6 +283,10 @@ sode_tasks_start(struct sode_slot *slot)
 		TAILQ_INSERT_TAIL(&channel->ready, slot, link);
 		return;
 	}
+	if (!modelled) {
+		slot->away_ns = spdk_max(slot->estimate_ns, LEAST_AWAY_NS * (jobs + 1));
+		slot->client->away_ns += slot->away_ns;
+	}
 	slot->estimate_ns /= jobs + 1;
 	start_tasks(slot, 0, spdk_max(jobs, 1));
 }
@@ -239,10 +299,12 @@ sode_tasks_run_ready(struct sode_slot *slot)
 	uint32_t fuel;
 
 	for (; task.job <= slot->chain.spec.job_count; task.job++) {
-		run(&task, processor->spare_arena);
+		sode_task_run(&task, processor->spare_arena);
 		slot->hop_ns += task.ns;
 	}
-	fuel = sode_chain_hop_fuel(&slot->chain);
+	/* Each job has also had the arena copied. */
+	fuel = sode_chain_hop_fuel(&slot->chain) +
+	       slot->chain.spec.job_count * (sode_chain_arena_size(&slot->chain) / 16);
 	sode_processor_account(processor, -1, -(int64_t)slot->estimate_ns);
 	hop_finished(slot);
 	return fuel;

@@ -10,6 +10,7 @@ from typing import Any
 
 PLACEMENT_HELP = "auto, device, host, idle or a registered policy"
 PROFILE_HELP = "a JSON file that describes a device to emulate (default: none)"
+ALLOWED_HELP = "all, none, or the hashes that `sode verify --hash` prints"
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -63,6 +64,8 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("--lease-ms", type=int, help="how long a lease lasts (default: 5000)")
     command.add("--max-programs", type=int, help="programs to cache (default: 64)")
     command.add("--max-maps", type=int, help="extent maps to cache (default: 4096)")
+    command.add("--reactor-fuel", type=int, help="a hop's most on a reactor (default: 131072)")
+    command.add("--allowed-programs", nargs="+", help=f"{ALLOWED_HELP} (default: all)")
     command.add("--profile", type=profile_file, help=PROFILE_HELP)
 
     command = Command(subparsers, "bdev_sode_delete", "Delete a computational bdev")
@@ -75,6 +78,10 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command = Command(subparsers, "bdev_sode_set_profile", "Emulate a device, or stop emulating")
     command.add("name", help="the bdev")
     command.add("profile", nargs="?", type=profile_file, help=PROFILE_HELP)
+
+    command = Command(subparsers, "bdev_sode_set_allowed_programs", "Set which programs may run")
+    command.add("name", help="the bdev")
+    command.add("allowed_programs", nargs="+", help=ALLOWED_HELP)
 
     command = Command(subparsers, "bdev_sode_get_stats", "Show computational bdevs' counters")
     command.add("-b", "--name", help="one bdev (default: all)")
