@@ -43,7 +43,7 @@ for group in "$@"; do
 			command -v busybox > /dev/null || packages+=(busybox)
 			;;
 		lint)
-			packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv git)
+			packages+=(clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck python3-venv git)
 			cargo clippy --version &> /dev/null || packages+=(rust-web-clippy rustfmt-web)
 			;;
 		*) die "no package group is called '$group'" ;;

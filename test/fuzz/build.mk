@@ -13,13 +13,13 @@ fuzzed = $(patsubst %,$(FUZZ)/obj/%.o,$(basename $(wildcard $(1))))
 
 TEST_DEPS += $(FUZZ_BINS)
 
-$(FUZZ)/obj/%.o: %.c $(BUILD)/config.mk | $(UBPF_OBJ)
+$(FUZZ)/obj/%.o: %.c $(BUILD)/config.mk | $(UBPF_OBJ) fuzz-tools
 	$(call step,FUZZ)
-	$(Q)$(CLANG) $(SODE_CPPFLAGS) $(FUZZ_FLAGS) -c -o $@ $<
+	$(Q)$(CCACHE) $(CLANG) $(SODE_CPPFLAGS) $(FUZZ_FLAGS) -c -o $@ $<
 
-$(FUZZ)/obj/%.o: %.cc $(BUILD)/config.mk
+$(FUZZ)/obj/%.o: %.cc $(BUILD)/config.mk | fuzz-tools
 	$(call step,FUZZ)
-	$(Q)$(CLANG) -std=gnu++20 -I. -Iinclude $(FUZZ_FLAGS) -c -o $@ $<
+	$(Q)$(CCACHE) $(CLANG) -std=gnu++20 -I. -Iinclude $(FUZZ_FLAGS) -c -o $@ $<
 
 # These compare no bytes of an input, and tracing their comparisons would double the time.
 $(call fuzzed,$(addprefix lib/program/,confine.c flow.c inline.c code.c)): \
@@ -30,7 +30,7 @@ fuzz-tools:
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh fuzz
 
 $(FUZZ_BINS): $(FUZZ)/%: $(FUZZ)/obj/test/fuzz/%.o \
-		$(call fuzzed,test/fuzz/fuzz.c test/fuzz/large_blocks.c lib/util/error.c) | fuzz-tools
+		$(call fuzzed,test/fuzz/fuzz.c test/fuzz/large_blocks.c lib/util/error.c)
 	$(call step,LINK)
 	$(Q)$(CLANG) --driver-mode=g++ $(FUZZ_SANITIZE) -fsanitize=fuzzer -Wl,-z,noexecstack -o $@ \
 		-Wl,--wrap=calloc,--wrap=free $^ $(FUZZ_LIBS)
