@@ -17,12 +17,15 @@ endif
 SANITIZE := $(if $(filter y,$(CONFIG_ASAN)),-fsanitize=address -fno-omit-frame-pointer) \
 	$(if $(filter y,$(CONFIG_UBSAN)),-fsanitize=undefined -fno-sanitize-recover=undefined)
 
+# A sanitizer's report needs only line numbers, and -O2 would double the time to compile its checks.
+OPTIMIZE := $(if $(filter y,$(CONFIG_DEBUG)),-O0 -g,-DNDEBUG $(if $(strip $(SANITIZE)),-O1 -g1,-O2 -g))
+
 # Clones share objects, whose debugging information may therefore name another clone's directory.
 CCACHE := $(if $(filter y,$(CONFIG_CCACHE)),CCACHE_DIR=$(SODE_CACHE)/ccache CCACHE_NOHASHDIR=1 ccache)
 
 SODE_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -Ilib $(SPDK_CFLAGS)
-SODE_CFLAGS = $(WARNINGS) -Wmissing-prototypes $(SANITIZE) -g -fPIC -fno-semantic-interposition \
-	-fstack-protector-strong -pthread $(if $(filter y,$(CONFIG_DEBUG)),-O0,-O2 -DNDEBUG)
+SODE_CFLAGS = $(WARNINGS) -Wmissing-prototypes $(SANITIZE) $(OPTIMIZE) -fPIC \
+	-fno-semantic-interposition -fstack-protector-strong -pthread
 SODE_CXXFLAGS = -std=gnu++20 -I. -Iinclude $(filter-out %-prototypes,$(SODE_CFLAGS))
 SODE_LDFLAGS = $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack
 BPF_CFLAGS = $(WARNINGS) -O2 -g -target bpf -mcpu=v3 -I. -Iinclude -fdebug-prefix-map=$(CURDIR)=.

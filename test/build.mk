@@ -20,6 +20,9 @@ test: test-programs
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
 	$(Q)$(PYTEST) $(SIDE_BY_SIDE) $(PYTEST_ARGS)
 
+# For the builds below, which are only tested. Optimising RocksDB's headers is most of their time.
+QUICK_CXX := CXXFLAGS='-O0 -g1'
+
 # The same tests on a build of their own, in BUILD/sanitized, with ASan and UBSan.
 SANITIZED := $(BUILD)/sanitized
 .PHONY: test-sanitized
@@ -27,7 +30,7 @@ test-sanitized:
 	$(Q)mkdir -p $(SANITIZED)
 	$(Q)sed -E 's/^(CONFIG_(A|UB)SAN) .*/\1 := y/' $(BUILD)/config.mk > $(SANITIZED)/config.mk
 	$(Q)touch --reference=$(BUILD)/config.mk $(SANITIZED)/config.mk
-	$(Q)MAKEFLAGS= $(MAKE) BUILD=$(SANITIZED) test
+	$(Q)MAKEFLAGS= $(MAKE) BUILD=$(SANITIZED) $(QUICK_CXX) test
 
 .PHONY: stress
 stress: test-programs
@@ -43,7 +46,7 @@ test-current-stores: all
 	$(Q)ln -sf $(abspath $(LIBSODE_SO) $(LIBSODE_SO).0) $(CURRENT)/lib
 	$(Q)rocksdb=$$(mk/stores.sh rocksdb) && wiredtiger=$$(mk/stores.sh wiredtiger) && \
 		MAKEFLAGS= $(MAKE) BUILD=$(CURRENT) --old-file=$(CURRENT)/lib/libsode.so \
-			ROCKSDB_DIR=$$rocksdb WIREDTIGER_DIR=$$wiredtiger store-drivers && \
+			ROCKSDB_DIR=$$rocksdb WIREDTIGER_DIR=$$wiredtiger $(QUICK_CXX) store-drivers && \
 		SODE_BUILD=$(abspath $(BUILD)) SODE_STORES=$(CURRENT) \
 		PATH=$$wiredtiger/bin:/usr/bin:$$PATH \
 		python3 -m pytest test/rocksdb test/wiredtiger -m 'not rocksdb_tools' \
