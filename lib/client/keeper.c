@@ -59,7 +59,10 @@ sode_keeper_join(struct sode_conn *conn, struct sode_session *session,
 {
 	int rc = sode_link_open_on(&conn->keeper.link, conn, session, SODE_GAUGE_BURST, 0);
 
-	return rc != 0 ? rc : greet(conn, hello);
+	if (rc == 0 && (rc = greet(conn, hello)) == 0) {
+		session->names_media = (hello->flags & SODE_HELLO_NAMES_MEDIA) != 0;
+	}
+	return rc;
 }
 
 static bool

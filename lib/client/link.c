@@ -122,6 +122,15 @@ status_of(const struct spdk_nvme_status *status)
 	}
 }
 
+/* SPDK's vfio-user transport has this answer for any command to a namespace that is gone. */
+static bool
+means_removed(const struct sode_session *session, const struct spdk_nvme_status *status)
+{
+	return session->endpoint.socket >= 0 && session->names_media &&
+	       status->sct == SPDK_NVME_SCT_GENERIC &&
+	       status->sc == SPDK_NVME_SC_INTERNAL_DEVICE_ERROR;
+}
+
 static void
 command_completed(void *arg, const struct spdk_nvme_cpl *cpl)
 {
@@ -133,9 +142,12 @@ command_completed(void *arg, const struct spdk_nvme_cpl *cpl)
 		return;
 	}
 	/* A target that is dropping a session fails its last commands in any way. */
-	if (spdk_unlikely(status != 0) && cpl->status.sct != SPDK_NVME_SCT_VENDOR_SPECIFIC &&
-	    sode_session_check_lost(buffer->pair->session)) {
-		status = -ENOTCONN;
+	if (spdk_unlikely(status != 0) && cpl->status.sct != SPDK_NVME_SCT_VENDOR_SPECIFIC) {
+		if (sode_session_check_lost(buffer->pair->session)) {
+			status = -ENOTCONN;
+		} else if (means_removed(buffer->pair->session, &cpl->status)) {
+			status = SODE_STATUS_REMOVED;
+		}
 	}
 	finish_command(buffer, status, cpl->cdw0);
 }

@@ -36,6 +36,8 @@ struct sode_exposure {
 struct sode_session {
 	struct spdk_nvme_ctrlr *ctrlr;
 	atomic_bool lost;
+	/* Its target has SODE_HELLO_NAMES_MEDIA. */
+	bool names_media;
 	struct sode_geometry geometry;
 	struct sode_endpoint endpoint;
 	atomic_uint references;

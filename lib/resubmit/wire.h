@@ -126,6 +126,8 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 #define SODE_HELLO_CAN_FLUSH (1U << 0)
 #define SODE_HELLO_EMULATED (1U << 1)
 #define SODE_HELLO_RESUMES (1U << 2)
+/* A plain read that fails has NVMe's status for a media error. */
+#define SODE_HELLO_NAMES_MEDIA (1U << 3)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {

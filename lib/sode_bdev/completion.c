@@ -22,6 +22,9 @@ complete(struct sode_io *io)
 	} else if (io->status == SODE_STATUS_REMOVED) {
 		spdk_bdev_io_complete_nvme_status(bdev_io, 0, SPDK_NVME_SCT_GENERIC,
 						  SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT);
+	} else if (!success && bdev_io->type == SPDK_BDEV_IO_TYPE_READ) {
+		spdk_bdev_io_complete_nvme_status(bdev_io, 0, SPDK_NVME_SCT_MEDIA_ERROR,
+						  SPDK_NVME_SC_UNRECOVERED_READ_ERROR);
 	} else {
 		spdk_bdev_io_complete(bdev_io, success ? SPDK_BDEV_IO_STATUS_SUCCESS
 						       : SPDK_BDEV_IO_STATUS_FAILED);

@@ -69,7 +69,7 @@ hello(struct sode_io *io)
 		.byte_ps = sode_profile_byte_ps(&pacer->profile),
 	};
 
-	reply.flags |= SODE_HELLO_RESUMES;
+	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA;
 	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
 	sode_stats_total(&device->stats, totals);
 	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];
