@@ -212,7 +212,8 @@ def test_a_store_reopens_with_every_synced_write(power, clerk, effort, seed, tal
             power.call("bdev_power_cut", events=cut, seed=seed)
             clerk("fsck")
             print("check", file=checker.stdin, flush=True)
-            changes = checker.stdout.readline()
+            # WiredTiger also says there what it finds of a creation that was cut short.
+            changes = next((line for line in checker.stdout if line.strip().isdigit()), None)
             assert changes, f"the store failed after {cut} events"
             assert int(changes) >= store.synced_before(time_of(events, cut)), f"after {cut} events"
             tally(f"power cuts of {name}")
