@@ -49,6 +49,11 @@ read_file(WT_FILE_HANDLE *iface, WT_SESSION *session, wt_off_t offset, size_t le
 	struct sode_wt_file *file = (struct sode_wt_file *)iface;
 	ssize_t got = sode_wt_read(file, session, offset, len, buf);
 
+	/* Recovery counts on preallocation: it reads past a header that has no record yet. */
+	if (got == 0 && offset > 0 && file->is_log) {
+		memset(buf, 0, len);
+		return 0;
+	}
 	if (got >= 0 && (size_t)got < len) {
 		file->fs->api->err_printf(file->fs->api, session,
 					  "%s: the file ends within the %zu bytes at %" PRId64,

@@ -147,6 +147,16 @@ exists(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *path, bool *found
 	wt_off_t size;
 	int rc = size_of(fs, path, &size);
 
+	/*
+	 * A crash before this file's one sync leaves it empty. In a new database WiredTiger would
+	 * take it for the turtle file, and then panic at every start.
+	 */
+	if (rc == 0 && size == 0 && strcmp(basename(path), "WiredTiger.turtle.set") == 0) {
+		char name[NAME_SIZE];
+
+		rc = sode_delete(fs->store->volume, name_of(path, name));
+		rc = rc == 0 || rc == -EROFS ? -ENOENT : rc;
+	}
 	*found = rc == 0;
 	return rc == -ENOENT ? 0 : sode_wt_check(fs, session, rc);
 }

@@ -218,3 +218,20 @@ def test_a_store_reopens_with_every_synced_write(power, clerk, effort, seed, tal
             assert int(changes) >= store.synced_before(time_of(events, cut)), f"after {cut} events"
             tally(f"power cuts of {name}")
     assert checker.returncode == 0
+
+
+@pytest.mark.parametrize(("name", "size"), [("turtle.set", 0), ("Log.0000000001", 128)])
+def test_wiredtiger_starts_after_a_cut_that_leaves_a_file_barely_begun(power, clerk, name, size):
+    store = Store("wiredtiger", power)
+    new_volume(power, clerk)
+    for cut in range(25, len(store.write(0))):
+        power.call("bdev_power_cut", events=cut, seed=0)
+        clerk("mount", READ_ONLY)
+        listing = clerk("list").decode()
+        clerk("unmount")
+        if f"{name} {size}\n" in listing and "Tmplog" not in listing:
+            break
+    else:
+        pytest.fail("no cut leaves such a file")
+    with store.checker() as checker:
+        assert checker.communicate("check\ncheck\n", PATIENCE)[0].endswith("0\n1\n")
