@@ -72,16 +72,18 @@ submit(struct subject *subject, struct sode_request request)
 	assert_ok(sode_submit(g_queue, &subject->request, record_outcome, &subject->outcome));
 }
 
-/* Larger in every way than the request under test. Half of them fail. */
+/* Half of them fail. By turns, their scratch and their data lie where the subject's will. */
 static void
 soil(struct subject *soiler, uint32_t index, const char *placement)
 {
+	uint32_t scratch_size = g_canary % 2 != 0 ? SODE_PAGE_SIZE : SODE_MAX_SCRATCH;
+
 	soiler->input[0] = g_canary;
 	soiler->input[1] = index % 2;
 	submit(soiler, (struct sode_request){.program = g_soil,
 					     .files = &g_secret,
 					     .length = SECRET_SIZE,
-					     .scratch_size = SODE_MAX_SCRATCH,
+					     .scratch_size = scratch_size,
 					     .trail_size = index < 2 ? SODE_MAX_TRAIL : 0,
 					     .trace = index < 2 ? NULL : ignore_event,
 					     .job_count = index,
@@ -148,7 +150,7 @@ check_program(const char *path)
 		uint32_t expected = 0;
 
 		request.length = 100 + shape * 2001;
-		request.scratch_size = SODE_PAGE_SIZE + shape * 1003;
+		request.scratch_size = SODE_PAGE_SIZE + shape * 4003;
 		request.job_count = shape % 2 * 3;
 		request.trace = shape >= 2 ? observe_event : NULL;
 		request.trail_size = shape > 0 ? SODE_MAX_TRACED_TRAIL : 0;

@@ -4,7 +4,7 @@
 
 #include "sode/bpf.h"
 
-static volatile unsigned long long g_variables[4096];
+static volatile unsigned long long g_variables[512];
 
 int
 soil(struct bpf_sode *ctx)
@@ -21,6 +21,8 @@ soil(struct bpf_sode *ctx)
 		ctx->results[i] = canary;
 	}
 	ctx->done = hop;
+	/* The second hop's arena is smaller than what the first has soiled. */
+	ctx->size[0] = 8;
 	for (; word < end; word++) {
 		*word = word == &input[1] ? status : canary;
 	}
