@@ -190,6 +190,8 @@ int sode_fsck(struct sode_conn *conn, const struct sode_fsck_opts *opts,
 
 /** Share the volume with other readers, and never write to it. */
 #define SODE_MOUNT_READ_ONLY (1U << 0)
+/** The most read-only mounts of a volume. One more fails with -ENOMEM. */
+#define SODE_MAX_READERS 4096
 
 struct sode_mount_opts {
 	size_t size;

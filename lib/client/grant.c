@@ -30,6 +30,10 @@ ask(struct sode_conn *conn, struct sode_link *link, const struct sode_grant *gra
 		sode_transfer_command(&transfer, &wire, lease, sizeof(*lease));
 		rc = link != NULL ? sode_link_run(link, &transfer, SODE_PATIENCE_MS)
 				  : sode_pool_transfer(conn, &transfer);
+		if (rc == -ENOMEM && transfer.status == SODE_STATUS_NO_MEMORY && !grant->write) {
+			return sode_fail(rc, "%s, or the volume has its limit of %d readers",
+					 sode_last_error(), SODE_MAX_READERS);
+		}
 		if (rc != -EBUSY || transfer.status != SODE_STATUS_AGAIN || renewal ||
 		    waited_ms == GRANT_WAIT_MS) {
 			return rc;

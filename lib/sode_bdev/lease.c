@@ -13,8 +13,6 @@
 #define RECORD_SIZE 4096
 #define RECORD_MAGIC UINT64_C(0x5341454c45444f53) /* "SODELEAS" */
 
-#define MAX_HOLDERS 4096
-
 struct record {
 	uint64_t magic;
 	uint64_t epoch;
@@ -100,7 +98,7 @@ hold(struct sode_lease *lease, uint64_t mount)
 		count++;
 	}
 	if (holder == NULL) {
-		holder = count < MAX_HOLDERS ? calloc(1, sizeof(*holder)) : NULL;
+		holder = count < SODE_MAX_READERS ? calloc(1, sizeof(*holder)) : NULL;
 		if (holder == NULL) {
 			return SODE_STATUS_NO_MEMORY;
 		}

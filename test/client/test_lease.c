@@ -2,6 +2,8 @@
 
 /* One writer, or any number of readers. test_takeover.py has the clients that die or stall. */
 
+#include "client/pool.h"
+#include "client/transfer.h"
 #include "support/rig.h"
 
 static const struct sode_mount_opts g_read_only = {sizeof(g_read_only), SODE_MOUNT_READ_ONLY};
@@ -78,10 +80,30 @@ a_reader_changes_no_byte_of_the_namespace(void **state)
 	rig_format();
 }
 
+/* Bare leases stand in for the readers, whose mounts would take gigabytes. They stay. */
+static void
+the_reader_past_the_most_is_told_so(void **state)
+{
+	struct sode_wire_cmd wire = {.opcode = SODE_OP_LEASE, .action = SODE_LEASE_ACQUIRE_READ};
+	struct sode_transfer transfer;
+	struct sode_wire_lease lease;
+	struct sode_volume *volume;
+
+	rig_unmount();
+	for (wire.mount = 1; wire.mount < SODE_MAX_READERS; wire.mount++) {
+		sode_transfer_command(&transfer, &wire, &lease, sizeof(lease));
+		assert_ok(sode_pool_transfer(g_rig.conn, &transfer));
+	}
+	assert_ok(sode_mount(g_rig.conn, &g_read_only, &g_rig.volume));
+	assert_fails(sode_mount(g_others[0], &g_read_only, &volume), -ENOMEM, "4096 readers");
+	rig_unmount();
+	assert_ok(sode_mount(g_rig.conn, &g_read_only, &g_rig.volume));
+}
+
 static int
 setup(void **state)
 {
-	rig_start(&(struct rig_opts){.mib = 8});
+	rig_start(&(struct rig_opts){.mib = 8, .params = "\"lease_ms\": 600000"});
 	for (uint32_t i = 0; i < SPDK_COUNTOF(g_others); i++) {
 		assert_ok(sode_connect(rig_target(i + 1), NULL, &g_others[i]));
 	}
@@ -104,6 +126,7 @@ main(void)
 		cmocka_unit_test(a_writer_excludes_everyone_until_it_unmounts),
 		cmocka_unit_test(readers_share_and_exclude_a_writer_until_the_last_unmounts),
 		cmocka_unit_test(a_reader_changes_no_byte_of_the_namespace),
+		cmocka_unit_test(the_reader_past_the_most_is_told_so),
 	};
 
 	return rig_run("leases", tests, setup, teardown) != 0;
