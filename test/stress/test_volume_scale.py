@@ -8,7 +8,7 @@ import errno
 import tempfile
 
 import pytest
-from clerk import PROGRAMS, Clerk
+from clerk import PROGRAMS, READ_ONLY, Clerk
 from harness import Target, ram_config
 
 PAGE = 4096
@@ -67,10 +67,14 @@ def test_work_grows_as_the_number_of_files(scale_target, clerk, effort, tally):
         meter = Meter(clerk, scale_target, tally, count, "files")
         meter("create, write and sync", "each", "create", count)
         clerk("unmount")
+        # A writer's fixed buffer for unflushed writes would hide what the names take.
         heap = clerk.heap
-        meter("mount", "mount", 0)
+        clerk("mount", READ_ONLY)
         meter.note("bytes of memory", clerk.heap - heap)
         assert clerk.heap - heap < 200 * count + (256 << 10)
+        clerk("unmount")
+        meter("check", "fsck")
+        meter("mount", "mount", 0)
         assert len(meter("list", "list").splitlines()) == count
         meter("rename", "each", "rename", count)
         meter("rename by prefix", "move", "new/", "dir/")
