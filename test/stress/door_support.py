@@ -18,8 +18,9 @@ def make_keys(directory):
 
 
 def secure_config(directory):
-    """The example, changed only in where its keys are."""
+    """The example, changed only in where its keys are and in the size of its disk."""
     config = example_config("secure")
+    params_of(config, "bdev_malloc_create")[0]["num_blocks"] = 65536
     for key in params_of(config, "keyring_file_add_key"):
         key["path"] = str(directory / Path(key["path"]).name)
     return config

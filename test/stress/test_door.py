@@ -2,6 +2,7 @@
 """Host lists, DH-HMAC-CHAP and TLS, through libsode and what is built on it."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -11,7 +12,18 @@ from pathlib import Path
 
 import pytest
 from door_support import HOST, address, make_keys, secret_of, secure_config
-from harness import BUILD, NQN, PATIENCE, Target, free_port, hosting
+from harness import (
+    BUILD,
+    NQN,
+    PATIENCE,
+    Target,
+    calls_of,
+    file_config,
+    free_port,
+    hosting,
+    params_of,
+    wait_until,
+)
 from store_support import run
 
 LISTED, ONE_WAY, STRANGER = (f"nqn.2016-06.io.spdk:{n}" for n in ("listed", "one-way", "stranger"))
@@ -117,6 +129,26 @@ def test_each_refusal_names_its_cause_and_disturbs_no_one(door, start_peer, effo
     outside.do("connect", door.secure)
 
 
+def why_it_gave_up(peer):
+    """A call may fail before the last try has, and then cannot know the cause."""
+
+    def cause():
+        status, message = peer.attempt("mount")
+        assert status == errno.ENOTCONN, message
+        return message.partition("Reconnecting failed")[2]
+
+    return wait_until(cause, "the client to give up")
+
+
+def test_a_host_that_is_removed_is_cut_off_and_stays_out(door, start_peer):
+    removed, peer = "nqn.2016-06.io.spdk:removed", start_peer()
+    door.target.call("nvmf_subsystem_add_host", nqn=NQN, host=removed)
+    peer.do("patience", 200)
+    peer.do("connect", door.knock("plain", removed, "---"))
+    door.target.call("nvmf_subsystem_remove_host", nqn=NQN, host=removed, keep_connections=False)
+    assert f"does not admit host {removed}" in why_it_gave_up(peer)
+
+
 def test_one_host_has_several_connections_that_outlive_its_key_files(door, tmp_path):
     copies = [shutil.copy(path, tmp_path) for path in door.keys.values()]
     command = [BUILD / "test/stress/door/several", door.target.tcp, HOST, *copies]
@@ -168,3 +200,59 @@ def test_losing_a_tls_target_raises_no_signal(start_target, start_peer, tmp_path
     target.stop(signal.SIGKILL)
     peer.close()
     assert peer.process.returncode == 0
+
+
+@pytest.fixture
+def guarded(start_target, start_peer, tmp_path):
+    """A target on a file, and its client, which has unflushed writes and no key files left."""
+    keys, config = make_keys(tmp_path / "keys"), secure_config(tmp_path / "keys")
+    calls_of(config, "bdev")[:] = calls_of(file_config(tmp_path / "image"), "bdev")
+    own = {name: Path(shutil.copy(path, tmp_path)) for name, path in keys.items()}
+    target, peer = start_target(config), start_peer()
+
+    def connect(patience_ms):
+        peer.do("patience", patience_ms)
+        peer.populate(address(target.tcp, hostnqn=HOST, **own))
+        peer.do("overwrite", 2)
+        for path in own.values():
+            path.unlink()
+        return target, peer
+
+    return connect
+
+
+def test_a_client_with_keys_and_tls_outlives_restarts(guarded, effort, tally):
+    target, peer = guarded(PATIENCE * 1000)
+    for restart in range(1, effort(1, 10) + 1):
+        target.stop(signal.SIGKILL)
+        target.start()
+        for command in ["load 0", "chain device", f"write {restart}", "overwrite 0"]:
+            peer.do(command)
+        assert peer.do("reconnects") == str(restart)
+        tally("restarts with keys and TLS")
+
+
+def without_tls(config):
+    params_of(config, "nvmf_subsystem_add_listener")[0]["secure_channel"] = False
+
+
+def without_its_key(config):
+    del params_of(config, "nvmf_subsystem_add_host")[0]["dhchap_ctrlr_key"]
+
+
+@pytest.mark.parametrize(
+    ("weaken", "cause"), [(without_tls, "does not use TLS"), (without_its_key, "did not prove")]
+)
+def test_a_reconnection_settles_for_no_less(guarded, weaken, cause):
+    target, peer = guarded(100)
+    config = json.loads(target.config_path.read_text())
+    weaken(config)
+    target.config_path.write_text(json.dumps(config))
+    # So its last try meets the new target, however long that takes to start.
+    peer.process.send_signal(signal.SIGSTOP)
+    target.stop(signal.SIGKILL)
+    target.start()
+    peer.process.send_signal(signal.SIGCONT)
+    assert cause in why_it_gave_up(peer)
+    assert target.call("bdev_get_iostat")["bdevs"][0]["bytes_written"] == 0
+    peer.kill()

@@ -99,9 +99,8 @@ def pad(path, size):
 
 def test_a_text_file_may_fill_its_limit_but_not_pass_it(make_target, tmp_path):
     keys = make_keys(tmp_path / "keys")
-    config = secure_config(tmp_path / "keys")
-    params_of(config, "bdev_malloc_create")[0]["num_blocks"] = 65536
-    target, tree, profile = make_target(config), tmp_path / "tree", tmp_path / "profile.json"
+    target = make_target(secure_config(tmp_path / "keys"))
+    tree, profile = tmp_path / "tree", tmp_path / "profile.json"
     profile.write_bytes((ROOT / "profiles/optane.json").read_bytes())
     run(SODE, "kv", "create", tree, "--depth", "1")
     door = address(target.tcp, hostnqn=HOST, **keys)
