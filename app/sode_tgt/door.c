@@ -8,6 +8,7 @@
 #include "util/spdk/secret.h"
 
 #define ADD_HOST "nvmf_subsystem_add_host"
+#define ADD_LISTENER "nvmf_subsystem_add_listener"
 
 /* SPDK ignores other parameters of these, so a misspelt key would simply not be asked for. */
 static const struct {
@@ -15,7 +16,7 @@ static const struct {
 	const char *parameters[7];
 } g_lax[] = {
 	{ADD_HOST, {"nqn", "host", "dhchap_key", "dhchap_ctrlr_key", "psk", "tgt_name"}},
-	{"nvmf_subsystem_add_listener",
+	{ADD_LISTENER,
 	 {"nqn", "listen_address", "secure_channel", "ana_state", "sock_impl", "tgt_name"}},
 	{"nvmf_subsystem_add_ns", {"nqn", "namespace", "tgt_name"}},
 };
@@ -91,6 +92,47 @@ check_method(const char *method)
 	return 0;
 }
 
+/* Keeps in `closed` the subsystems that admit only listed hosts. */
+static void
+note_policy(struct json_object *closed, struct json_object *params)
+{
+	if (json_object_get_boolean(json_object_object_get(params, "allow_any_host"))) {
+		json_object_object_del(closed, text_of(params, "nqn"));
+	} else if (params != NULL) {
+		json_object_object_add(closed, text_of(params, "nqn"), NULL);
+	}
+}
+
+/* A vfio-user client has no name. SPDK would refuse each one, and can crash in doing so. */
+static int
+check_endpoints(struct json_object *calls)
+{
+	struct json_object *closed = json_object_new_object();
+	int rc = closed != NULL ? 0 : sode_fail_nomem();
+
+	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
+		struct json_object *call = json_object_array_get_idx(calls, i);
+
+		note_policy(closed, params_of(call, "nvmf_create_subsystem"));
+		note_policy(closed, params_of(call, "nvmf_subsystem_allow_any_host"));
+	}
+	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
+		struct json_object *listener =
+			params_of(json_object_array_get_idx(calls, i), ADD_LISTENER);
+		struct json_object *address = json_object_object_get(listener, "listen_address");
+
+		if (strcasecmp(text_of(address, "trtype"), "vfiouser") == 0 &&
+		    json_object_object_get_ex(closed, text_of(listener, "nqn"), NULL)) {
+			rc = sode_fail(-EINVAL,
+				       "%s admits only listed hosts, so no client could use the "
+				       "endpoint %s: set allow_any_host, or listen on TCP alone",
+				       text_of(listener, "nqn"), text_of(address, "traddr"));
+		}
+	}
+	json_object_put(closed);
+	return rc;
+}
+
 static int
 check_call(struct json_object *paths, struct json_object *call)
 {
@@ -134,5 +176,5 @@ sode_door_check(struct json_object *calls)
 		rc = check_call(paths, json_object_array_get_idx(calls, i));
 	}
 	json_object_put(paths);
-	return rc;
+	return rc != 0 ? rc : check_endpoints(calls);
 }

@@ -24,9 +24,7 @@ def test_a_config_and_its_keys_as_windows_saves_them_admit_the_host(
     make_target, start_peer, tmp_path
 ):
     keys = make_keys(tmp_path / "keys")
-    config = secure_config(tmp_path / "keys")
-    params_of(config, "bdev_malloc_create")[0]["num_blocks"] = 65536
-    target = make_target(config)
+    target = make_target(secure_config(tmp_path / "keys"))
     text = json.dumps(json.loads(target.config_path.read_text()), indent="\t")
     text = text.replace('"SODE"', '"SODE", // "nqn": isn\'t {\n/* "nqn": */')
     target.config_path.write_bytes((BOM + text.replace("\n", "\r\n") + "\r\n\r\n").encode())
@@ -105,10 +103,16 @@ def test_a_spoilt_key_file_is_explained_on_each_side(make_target, start_peer, tm
 def test_a_slip_in_a_config_stops_the_target(make_target, tmp_path, old, new, cause):
     key = make_keys(tmp_path / "keys")["tls_psk"].read_text().strip()
     target = make_target(secure_config(tmp_path / "keys"))
-    text = target.config_path.read_text().replace("1048576", "16384")
+    text = target.config_path.read_text()
     target.config_path.write_text(text.replace(old, new.replace("KEY", key), 1))
     log = refusal(target)
     assert cause in log and secret_of(key) not in log
+
+
+def test_an_endpoint_behind_a_host_list_is_refused(make_target):
+    config = ram_config()
+    params_of(config, "nvmf_create_subsystem")[0]["allow_any_host"] = False
+    assert "no client could use the endpoint" in refusal(make_target(config))
 
 
 def test_params_that_are_no_object_are_refused(make_target):
