@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper), \
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir)))
 # The plug-ins' shared libraries would bring a second libsode.
 PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)
@@ -11,6 +11,13 @@ SIMULATED_OBJS := $(MODEL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)
 SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json) bench/paper/plot.py)
 
+# A client that sends commands as it is given them, and the bad neighbour that is built on it.
+RAW_OBJS := $(addprefix $(BUILD)/obj/bench/,neighbours/raw.o plain.o report.o stats.o)
+HOG := $(BUILD)/bench/sode_hog
+
+$(HOG): $(call objects,bench/neighbours/hog) $(RAW_OBJS) $(LIBSODE_A)
+	$(call link,$(LIBSODE_LIBS) -ljson-c -lm)
+
 $(SHARED_FILES): $(BUILD)/share/%: %
 	$(call step,COPY)
 	$(Q)cp $< $@
@@ -18,7 +25,8 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 # It runs the sode_tgt beside it, and loads its programs from ../bpf and its profiles from ../share.
 $(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) \
 		$(PLUGIN_OBJS) $(JSON_OBJS) $(LIBSODE_A) \
-		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o
+		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o \
+		$(HOG) $(BUILD)/examples/list_sum.o
 	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) $(PLUGIN_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench

@@ -43,6 +43,8 @@ static const struct suite g_suites[] = {
 	 OPT(OUT) | OPT(PART)},
 	{"stores", "YCSB on RocksDB and WiredTiger, with pushdown and without", bench_stores,
 	 OPT(CELLS) | OPT(RECORDS) | OPT(SECONDS)},
+	{"neighbours", "a client's latency beside a bad neighbour, and the cost of many",
+	 bench_neighbours, 0},
 };
 
 static const struct option g_options[] = {
@@ -74,7 +76,7 @@ usage(FILE *out)
 	fprintf(out, "usage: sode_bench SUITE [--quick] [--json] [--verbose]\n"
 		     "       sode_bench run|sim [PROG.o FILE REQUESTS] [OPTION]...\n\nSuites:\n");
 	for (size_t i = 0; i < SPDK_COUNTOF(g_suites); i++) {
-		fprintf(out, "  %-11s%s\n", g_suites[i].name, g_suites[i].description);
+		fprintf(out, "  %-12s%s\n", g_suites[i].name, g_suites[i].description);
 	}
 	fprintf(out,
 		"\nOptions:\n"
@@ -141,6 +143,8 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 	struct sode_init_opts init = {
 		.size = sizeof(init),
 		.flags = context->verbose ? SODE_INIT_VERBOSE : 0,
+		/* It stands in for 64 processes. */
+		.heap_mib = suite->run == bench_neighbours ? 512 : 0,
 	};
 	int rc;
 

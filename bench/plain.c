@@ -75,6 +75,9 @@ bench_plain_connect(struct bench_plain *plain, const char *target)
 	spdk_nvme_ctrlr_get_default_ctrlr_opts(&opts, sizeof(opts));
 	/* So that the baseline need not poll its admin queue. */
 	opts.keep_alive_timeout_ms = 0;
+	/* With the process's own, SPDK would hand out a controller that is connected already. */
+	snprintf(opts.hostnqn, sizeof(opts.hostnqn), "nqn.2016-06.io.spdk:plain-%08x",
+		 arc4random());
 	plain->ctrlr = spdk_nvme_connect(&trid, &opts, sizeof(opts));
 	if (plain->ctrlr == NULL) {
 		return sode_fail(-ECONNREFUSED, "the baseline cannot connect to %s", target);
