@@ -45,6 +45,7 @@ ask(struct sode_conn *conn, struct sode_link *link, const struct sode_grant *gra
 int
 sode_grant_acquire(struct sode_conn *conn, struct sode_grant *grant, bool write)
 {
+	uint64_t reconnects = conn->reconnects;
 	struct sode_wire_lease lease = {};
 	int rc;
 
@@ -65,6 +66,11 @@ sode_grant_acquire(struct sode_conn *conn, struct sode_grant *grant, bool write)
 	grant->resumptions = lease.resumptions;
 	pthread_mutex_lock(&conn->keeper.lock);
 	LIST_INSERT_HEAD(&conn->keeper.grants, grant, link);
+	/* The keeper may have reconnected since the answer, without knowing of this lease. */
+	if (conn->reconnects != reconnects && sode_grant_resume(&conn->keeper.link, grant) != 0 &&
+	    conn->keeper.link.pinned != NULL) {
+		sode_conn_interrupt(conn, conn->keeper.link.pinned);
+	}
 	pthread_mutex_unlock(&conn->keeper.lock);
 	return 0;
 }

@@ -6,7 +6,8 @@
 #include "client/transfer.h"
 #include "util/error.h"
 
-/* A write that would pass either is followed by a flush. They bound memory and a replay's time. */
+/* A write that would pass either is followed by a flush. They bound memory and what a replay sends.
+ */
 #define MAX_BYTES (16U << 20)
 #define MAX_ENTRIES 8192
 
@@ -91,7 +92,10 @@ send_range(struct sode_conn *conn, const struct sode_wire_cmd *wire, const void 
 	return sode_pool_transfer(conn, &transfer);
 }
 
-/* It succeeds only under the name that it was sent with, so nothing that it covers was lost. */
+/*
+ * It succeeds only under the name that it was sent with, so nothing that it covers was lost. That
+ * name must last until the entries are gone, or a replay could put them back over what it covered.
+ */
 static int
 flush(struct sode_journal *journal, struct sode_conn *conn, const struct sode_wire_cmd *like)
 {
@@ -107,7 +111,9 @@ flush(struct sode_journal *journal, struct sode_conn *conn, const struct sode_wi
 	rc = send_range(conn, &wire, NULL, 0);
 
 	pthread_mutex_lock(&journal->lock);
-	if (rc == 0 && journal->spoiled) {
+	if (rc == 0 && journal->mount != wire.mount) {
+		rc = -ENOLCK;
+	} else if (rc == 0 && journal->spoiled) {
 		rc = sode_fail(-EIO, "%s: an earlier flush failed, so writes may have been lost",
 			       conn->name);
 	}

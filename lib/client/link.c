@@ -387,7 +387,7 @@ sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t 
 
 	while (transfer->pending > 0) {
 		if (sode_link_poll(link) > 0) {
-			waiter.since = 0;
+			waiter.since = waited = 0;
 			continue;
 		}
 		sode_waiter_pause(&waiter);

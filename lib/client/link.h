@@ -110,8 +110,8 @@ int sode_link_poll(struct sode_link *link);
 void sode_link_begin(struct sode_link *link, struct sode_transfer *transfer);
 
 /*
- * A pinned link loses its session if that takes more than a non-zero `patience_ms`. Returns what
- * sode_transfer_error() does.
+ * A pinned link loses its session if no command completes for a non-zero `patience_ms`. Returns
+ * what sode_transfer_error() does.
  */
 int sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms);
 

@@ -13,8 +13,13 @@
 #include "util/error.h"
 #include "volume/volume.h"
 
+/* How often a mount starts again on a target that keeps going away. */
+#define MAX_MOUNT_TRIES 8
+
 struct sode_volume {
 	struct sode_conn *conn;
+	/* The connection's count, before anything was read. */
+	uint64_t reconnects;
 	struct sode_grant grant;
 	struct sode_host_thread metadata;
 	struct sode_disk disk;
@@ -88,7 +93,10 @@ disk_drive(struct sode_disk *disk)
 	}
 }
 
-/* Trades a reader's lease for the writer's. Any writer in between has raised the epoch too. */
+/*
+ * Trades a reader's lease for the writer's. Any new writer in between has raised the epoch too. But
+ * a restart may have lost what was read from the disk's cache, or let the last writer back in.
+ */
 static int
 disk_claim(struct sode_disk *disk)
 {
@@ -98,6 +106,10 @@ disk_claim(struct sode_disk *disk)
 
 	sode_grant_release(volume->conn, &volume->grant);
 	rc = sode_grant_acquire(volume->conn, &volume->grant, true);
+	if (rc == 0 && volume->conn->reconnects != volume->reconnects) {
+		return sode_fail(-ENOTCONN, "%s: the target kept going away during the mount",
+				 volume->conn->name);
+	}
 	if (rc == 0 && volume->grant.epoch != epoch + 1) {
 		return sode_fail(-EBUSY, "%s: another client mounted the volume meanwhile",
 				 volume->conn->name);
@@ -111,6 +123,7 @@ init_volume(struct sode_volume *volume, struct sode_conn *conn)
 {
 	*volume = (struct sode_volume){
 		.conn = conn,
+		.reconnects = conn->reconnects,
 		.disk = {.capacity = conn->capacity,
 			 .block_size = conn->block_size,
 			 .can_flush = conn->hello.flags & SODE_HELLO_CAN_FLUSH,
@@ -189,14 +202,26 @@ sode_fsck(struct sode_conn *conn, const struct sode_fsck_opts *user_opts,
 		       ?: rc;
 }
 
+static int
+try_mount(struct sode_volume *volume, struct sode_conn *conn, bool read_only)
+{
+	int rc;
+
+	init_volume(volume, conn);
+	if ((rc = sode_fs_probe(&volume->disk)) != 0 || (rc = take_volume(volume, false)) != 0 ||
+	    (rc = sode_fs_mount(&volume->disk, read_only, &volume->fs)) != 0) {
+		give_up_volume(volume);
+	}
+	return rc;
+}
+
 int
 sode_mount(struct sode_conn *conn, const struct sode_mount_opts *user_opts,
 	   struct sode_volume **_volume)
 {
 	struct sode_mount_opts opts;
 	struct sode_volume *volume;
-	bool read_only;
-	int rc;
+	int rc, tries = 0;
 
 	if (conn == NULL || _volume == NULL) {
 		return sode_fail_null();
@@ -209,11 +234,10 @@ sode_mount(struct sode_conn *conn, const struct sode_mount_opts *user_opts,
 	if (volume == NULL) {
 		return sode_fail_nomem();
 	}
-	init_volume(volume, conn);
-	read_only = opts.flags & SODE_MOUNT_READ_ONLY;
-	if ((rc = sode_fs_probe(&volume->disk)) != 0 || (rc = take_volume(volume, false)) != 0 ||
-	    (rc = sode_fs_mount(&volume->disk, read_only, &volume->fs)) != 0) {
-		give_up_volume(volume);
+	do {
+		rc = try_mount(volume, conn, opts.flags & SODE_MOUNT_READ_ONLY);
+	} while (rc != 0 && conn->reconnects != volume->reconnects && ++tries < MAX_MOUNT_TRIES);
+	if (rc != 0) {
 		free(volume);
 		return rc;
 	}

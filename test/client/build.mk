@@ -8,7 +8,7 @@ PEER_OBJS := $(addprefix $(BUILD)/obj/test/client/,peer.o support/model.o)
 
 TEST_BINS += $(CLIENT_TEST_BINS)
 TEST_DEPS += $(patsubst %.bpf.c,$(BUILD)/%.o,$(wildcard test/client/programs/*.bpf.c)) \
-	$(CLIENT_TEST)/peer $(CLIENT_TEST)/peer_shared
+	$(CLIENT_TEST)/peer $(CLIENT_TEST)/peer_pausing $(CLIENT_TEST)/peer_shared
 
 $(CLIENT_TEST_BINS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,test/client/support) \
 		$(LAUNCH_OBJS) $(LIBSODE_A)
@@ -22,6 +22,9 @@ $(CLIENT_TEST)/test_spdk_app: private CLIENT_TEST_LIBS = $(PROGRAM_LIBS) $(STATS
 
 $(CLIENT_TEST)/peer: $(PEER_OBJS) $(LIBSODE_A)
 	$(call link,$(LIBSODE_LIBS))
+
+$(CLIENT_TEST)/peer_pausing: $(PEER_OBJS) $(BUILD)/obj/test/client/pause.o $(LIBSODE_A)
+	$(call link,$(LIBSODE_LIBS) -Xlinker --wrap=sode_pool_transfer_message)
 
 $(CLIENT_TEST)/peer_shared: $(PEER_OBJS) $(LIBSODE_SO)
 	$(call link,-L$(BUILD)/lib -lsode -Xlinker -rpath='$$ORIGIN/../../lib')

@@ -2,6 +2,7 @@
 """The target dies, stops or is cut off under load, and its clients carry on."""
 
 import errno
+import os
 import random
 import select
 import shutil
@@ -109,6 +110,60 @@ def test_writes_that_the_target_lost_come_back(on_file, image, start_peer, write
     for command in ["chain device", "chain host", "unmount", "mount", "open 0", "load 0"]:
         peer.do(command)
     assert peer.do("reconnects") == "1"
+
+
+@pytest.fixture
+def pausing(start_peer, tmp_path):
+    """A peer, and a function that runs commands until one is held at a step for a reconnection."""
+    choice = tmp_path / "pause"
+    peer = start_peer(BUILD / "test/client/peer_pausing", env=os.environ | {"PAUSE_FILE": choice})
+
+    def pause(step, *commands):
+        choice.write_text(step)
+        assert any(peer.do(command) == "paused" for command in commands)
+
+    return peer, pause
+
+
+def test_a_replay_does_not_undo_a_write_that_was_flushed_instead_of_kept(on_file, pausing):
+    peer, pause = pausing
+    peer.populate(on_file.tcp)
+    pause("after a flush", *(f"overwrite {seed}" for seed in range(100)))
+    on_file.stop(signal.SIGKILL)
+    on_file.start()
+    assert peer.answer() == (0, "")
+    peer.do("load", 0)
+
+
+def test_a_lease_that_was_granted_just_before_a_restart_is_resumed(on_file, start_peer, pausing):
+    start_peer().populate(on_file.tcp).close()
+    peer, pause = pausing
+    peer.do("connect", on_file.tcp)
+    pause("after a reader's lease", "mount read-only")
+    on_file.stop(signal.SIGKILL)
+    on_file.start()
+    assert peer.answer() == (0, "")
+    peer.do("open", 1)
+    peer.do("load", 0)
+
+
+def test_a_mount_does_not_write_on_what_it_read_before_a_restart(
+    on_file, image, start_peer, pausing
+):
+    first = start_peer().populate(on_file.tcp)
+    shutil.copy(image, f"{image}.before")
+    first.do("delete")
+    first.close()
+    peer, pause = pausing
+    peer.do("connect", on_file.tcp)
+    pause("before the writer's lease", "mount")
+    on_file.stop(signal.SIGKILL)
+    # As if the last writer had died before it could flush the deletion.
+    shutil.copy(f"{image}.before", image)
+    on_file.start()
+    assert peer.answer() == (0, "")
+    peer.do("open", 1)
+    peer.do("load", 0)
 
 
 def test_a_volume_that_did_not_survive_fails_the_next_sync(start_target, start_peer):
