@@ -78,7 +78,8 @@ fuzz_one(struct fuzz_input input)
 
 	if (rc != 0) {
 		FUZZ_CHECK(rc == -ENOEXEC || rc == -E2BIG);
-		FUZZ_CHECK(program.form != PROGRAM_GENERATED);
+		/* Nested calls can take a valid program past a limit. */
+		FUZZ_CHECK(program.form != PROGRAM_GENERATED || rc == -E2BIG);
 		FUZZ_CHECK(strstr(sode_last_error(), "uBPF") == NULL);
 		return false;
 	}
