@@ -103,34 +103,40 @@ note_policy(struct json_object *closed, struct json_object *params)
 	}
 }
 
-/* A vfio-user client has no name. SPDK would refuse each one, and can crash in doing so. */
+/* A vfio-user client has no name. SPDK would refuse it, and crash in doing so. */
 static int
-check_endpoints(struct json_object *calls)
+drop_closed_endpoints(struct json_object *calls)
 {
 	struct json_object *closed = json_object_new_object();
-	int rc = closed != NULL ? 0 : sode_fail_nomem();
 
-	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
+	if (closed == NULL) {
+		return sode_fail_nomem();
+	}
+	for (size_t i = 0; i < json_object_array_length(calls); i++) {
 		struct json_object *call = json_object_array_get_idx(calls, i);
 
 		note_policy(closed, params_of(call, "nvmf_create_subsystem"));
 		note_policy(closed, params_of(call, "nvmf_subsystem_allow_any_host"));
 	}
-	for (size_t i = 0; i < json_object_array_length(calls) && rc == 0; i++) {
-		struct json_object *listener =
-			params_of(json_object_array_get_idx(calls, i), ADD_LISTENER);
+	for (size_t i = 0; i < json_object_array_length(calls); i++) {
+		struct json_object *call = json_object_array_get_idx(calls, i);
+		struct json_object *listener = params_of(call, ADD_LISTENER);
 		struct json_object *address = json_object_object_get(listener, "listen_address");
 
 		if (strcasecmp(text_of(address, "trtype"), "vfiouser") == 0 &&
 		    json_object_object_get_ex(closed, text_of(listener, "nqn"), NULL)) {
-			rc = sode_fail(-EINVAL,
-				       "%s admits only listed hosts, so no client could use the "
-				       "endpoint %s: set allow_any_host, or listen on TCP alone",
-				       text_of(listener, "nqn"), text_of(address, "traddr"));
+			fprintf(stderr,
+				"sode_tgt: warning: not serving the endpoint %s: %s admits only "
+				"listed hosts, and a vfio-user client has no name\n",
+				text_of(address, "traddr"), text_of(listener, "nqn"));
+			/* A call that changes nothing takes its place. */
+			json_object_object_del(call, "params");
+			json_object_object_add(call, "method",
+					       json_object_new_string("nvmf_get_transports"));
 		}
 	}
 	json_object_put(closed);
-	return rc;
+	return 0;
 }
 
 static int
@@ -176,5 +182,5 @@ sode_door_check(struct json_object *calls)
 		rc = check_call(paths, json_object_array_get_idx(calls, i));
 	}
 	json_object_put(paths);
-	return rc != 0 ? rc : check_endpoints(calls);
+	return rc != 0 ? rc : drop_closed_endpoints(calls);
 }

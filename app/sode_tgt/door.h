@@ -7,7 +7,10 @@
 
 #include <json-c/json.h>
 
-/* `calls` is an array of all the config's calls. Returns 0 or -EINVAL. */
+/*
+ * `calls` is an array of all the config's calls. Returns 0 or -EINVAL. An endpoint that could admit
+ * no one is taken out, with a warning.
+ */
 int sode_door_check(struct json_object *calls);
 
 #endif

@@ -109,10 +109,16 @@ def test_a_slip_in_a_config_stops_the_target(make_target, tmp_path, old, new, ca
     assert cause in log and secret_of(key) not in log
 
 
-def test_an_endpoint_behind_a_host_list_is_refused(make_target):
+def test_an_endpoint_behind_a_host_list_is_left_out(start_target, start_peer):
     config = ram_config()
-    params_of(config, "nvmf_create_subsystem")[0]["allow_any_host"] = False
-    assert "no client could use the endpoint" in refusal(make_target(config))
+    (subsystem,) = params_of(config, "nvmf_create_subsystem")
+    subsystem["allow_any_host"] = False
+    host = {"nqn": subsystem["nqn"], "host": HOST}
+    calls_of(config, "nvmf").append({"method": "nvmf_subsystem_add_host", "params": host})
+    target = start_target(config)
+    assert f"not serving the endpoint {target.vfio}" in target.log()
+    assert start_peer().attempt("connect", target.vfio)[0] != 0
+    start_peer().do("connect", f"{target.tcp}?hostnqn={HOST}")
 
 
 def test_params_that_are_no_object_are_refused(make_target):
