@@ -17,7 +17,7 @@
 /* Each client has one proof at a time, and this many clients can have one at once. */
 #define COMPILER_THREADS 4
 
-/* The slowest code, all divisions or cache misses, spends this in well under a millisecond. */
+/* The slowest code known, all divisions, spends this in under a millisecond on a recent CPU. */
 #define DEFAULT_REACTOR_FUEL (1U << 17)
 
 static TAILQ_HEAD(, sode_device) g_devices = TAILQ_HEAD_INITIALIZER(g_devices);

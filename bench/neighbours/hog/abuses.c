@@ -10,8 +10,9 @@
 /* As many as fit in one PUT. */
 #define MAP_EXTENTS 8000
 #define SLOW_ACCESSES 4000
-/* So many turns of each loop spend nearly all that a reactor gives a hop by default. */
+/* So many turns spend nearly all that a reactor gives a hop by default. */
 #define DIVISION_TURNS 3700
+/* And these a little more, so that every hop is taken back and goes to the runner. */
 #define HELPER_TURNS 55
 
 static struct bpf_insn g_insns[SODE_MAX_INSNS];
