@@ -222,6 +222,11 @@ def peak_memory_mib(process):
     return memory_bytes(process, "VmHWM") / (1 << 20)
 
 
+def with_shadow(mib):
+    """A limit on resident memory. ASan adds a shadow, and red zones around each allocation."""
+    return mib * 5 // 4 if _sanitizer_runtimes() else mib
+
+
 def without_quarantine():
     """The environment for a process whose memory is measured. ASan would hoard what it frees."""
     return os.environ | {

@@ -7,7 +7,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, last_cpu_mask, peak_memory_mib, ram_config, wait_until
+from harness import BUILD, last_cpu_mask, peak_memory_mib, ram_config, wait_until, with_shadow
 from peer import ENDLESS, Peer
 
 NOBODY = 65534
@@ -93,7 +93,7 @@ def test_the_target_takes_at_most_384_mib_beyond_its_disk(target, start_peer):
             peer.do("largest")
         peer.close()
     # The disk is mostly untouched, so none of it is taken off.
-    assert peak_memory_mib(target.process) <= 384
+    assert peak_memory_mib(target.process) <= with_shadow(384)
 
 
 def test_everything_runs_without_privileges(make_target, transport):
