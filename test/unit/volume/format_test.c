@@ -107,7 +107,10 @@ only_a_whole_lease_record_is_not_data(void **state)
 	to_le32(record + 16, ~spdk_crc32c_update(record, 16, ~0U));
 	assert_ok(sode_fs_check_format(&ram->disk, &g_small));
 	for (uint64_t i = 0; i < PAGE; i++) {
-		assert_byte_is_seen(ram, PAGE + i);
+		/* The count of resumptions follows the checksum, and may be anything. */
+		if (i < 20 || i >= 24) {
+			assert_byte_is_seen(ram, PAGE + i);
+		}
 	}
 	ram_disk_free(ram);
 }
