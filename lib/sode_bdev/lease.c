@@ -158,8 +158,10 @@ record_io(struct sode_io *io, enum spdk_bdev_io_type type,
 static void
 record_flushed(struct sode_base_op *op, bool success)
 {
-	end_grant(SPDK_CONTAINEROF(op, struct sode_io, op),
-		  success ? SODE_STATUS_OK : SODE_STATUS_MEDIA);
+	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
+
+	lease_of(io)->unrecorded = !success;
+	end_grant(io, success ? SODE_STATUS_OK : SODE_STATUS_MEDIA);
 }
 
 static void
@@ -186,6 +188,7 @@ write_record(struct sode_io *io)
 	struct sode_lease *lease = lease_of(io);
 	struct record *record = lease->record.iov_base;
 
+	lease->unrecorded = true;
 	memset(record, 0, RECORD_SIZE);
 	record->magic = RECORD_MAGIC;
 	record->epoch = lease->epoch;
@@ -207,8 +210,13 @@ acquire(struct sode_io *io, uint64_t epoch)
 		lease->epoch = epoch + 1;
 		lease->resumptions = 0;
 		write_record(io);
+		return;
+	}
+	lease->epoch = epoch;
+	/* After a restart, a writer could be given an epoch that the disk never had. */
+	if (lease->unrecorded) {
+		write_record(io);
 	} else {
-		lease->epoch = epoch;
 		end_grant(io, SODE_STATUS_OK);
 	}
 }

@@ -32,6 +32,8 @@ struct sode_lease {
 	bool granting;
 	struct iovec record;
 	uint32_t resumptions;
+	/* The last write of the record has not succeeded. */
+	bool unrecorded;
 };
 
 /* Call sode_lease_fini() even if this fails. */

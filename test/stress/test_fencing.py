@@ -6,7 +6,7 @@ import errno
 import signal
 
 import pytest
-from harness import file_config, wait_until
+from harness import calls_of, file_config, params_of, wait_until
 
 LEASE_MS = 200
 
@@ -97,3 +97,26 @@ def test_of_a_lapsed_writer_and_a_reader_only_the_first_back_goes_on(
             start_peer().do("connect", brief.tcp)
         assert_shut_out(reader, ["chain device", "chain host"])
     tally("fencing: clients shut out")
+
+
+def test_an_epoch_that_could_not_be_stored_is_not_given_twice(start_target, image, start_peer):
+    config = file_config(image, lease_ms=LEASE_MS)
+    (sode,) = params_of(config, "bdev_sode_create")
+    base = sode["base_bdev_name"]
+    sode["base_bdev_name"] = f"EE_{base}"
+    faulty = {"method": "bdev_error_create", "params": {"base_name": base}}
+    calls_of(config, "bdev").insert(-1, faulty)
+    target = start_target(config)
+    reader = start_peer().populate(target.tcp)
+    reader.do("unmount")
+    target.call("bdev_error_inject_error", name=f"EE_{base}", io_type="write", error_type="failure")
+    assert reader.attempt("mount")[0] == errno.EIO
+    for command in ["mount read-only", "open 1", "chain device"]:
+        reader.do(command)
+    with stopped(reader):
+        restart(target)
+        writer = successor(start_peer, target)
+        writer.do("write", 2)
+        writer.close()
+        restart(target)
+    assert_shut_out(reader, ["chain device", "chain host"])
