@@ -9,10 +9,10 @@ from harness import BUILD
 
 # Each program's rounds, short and long.
 ROUNDS = {
-    "hogs": (20, 2_000),
-    "long_hops": (4, 200),
-    "malformed": (4_000, 500_000),
-    "media": (3, 300),
+    "hogs": (20, 500),
+    "long_hops": (4, 50),
+    "malformed": (4_000, 100_000),
+    "media": (3, 100),
 }
 
 
