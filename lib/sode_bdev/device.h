@@ -23,7 +23,15 @@
 #define SODE_IOBUF_MODULE "sode"
 
 #define SODE_WAITING_BUCKETS 1024
-LIST_HEAD(sode_io_bucket, sode_io);
+
+/* The waiting commands that are parts of messages, by a hash of the message. */
+struct sode_io_bucket {
+	LIST_HEAD(, sode_io) parts;
+	/* The message that was last turned away. Until this tick, so are its other parts. */
+	uint64_t connection;
+	uint64_t tag;
+	uint64_t refused_until;
+};
 
 /* A place in a table of `size`, for a number that may have any pattern. */
 static inline size_t
@@ -114,7 +122,6 @@ struct sode_channel {
 	struct sode_channel_stats stats;
 
 	struct sode_clients clients;
-	/* The waiting commands that are parts of messages. */
 	struct sode_io_bucket waiting_parts[SODE_WAITING_BUCKETS];
 };
 

@@ -168,6 +168,13 @@ is_well_formed(const struct sode_io *io)
 }
 
 static bool
+is_part_of(const struct sode_io *io, const struct sode_slot *slot)
+{
+	return io->cmd.tag == slot->tag && io->cmd.connection == slot->connection &&
+	       io->client == slot->client;
+}
+
+static bool
 may_open(const struct sode_channel *channel, const struct sode_client *client)
 {
 	return client->slots < SLOTS_PER_FREE * channel->free_count &&
@@ -187,7 +194,7 @@ sode_slot_admit(struct sode_io *io)
 			return;
 		}
 		TAILQ_FOREACH_REVERSE(slot, &channel->joining, sode_slot_list, link) {
-			if (sode_slot_has_part(slot, io)) {
+			if (is_part_of(io, slot)) {
 				if (join(slot, io)) {
 					start(slot);
 				}
@@ -406,6 +413,7 @@ sode_slots_expire(void *arg)
 
 	while ((slot = TAILQ_FIRST(&channel->joining)) != NULL && slot->deadline < now) {
 		TAILQ_REMOVE(&channel->joining, slot, link);
+		sode_count(&channel->stats, SODE_COUNT_EXPIRED_MESSAGES);
 		sode_slot_finish(slot, SODE_STATUS_EXPIRED, 0);
 		rc = SPDK_POLLER_BUSY;
 	}

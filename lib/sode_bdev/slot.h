@@ -166,14 +166,7 @@ void sode_slot_admit(struct sode_io *io);
 /* Gives free slots to waiting commands, as far as their clients' shares go. */
 void sode_slots_admit_waiting(struct sode_channel *channel);
 
-static inline bool
-sode_slot_has_part(const struct sode_slot *slot, const struct sode_io *io)
-{
-	return io->cmd.tag == slot->tag && io->cmd.connection == slot->connection &&
-	       io->client == slot->client;
-}
-
-/* Queues a command until the tick `deadline`, or turns it away if its client has too many. */
+/* Queues a command until the tick `deadline`, or turns its request away if too many wait. */
 void sode_waiting_add(struct sode_io *io, uint64_t deadline);
 void sode_waiting_remove(struct sode_io *io);
 /* Removes a waiting part of the slot's request, or returns NULL. */

@@ -22,6 +22,7 @@ enum sode_counter {
 	SODE_COUNT_LONG_HOPS,
 	SODE_COUNT_RESTARTS,
 	SODE_COUNT_TURNED_AWAY,
+	SODE_COUNT_EXPIRED_MESSAGES,
 	/* A level and not a count, which is up to 100 ms old. */
 	SODE_COUNT_BUSY_SLOTS,
 	SODE_COUNTERS,

@@ -120,6 +120,55 @@ a_program_is_proved_ahead_of_a_hog_s(void **state)
 	street_await_most("busy_slots", 0);
 }
 
+/* A part that stayed when its fellow was turned away would hold a slot until it expired. */
+static void
+a_request_is_turned_away_whole(void **state)
+{
+	enum {
+		QUEUES = 78,
+		DEPTH = 8,
+		COUNT = QUEUES * DEPTH
+	};
+	static struct sode_request requests[COUNT];
+	static struct outcome outcomes[COUNT];
+	static uint8_t result[16 << 10];
+	struct script script = {.steps = {{SCRIPT_READ_FOR_EVER, .size = 512}}};
+	struct sode_queue *queues[QUEUES];
+	uint64_t turned_away = rig_stat("turned_away"), expired = rig_stat("expired_messages");
+	time_t start = time(NULL);
+
+	run_long_chain();
+	assert_ok(rig_set_profile("{\"processors\": {\"count\": 1}, "
+				  "\"media\": {\"read\": {\"delay_ns\": 50000000}}}"));
+	for (size_t i = 0; i < QUEUES; i++) {
+		queues[i] = queue_create(DEPTH);
+	}
+	for (size_t i = 0; i < COUNT; i++) {
+		requests[i] = script_request(&script, g_world.files, "device");
+		requests[i].result = result;
+		requests[i].result_len = sizeof(result);
+		requests[i].max_hops = 2;
+		requests[i].timeout_ms = SODE_MAX_TIMEOUT_MS;
+		outcomes[i] = (struct outcome){};
+		assert_ok(sode_submit(queues[i % QUEUES], &requests[i], record_outcome,
+				      &outcomes[i]));
+	}
+	for (size_t done = 0, i = 0; done < COUNT; i++) {
+		done += (size_t)sode_poll(queues[i % QUEUES]);
+		assert_patience(start);
+	}
+	for (size_t i = 0; i < COUNT; i++) {
+		assert_int_equal(outcomes[i].status, -ELOOP);
+	}
+	for (size_t i = 0; i < QUEUES; i++) {
+		sode_queue_destroy(queues[i]);
+	}
+	assert_ok(rig_set_profile(NULL));
+	street_await_most("busy_slots", 0);
+	street_tally("commands turned away", rig_stat("turned_away") - turned_away);
+	assert_int_equal(rig_stat("expired_messages"), expired);
+}
+
 static void
 the_target_stops_while_a_hog_s_work_is_queued(void **state)
 {
@@ -139,11 +188,15 @@ static int
 run_group(void)
 {
 	static const char *const abuses[] = {NEIGHBOUR_ABUSES};
-	struct CMUnitTest tests[SPDK_COUNTOF(abuses) + 2] = {
+	struct CMUnitTest tests[SPDK_COUNTOF(abuses) + 3] = {
 		cmocka_unit_test_teardown(a_program_is_proved_ahead_of_a_hog_s, stop_hog),
 	};
 	size_t count = 1;
 
+	if (g_rounds >= LONG_ROUNDS || !g_rig.tcp) {
+		tests[count++] =
+			(struct CMUnitTest)cmocka_unit_test(a_request_is_turned_away_whole);
+	}
 	for (size_t i = 0; i < SPDK_COUNTOF(abuses); i++) {
 		if (g_rounds >= LONG_ROUNDS || (i + g_seed) % 2 == g_rig.tcp) {
 			tests[count++] = (struct CMUnitTest){abuses[i], a_hog_starves_no_one, NULL,

@@ -13,13 +13,15 @@ uint32_t g_rounds;
 void
 street_read_args(int argc, char **argv)
 {
+	struct sode_init_opts opts = {.size = sizeof(opts), .heap_mib = 192};
+
 	assert_true(argc >= 3);
 	g_seed = strtoull(argv[1], NULL, 10);
 	g_rounds = (uint32_t)strtoul(argv[2], NULL, 10);
 	if (argc > 3) {
 		cmocka_set_test_filter(argv[3]);
 	}
-	assert_ok(sode_init(NULL));
+	assert_ok(sode_init(&opts));
 }
 
 struct sode_program *
