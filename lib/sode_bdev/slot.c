@@ -403,6 +403,26 @@ sode_slot_fetch(struct sode_io *io)
 	}
 }
 
+/* A paused subsystem holds back the rest of a message, and yet waits for the command. */
+static void
+give_up_joining(struct sode_channel *channel)
+{
+	struct sode_slot_list unwanted = TAILQ_HEAD_INITIALIZER(unwanted);
+	struct sode_slot *slot, *next;
+
+	TAILQ_FOREACH_SAFE(slot, &channel->joining, link, next) {
+		if (slot->io != NULL && sode_io_is_unwanted(slot->io)) {
+			TAILQ_REMOVE(&channel->joining, slot, link);
+			TAILQ_INSERT_TAIL(&unwanted, slot, link);
+		}
+	}
+	TAILQ_FOREACH_SAFE(slot, &unwanted, link, next) {
+		sode_count(&channel->stats, SODE_COUNT_TURNED_AWAY);
+		sode_io_give_up(slot->io);
+		release(slot);
+	}
+}
+
 int
 sode_slots_expire(void *arg)
 {
@@ -422,6 +442,7 @@ sode_slots_expire(void *arg)
 		rc = SPDK_POLLER_BUSY;
 	}
 	sode_waiting_expire(channel, now);
+	give_up_joining(channel);
 	sode_slots_recall(channel, now);
 	sode_clients_settle(channel, now);
 	sode_stats_note_slots(&channel->stats, SODE_SLOTS - channel->free_count);

@@ -94,7 +94,8 @@ a_hog_starves_no_one(void **state)
 		usleep(5000);
 		assert_patience(start);
 	}
-	assert_in_range(rig_stat("busy_slots"), 0, SLOTS_FOR_ONE + 1);
+	/* What the last hog left unfinished may not have expired yet. */
+	street_await_most("busy_slots", SLOTS_FOR_ONE + 1);
 	run_walks(g_rounds);
 	street_tally("chains checked beside a bad neighbour", g_rounds);
 	run_burst();
@@ -118,6 +119,20 @@ a_program_is_proved_ahead_of_a_hog_s(void **state)
 	assert_in_range(rig_stat("cached_programs"), 3, 12);
 	neighbour_stop(&g_hog);
 	street_await_most("busy_slots", 0);
+}
+
+/* They would otherwise hold up the subsystem's pause, and so everyone, until they expired. */
+static void
+commands_without_their_messages_end_with_their_client(void **state)
+{
+	uint64_t expired;
+
+	start_hog("runs");
+	street_await_least("busy_slots", 40);
+	expired = rig_stat("expired_messages");
+	neighbour_stop(&g_hog);
+	street_await_most("busy_slots", 0);
+	assert_int_equal(rig_stat("expired_messages"), expired);
 }
 
 /* A part that stayed when its fellow was turned away would hold a slot until it expired. */
@@ -188,10 +203,12 @@ static int
 run_group(void)
 {
 	static const char *const abuses[] = {NEIGHBOUR_ABUSES};
-	struct CMUnitTest tests[SPDK_COUNTOF(abuses) + 3] = {
+	struct CMUnitTest tests[SPDK_COUNTOF(abuses) + 4] = {
+		cmocka_unit_test_teardown(commands_without_their_messages_end_with_their_client,
+					  stop_hog),
 		cmocka_unit_test_teardown(a_program_is_proved_ahead_of_a_hog_s, stop_hog),
 	};
-	size_t count = 1;
+	size_t count = 2;
 
 	if (g_rounds >= LONG_ROUNDS || !g_rig.tcp) {
 		tests[count++] =
