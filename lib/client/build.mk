@@ -18,6 +18,7 @@ $(LIBSODE_SO).0: $(LIBSODE_OBJS) $(call objects,lib/client/shared) lib/client/li
 	$(call step,LINK)
 	$(Q)$(CC) $(SODE_LDFLAGS) $(LDFLAGS) -shared -o $@ \
 		-Wl,-soname,$(@F),--version-script=lib/client/libsode.map,-z,nodelete \
+		-Wl,--wrap=rte_eal_cleanup \
 		$(LIBSODE_OBJS) $(LIBSODE_LIBS) $(call objects,lib/client/shared)
 
 $(LIBSODE_SO): $(LIBSODE_SO).0
