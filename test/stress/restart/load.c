@@ -153,6 +153,21 @@ keep_running(void *worker)
 	return NULL;
 }
 
+/* Chains that expired keep their place until the target answers, as it does after a slow proof. */
+static void
+submit(struct sode_queue *queue, struct chain *chain, struct worker *worker)
+{
+	int rc = sode_submit(queue, prepare(chain, worker), judge, chain);
+
+	if (rc == -EAGAIN) {
+		walk_free(chain->walk);
+		chain->walk = NULL;
+		usleep(1000);
+	} else {
+		MUST(rc);
+	}
+}
+
 static void *
 keep_submitting(void *worker)
 {
@@ -163,7 +178,7 @@ keep_submitting(void *worker)
 	while (!g_stopping) {
 		for (struct chain *chain = chains; chain < chains + DEPTH; chain++) {
 			if (chain->walk == NULL) {
-				MUST(sode_submit(queue, prepare(chain, worker), judge, chain));
+				submit(queue, chain, worker);
 			}
 		}
 		sode_wait(queue);
