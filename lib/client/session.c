@@ -46,7 +46,8 @@ sode_session_lose(struct sode_session *session)
 		session->stalled = session->endpoint.socket >= 0 &&
 				   !sode_endpoint_has_hung_up(&session->endpoint);
 		if (session->stalled) {
-			LIST_INSERT_HEAD(&g_stalled, sode_session_get(session), link);
+			sode_session_get(session);
+			LIST_INSERT_HEAD(&g_stalled, session, link);
 		}
 		sode_endpoint_cut(&session->endpoint);
 		sode_endpoint_release(&session->endpoint);
