@@ -96,9 +96,10 @@ def hosting(*preloads):
     """The environment for a stock program that will load our libraries, and these at its start.
 
     In a sanitized build they need ASan's runtime, which must be loaded before anything else.
+    Stock programs leak on purpose, so our own drivers are the ones that are checked for leaks.
     """
     libraries = [*_sanitizer_runtimes(), *map(str, preloads)]
-    return os.environ | {"LD_PRELOAD": " ".join(libraries)}
+    return os.environ | {"LD_PRELOAD": " ".join(libraries), "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 class Target:

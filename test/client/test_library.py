@@ -71,5 +71,4 @@ libc.exit(0)
 
 def test_a_program_may_exit_while_it_is_connected(target):
     command = [sys.executable, "-c", EXITS_WHILE_READING, BUILD / "lib/libsode.so", target.tcp]
-    env = hosting() | {"ASAN_OPTIONS": "detect_leaks=0"}
-    assert subprocess.call(command, env=env, timeout=PATIENCE) == 0
+    assert subprocess.call(command, env=hosting(), timeout=PATIENCE) == 0
