@@ -66,15 +66,24 @@ destroy(struct sode_wt_fs *fs, WT_SESSION *session)
 	return rc;
 }
 
+/* WiredTiger leaks the buffer of a message that is printed as late as terminate(). */
+static int
+report_and_close(WT_CONNECTION *connection, const char *config)
+{
+	struct sode_wt_fs *fs = find(connection);
+
+	for (int i = 0; i < SODE_WT_COUNTERS; i++) {
+		fs->api->msg_printf(fs->api, NULL, "sode.%s: %" PRIu64, g_counter_names[i],
+				    (uint64_t)fs->counters[i]);
+	}
+	return fs->close(connection, config);
+}
+
 static int
 terminate(WT_FILE_SYSTEM *iface, WT_SESSION *session)
 {
 	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
 
-	for (int i = 0; fs->report && i < SODE_WT_COUNTERS; i++) {
-		fs->api->msg_printf(fs->api, session, "sode.%s: %" PRIu64, g_counter_names[i],
-				    (uint64_t)fs->counters[i]);
-	}
 	pthread_mutex_lock(&g_mutex);
 	LIST_REMOVE(fs, link);
 	pthread_mutex_unlock(&g_mutex);
@@ -145,6 +154,10 @@ sode_wiredtiger_init(WT_CONNECTION *connection, WT_CONFIG_ARG *config)
 		return rc;
 	}
 	sode_wt_watch(connection);
+	if (fs->report) {
+		fs->close = connection->close;
+		connection->close = report_and_close;
+	}
 	pthread_mutex_lock(&g_mutex);
 	LIST_INSERT_HEAD(&g_file_systems, fs, link);
 	pthread_mutex_unlock(&g_mutex);

@@ -53,6 +53,8 @@ struct sode_wt_fs {
 	struct sode_loader *loader;
 	struct sode_wt_settings settings;
 	bool report;
+	/* WiredTiger's own, if `report` is set. */
+	int (*close)(WT_CONNECTION *connection, const char *config);
 	_Atomic uint64_t counters[SODE_WT_COUNTERS];
 	LIST_ENTRY(sode_wt_fs) link;
 };
