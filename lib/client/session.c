@@ -186,6 +186,7 @@ sode_session_open(struct sode_conn *conn, struct sode_session **_session)
 	if ((rc = attach(session, conn)) != 0 ||
 	    (rc = open_namespace(session, conn->name, conn->nsid)) != 0) {
 		sode_session_put(session);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot count atomically. */
 		return rc;
 	}
 	*_session = session;
