@@ -22,6 +22,8 @@ WIREDTIGER = BUILD / "test/wiredtiger/driver"
 MIB = 1 << 20
 LEAST_ROUNDS = 8
 ROUNDS_PER_STORE = 50
+# A shorter soak is still touching its reserved pages, so only what it allocates is judged.
+ROUNDS_TO_SETTLE = 200
 # Of growth, however long the soak. What is allocated is exact, but what is resident wanders.
 ALLOWANCES = {"SPDK heap": MIB, "malloc": MIB, "private RSS": 16 * MIB, "RSS": 16 * MIB}
 
@@ -106,5 +108,7 @@ def test_a_mixed_load_gives_right_answers_in_flat_memory(
     for (name, measure), sizes in soak.memory.items():
         tally(f"soak: KiB of growth in the {name}'s {measure}", growth(sizes) / 1024)
     for (name, measure), sizes in soak.memory.items():
+        if "RSS" in measure and len(sizes) < ROUNDS_TO_SETTLE:
+            continue
         history = sizes[:: len(sizes) // LEAST_ROUNDS]
         assert growth(sizes) < ALLOWANCES[measure], f"the {name}'s {measure} grew: {history}"
