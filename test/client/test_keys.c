@@ -275,7 +275,7 @@ a_violation_ends_the_target_and_is_named(void **state)
 		struct order order = {.deed = bad->deed, .round = ++g_round, .company = 1};
 		struct sode_request request;
 
-		start("", (struct rig_opts){0});
+		start("", (struct rig_opts){.reconnect_ms = 50});
 		request = order_request(&order, 0);
 		assert_true(sode_run(&request) < 0);
 		assert_true(sode_child_stop(g_rig.child) < 0);
