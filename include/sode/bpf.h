@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /** \file
- * What a chain program sees. Build programs with `clang -O2 -g -target bpf`.
+ * What a program sees. Build programs with `clang -O2 -g -target bpf`.
  *
- * A program is `int NAME(struct bpf_sode *ctx)`. It runs once after each read. It returns 0, having
- * either set `done` or named the next reads. Any other return value fails the request.
+ * A chain program is `int NAME(struct bpf_sode *ctx)`. It runs once after each read. It returns 0,
+ * having either set `done` or named the next reads. Any other return value fails the request.
+ *
+ * A scan program is `long NAME(void *output, void *input, unsigned long length)`, and may take a
+ * `const struct bpf_sode_scan *` as a fourth argument. It runs once for each chunk, on an output of
+ * zeros and with its variables as they were compiled. It returns the output's length, or a negative
+ * number to fail the scan. The input and the output are aligned to 64 bytes.
  */
 
 #ifndef SODE_BPF_H
@@ -60,6 +65,25 @@ struct bpf_sode {
 
 /** XRP's name for the context. */
 #define bpf_xrp bpf_sode
+
+/** A scan's context. */
+struct bpf_sode_scan {
+	/** The bytes of this struct that are set. Later releases may add fields. */
+	unsigned long size;
+	/** The room at the output. */
+	unsigned long capacity;
+	/** The chunk's file offset. In a write: the scan's, plus the input before this chunk. */
+	unsigned long long offset;
+	/** Non-zero in the scan's last chunk. */
+	unsigned long last;
+	/** The caller's parameters, aligned to 64 bytes. */
+	const void *params;
+	unsigned long params_len;
+	/** The first three arguments. */
+	void *output;
+	void *input;
+	unsigned long length;
+};
 
 /**
  * SODE_CALL(number, ...) calls a helper with up to five integers or pointers, and yields the 64

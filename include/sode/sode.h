@@ -337,12 +337,17 @@ int sode_sync(struct sode_file *file);
 
 /* ---- Programs ---- */
 
+/** It is a scan program, for sode/scan.h. That is part of its hash. */
+#define SODE_PROGRAM_SCAN (1U << 0)
+
 struct sode_program_opts {
 	size_t size;
 	/** The function to run. The default is the object's only global function. */
 	const char *entry;
 	/** What messages call the object. The default is its path, or "program". */
 	const char *name;
+	/** SODE_PROGRAM_*. With none, it is a chain program. */
+	uint64_t flags;
 };
 
 /**

@@ -30,6 +30,7 @@ struct sode_file {
 struct sode_program {
 	/* NULL if the program was only checked. */
 	struct sode_conn *conn;
+	enum sode_kind kind;
 	struct sode_object *object;
 	struct sode_code *code;
 	uint64_t id;

@@ -127,7 +127,8 @@ load(struct sode_conn *conn, const void *object, size_t len,
 	if (object == NULL || _program == NULL) {
 		return sode_fail_null();
 	}
-	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
+	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
+	    (rc = sode_check_flags(opts.flags, SODE_PROGRAM_SCAN)) != 0) {
 		return rc;
 	}
 	program = calloc(1, sizeof(*program));
@@ -135,8 +136,9 @@ load(struct sode_conn *conn, const void *object, size_t len,
 		return sode_fail_nomem();
 	}
 	program->conn = conn;
+	program->kind = opts.flags & SODE_PROGRAM_SCAN ? SODE_KIND_SCAN : SODE_KIND_CHAIN;
 	rc = sode_object_parse(opts.name != NULL ? opts.name : name, object, len, opts.entry,
-			       &program->object);
+			       program->kind, &program->object);
 	if (rc != 0 || (rc = compile(program)) != 0) {
 		sode_program_free(program);
 		return rc;

@@ -25,6 +25,10 @@ check_handles(const struct sode_conn *conn, const struct sode_request *request, 
 	if (request->program == NULL || request->program->conn != conn) {
 		return sode_fail(-EINVAL, "the request needs a program loaded on this connection");
 	}
+	if (request->program->kind == SODE_KIND_SCAN) {
+		return sode_fail(-EINVAL,
+				 "the program was loaded with SODE_PROGRAM_SCAN: use sode_scan()");
+	}
 	for (uint32_t i = 0; i < file_count; i++) {
 		if (request->files == NULL || request->files[i] == NULL ||
 		    request->files[i]->conn != conn) {

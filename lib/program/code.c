@@ -187,10 +187,18 @@ sode_code_prints(const struct sode_code *code)
 __attribute__((no_sanitize("function")))
 #endif
 static inline void
-enter(const struct sode_code *code, struct sode_frame *frame, struct sode_outcome *outcome)
+enter(const struct sode_code *code, struct sode_frame *frame, struct sode_watch *watch,
+      struct sode_outcome *outcome)
 {
-	uint64_t r0 = code->native(NULL, 0, (uint8_t *)frame, sizeof(*frame));
+	uint64_t r0;
 
+	if (watch != NULL) {
+		watch->enter(watch);
+	}
+	r0 = code->native(NULL, 0, (uint8_t *)frame, sizeof(*frame));
+	if (watch != NULL) {
+		watch->leave(watch);
+	}
 	outcome->exit = SODE_STOP_EXIT(frame->stop);
 	outcome->insn = SODE_STOP_INSN(frame->stop);
 	outcome->width = SODE_STOP_WIDTH(frame->stop);
@@ -210,7 +218,7 @@ reach_arena(const struct sode_call *call, uint64_t pointer, uint64_t length)
 /* Makes the call that the code has stopped for, and goes on from there unless it fails. */
 static void
 call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_console *console,
-	    struct sode_outcome *outcome)
+	    struct sode_watch *watch, struct sode_outcome *outcome)
 {
 	/* The proof does not cover the index. */
 	uint64_t index = outcome->value < code->site_count ? outcome->value : 0;
@@ -244,12 +252,12 @@ call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_
 	}
 	frame->stop = 0;
 	frame->spill[0] = index + 1;
-	enter(code, frame, outcome);
+	enter(code, frame, watch, outcome);
 }
 
-void
-sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
-		       struct sode_console *console, struct sode_outcome *outcome)
+static inline __attribute__((always_inline)) void
+run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+    struct sode_console *console, struct sode_watch *watch, struct sode_outcome *outcome)
 {
 	struct sode_frame frame = {
 		.base = arena,
@@ -258,13 +266,27 @@ sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size,
 	};
 
 	assert(size >= code->layout.prefix_size && size <= SODE_MAX_ARENA);
-	enter(code, &frame, outcome);
+	enter(code, &frame, watch, outcome);
 	while (__builtin_expect((int)outcome->exit == SODE_STOP_FOR_HELPER, 0)) {
-		call_helper(code, &frame, console, outcome);
+		call_helper(code, &frame, console, watch, outcome);
 	}
 	outcome->fuel_used = fuel - frame.fuel;
 	if (outcome->exit == SODE_EXIT_NO_FUEL) {
 		outcome->value = 0;
 		outcome->fuel_used = fuel;
 	}
+}
+
+void
+sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+		       struct sode_console *console, struct sode_outcome *outcome)
+{
+	run(code, arena, size, fuel, console, NULL, outcome);
+}
+
+void
+sode_code_run_watched(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+		      struct sode_watch *watch, struct sode_outcome *outcome)
+{
+	run(code, arena, size, fuel, NULL, watch, outcome);
 }

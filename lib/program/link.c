@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "program/object.h"
+#include "sode/bpf.h"
 #include "util/error.h"
 
 #define INSN_SIZE sizeof(struct bpf_insn)
@@ -335,14 +336,39 @@ write_bytecode(const struct linker *linker)
 	return 0;
 }
 
+/* All bytecode is entered with the context alone. Returns how many instructions this adds. */
+static uint32_t
+add_scan_prologue(struct linker *linker, const struct sode_function *entry)
+{
+#define ARGUMENT(reg, member)                                                                      \
+	sode_insn(SODE_OP_LOAD, reg, BPF_REG_4, offsetof(struct bpf_sode_scan, member), 0)
+	const struct bpf_insn prologue[] = {
+		sode_insn(SODE_OP_MOV_REG, BPF_REG_4, BPF_REG_1, 0, 0),
+		ARGUMENT(BPF_REG_1, output),
+		ARGUMENT(BPF_REG_2, input),
+		ARGUMENT(BPF_REG_3, length),
+	};
+#undef ARGUMENT
+	struct sode_object *object = linker->object;
+
+	memcpy(linker->insns, prologue, sizeof(prologue));
+	while (object->insn_count < sizeof(prologue) / INSN_SIZE) {
+		object->origins[object->insn_count++] =
+			(struct sode_origin){.function = entry, .number = entry->start};
+	}
+	return object->insn_count;
+}
+
 static int
 link_all(struct linker *linker, const struct sode_function *entry, uint32_t *insn)
 {
+	uint32_t first =
+		linker->object->kind == SODE_KIND_SCAN ? add_scan_prologue(linker, entry) : 0;
 	uint32_t start;
 	int rc = use_function(linker, entry, &start);
 
 	/* The count grows as calls bring in more functions. */
-	for (uint32_t at = 0; at < linker->object->insn_count && rc == 0; at++) {
+	for (uint32_t at = first; at < linker->object->insn_count && rc == 0; at++) {
 		rc = link_insn(linker, at);
 		if (rc != 0) {
 			*insn = at;

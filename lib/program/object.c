@@ -34,7 +34,7 @@ find_entry(const struct sode_elf_file *file, const char *name, const struct sode
 
 int
 sode_object_parse(const char *name, const void *elf, size_t len, const char *entry,
-		  struct sode_object **out)
+		  enum sode_kind kind, struct sode_object **out)
 {
 	struct sode_object *object = calloc(1, sizeof(*object));
 	const struct sode_function *function = NULL;
@@ -46,6 +46,7 @@ sode_object_parse(const char *name, const void *elf, size_t len, const char *ent
 		free(object);
 		return sode_fail(-ENOMEM, "%s: out of memory", name);
 	}
+	object->kind = kind;
 	rc = sode_elf_open(&object->file, elf, len);
 	if (rc == 0) {
 		rc = find_entry(&object->file, entry, &function);

@@ -19,6 +19,7 @@ struct sode_origin {
 /* Immutable once parsed, so any thread may use it. */
 struct sode_object {
 	char *name;
+	enum sode_kind kind;
 	struct sode_elf_file file;
 	void *bytecode;
 	size_t bytecode_len;

@@ -35,12 +35,19 @@
 struct sode_object;
 struct sode_code;
 
+/* How a program is entered. */
+enum sode_kind {
+	SODE_KIND_CHAIN,
+	/* The bytecode starts by taking the function's arguments from the context. */
+	SODE_KIND_SCAN,
+};
+
 /*
  * Links the function `entry`, or the only global one if that is NULL, with the functions and data
  * that it uses. Messages start with `name`. Returns 0, -ENOEXEC, -E2BIG or -ENOMEM.
  */
 int sode_object_parse(const char *name, const void *elf, size_t len, const char *entry,
-		      struct sode_object **object);
+		      enum sode_kind kind, struct sode_object **object);
 void sode_object_free(struct sode_object *object);
 
 /* The linked program, without debug information. The object owns the bytes. */
@@ -125,6 +132,19 @@ struct sode_outcome {
  */
 void sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 			    struct sode_console *console, struct sode_outcome *outcome);
+
+/*
+ * Is told when a run enters and leaves the generated code. In between, the thread holds no lock and
+ * touches only the arena and its stack, so a signal may suspend the run, or end it for good.
+ */
+struct sode_watch {
+	void (*enter)(struct sode_watch *watch);
+	void (*leave)(struct sode_watch *watch);
+};
+
+/* sode_code_run(), telling `watch` unless that is NULL. */
+void sode_code_run_watched(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+			   struct sode_watch *watch, struct sode_outcome *outcome);
 
 static inline void
 sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "resubmit/failure.h"
 #include "resubmit/trace.h"
 #include "util/error.h"
 
@@ -202,13 +203,6 @@ write_context(const struct sode_chain *chain, struct bpf_sode *ctx, uint32_t job
 	ctx->data_addr = chain->reads[0].offset;
 }
 
-static const uint16_t g_fault_causes[] = {
-	[SODE_EXIT_BAD_READ] = SODE_CAUSE_BAD_READ,
-	[SODE_EXIT_BAD_WRITE] = SODE_CAUSE_BAD_WRITE,
-	[SODE_EXIT_BAD_CALL] = SODE_CAUSE_BAD_CALL,
-	[SODE_EXIT_NO_HELPER] = SODE_CAUSE_NO_HELPER,
-};
-
 /* Runs the program on the arena or a copy. If it fails, this returns false and says why. */
 static bool
 run_task(const struct sode_chain *chain, uint32_t job, uint8_t *arena, uint32_t *fuel_used,
@@ -223,18 +217,8 @@ run_task(const struct sode_chain *chain, uint32_t job, uint8_t *arena, uint32_t 
 		sode_tracer_run(chain, job, arena, &outcome);
 	}
 	*fuel_used = outcome.fuel_used;
-	if (outcome.exit == SODE_EXIT_NO_FUEL) {
-		*failure = (struct sode_failure){.cause = SODE_CAUSE_NO_FUEL,
-						 .insn = outcome.insn,
-						 .limit = chain->spec.fuel};
-		return false;
-	}
 	if (outcome.exit != SODE_EXIT_RETURN) {
-		*failure = (struct sode_failure){.cause = g_fault_causes[outcome.exit],
-						 .insn = outcome.insn,
-						 .value = outcome.value,
-						 .length = outcome.width,
-						 .limit = SODE_ARENA_ORIGIN + size};
+		*failure = sode_failure_of(&outcome, chain->spec.fuel, size);
 		return false;
 	}
 	/* A chain program returns an int, which leaves the register's top half undefined. */

@@ -68,6 +68,7 @@ enum sode_cause {
 	SODE_CAUSE_TRAIL_FULL,	 /* limit */
 	SODE_CAUSE_HOP_LIMIT,	 /* limit */
 	SODE_CAUSE_DEADLINE,
+	SODE_CAUSE_OUTPUT_FULL, /* insn, unless it returned the length; length; limit */
 };
 
 struct sode_failure {

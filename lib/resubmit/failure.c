@@ -7,6 +7,27 @@
 
 #include "util/error.h"
 
+struct sode_failure
+sode_failure_of(const struct sode_outcome *outcome, uint32_t fuel, uint32_t size)
+{
+	static const uint16_t causes[] = {
+		[SODE_EXIT_BAD_READ] = SODE_CAUSE_BAD_READ,
+		[SODE_EXIT_BAD_WRITE] = SODE_CAUSE_BAD_WRITE,
+		[SODE_EXIT_BAD_CALL] = SODE_CAUSE_BAD_CALL,
+		[SODE_EXIT_NO_HELPER] = SODE_CAUSE_NO_HELPER,
+	};
+
+	if (outcome->exit == SODE_EXIT_NO_FUEL) {
+		return (struct sode_failure){
+			.cause = SODE_CAUSE_NO_FUEL, .insn = outcome->insn, .limit = fuel};
+	}
+	return (struct sode_failure){.cause = causes[outcome->exit],
+				     .insn = outcome->insn,
+				     .value = outcome->value,
+				     .length = outcome->width,
+				     .limit = SODE_ARENA_ORIGIN + size};
+}
+
 static int
 describe_fault(const char *place, const struct sode_failure *failure)
 {

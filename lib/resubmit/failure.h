@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Putting a chain's failure into words. */
+/* A task's failure, and putting it into words. */
 
 #ifndef SODE_RESUBMIT_FAILURE_H
 #define SODE_RESUBMIT_FAILURE_H
@@ -17,6 +17,10 @@ struct sode_failure_setting {
 	uint32_t hops;
 	uint32_t timeout_ms;
 };
+
+/* Of a run that did not return, given its fuel and its arena's size. */
+struct sode_failure sode_failure_of(const struct sode_outcome *outcome, uint32_t fuel,
+				    uint32_t size);
 
 /* The instruction at fault, or SODE_NO_INSN. */
 uint32_t sode_failure_insn(const struct sode_failure *failure);

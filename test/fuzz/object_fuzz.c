@@ -20,11 +20,12 @@ fuzz_one(struct fuzz_input input)
 	const void *bytecode;
 	char text[256];
 	size_t len;
-	int rc = sode_object_parse("x.o", input.next, input.left, NULL, &object);
+	int rc = sode_object_parse("x.o", input.next, input.left, NULL, SODE_KIND_CHAIN, &object);
 
 	/* A function of the samples, which have many. */
 	if (rc != 0 && strstr(sode_last_error(), "several global functions") != NULL) {
-		rc = sode_object_parse("x.o", input.next, input.left, "spell_from_tables", &object);
+		rc = sode_object_parse("x.o", input.next, input.left, "spell_from_tables",
+				       SODE_KIND_CHAIN, &object);
 	}
 	if (rc != 0) {
 		FUZZ_CHECK(rc == -ENOEXEC || rc == -E2BIG);

@@ -10,7 +10,7 @@ assert_not_parsed(const void *elf, size_t len, const char *entry, int rc, const 
 {
 	struct sode_object *object = NULL;
 
-	assert_int_equal(sode_object_parse("p.o", elf, len, entry, &object), rc);
+	assert_int_equal(sode_object_parse("p.o", elf, len, entry, SODE_KIND_CHAIN, &object), rc);
 	assert_memory_equal(sode_last_error(), "p.o: ", 5);
 	assert_error_has(text);
 	assert_null(object);
@@ -73,8 +73,8 @@ a_damaged_object_is_refused_or_linked(void **state)
 		char where[128];
 
 		elf[at] = random_next(&seed) >> 40;
-		if (sode_object_parse("p.o", elf, len, entries[at % COUNT(entries)], &object) ==
-		    0) {
+		if (sode_object_parse("p.o", elf, len, entries[at % COUNT(entries)],
+				      SODE_KIND_CHAIN, &object) == 0) {
 			sode_object_locate(object, at % 32, where, sizeof(where));
 			assert_memory_equal(where, "p.o:", 4);
 		} else {

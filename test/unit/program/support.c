@@ -82,7 +82,7 @@ parse_built(const char *name, const char *entry)
 	size_t len;
 	void *elf = read_built(name, &len);
 
-	if (sode_object_parse(name, elf, len, entry, &object) != 0) {
+	if (sode_object_parse(name, elf, len, entry, SODE_KIND_CHAIN, &object) != 0) {
 		fail_msg("%s", sode_last_error());
 	}
 	free(elf);
