@@ -20,7 +20,7 @@ for group in "$@"; do
 			packages+=(build-essential ca-certificates cmake pkg-config clang-19
 				libelf-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
 				libjson-c-dev liblz4-dev libcmocka-dev libpfm4-dev python3
-				librocksdb-dev libwiredtiger-dev)
+				librocksdb-dev libwiredtiger-dev libbpf-dev)
 			rust_is_recent || packages+=(rustc-web cargo-web)
 			;;
 		spdk)
