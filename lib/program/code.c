@@ -83,6 +83,9 @@ bind_helpers(struct sode_code *code, const struct sode_confined *confined)
 		code->sites[i] = (struct call_site){number, confined->calls[i].origin,
 						    sode_helper_find(number)};
 		code->prints |= number == SODE_HELPER_PRINTF;
+		if (sode_helper_is_service(number)) {
+			code->layout.entry_count = code->site_count + 1;
+		}
 	}
 	return 0;
 }
@@ -161,7 +164,7 @@ sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t
 {
 	for (const struct call_site *site = code->sites; site < code->sites + code->site_count;
 	     site++) {
-		if (site->helper == NULL) {
+		if (site->helper == NULL && !sode_helper_is_service(site->number)) {
 			*insn = site->insn;
 			return sode_fail(-ENOSYS, "calls helper %u, which %s lacks", site->number,
 					 side);
@@ -218,30 +221,38 @@ reach_arena(const struct sode_call *call, uint64_t pointer, uint64_t length)
 /* Makes the call that the code has stopped for, and goes on from there unless it fails. */
 static void
 call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_console *console,
-	    struct sode_watch *watch, struct sode_outcome *outcome)
+	    struct sode_watch *watch, struct sode_service *service, struct sode_outcome *outcome)
 {
 	/* The proof does not cover the index. */
 	uint64_t index = outcome->value < code->site_count ? outcome->value : 0;
 	const struct sode_helper *helper = code->sites[index].helper;
+	uint32_t number = code->sites[index].number;
+	uint64_t fuel = frame->fuel > 0 ? (uint64_t)frame->fuel : 0;
 	struct sode_call call = {
 		.reach = reach_arena,
 		.arena = frame->base,
 		.arena_size = (uint32_t)frame->limit[0] + 1,
-		.fuel = frame->fuel > 0 ? (uint64_t)frame->fuel : 0,
+		.fuel = service != NULL ? fuel / SODE_HELPER_WEIGHT : fuel,
 		.console = console,
 	};
 	uint64_t *registers = (uint64_t *)(call.arena + code->registers_at), args[5];
 
-	if (helper == NULL) {
+	if (helper == NULL && (service == NULL || !sode_helper_is_service(number))) {
 		outcome->exit = SODE_EXIT_NO_HELPER;
-		outcome->value = code->sites[index].number;
+		outcome->value = number;
 		return;
 	}
 	/* The proof is of one entry. It is this charge that ends a loop through a call. */
 	if (sode_call_charge(&call, 1)) {
 		/* A copy, which the helper's own writes cannot change once it has checked them. */
 		memcpy(args, &registers[BPF_REG_1], sizeof(args));
-		registers[BPF_REG_0] = helper->fn(&call, args, helper->arg);
+		registers[BPF_REG_0] = helper != NULL
+					       ? helper->fn(&call, args, helper->arg)
+					       : service->serve(service, &call, number, args);
+	}
+	if (service != NULL) {
+		call.fuel = call.fuel * SODE_HELPER_WEIGHT + fuel % SODE_HELPER_WEIGHT;
+		service->entry = (uint32_t)index + 1;
 	}
 	frame->fuel = (int64_t)call.fuel;
 	if (call.exit != SODE_EXIT_RETURN) {
@@ -257,18 +268,20 @@ call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_
 
 static inline __attribute__((always_inline)) void
 run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
-    struct sode_console *console, struct sode_watch *watch, struct sode_outcome *outcome)
+    struct sode_console *console, struct sode_watch *watch, struct sode_service *service,
+    struct sode_outcome *outcome)
 {
 	struct sode_frame frame = {
 		.base = arena,
 		.limit = {size - 1, size - 2, size - 4, size - 8},
 		.fuel = fuel,
+		.spill = {service != NULL ? service->entry : 0},
 	};
 
 	assert(size >= code->layout.prefix_size && size <= SODE_MAX_ARENA);
 	enter(code, &frame, watch, outcome);
 	while (__builtin_expect((int)outcome->exit == SODE_STOP_FOR_HELPER, 0)) {
-		call_helper(code, &frame, console, watch, outcome);
+		call_helper(code, &frame, console, watch, service, outcome);
 	}
 	outcome->fuel_used = fuel - frame.fuel;
 	if (outcome->exit == SODE_EXIT_NO_FUEL) {
@@ -281,12 +294,21 @@ void
 sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 		       struct sode_console *console, struct sode_outcome *outcome)
 {
-	run(code, arena, size, fuel, console, NULL, outcome);
+	run(code, arena, size, fuel, console, NULL, NULL, outcome);
 }
 
 void
 sode_code_run_watched(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 		      struct sode_watch *watch, struct sode_outcome *outcome)
 {
-	run(code, arena, size, fuel, NULL, watch, outcome);
+	run(code, arena, size, fuel, NULL, watch, NULL, outcome);
+}
+
+void
+sode_code_run_served(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+		     struct sode_console *console, struct sode_service *service,
+		     struct sode_outcome *outcome)
+{
+	assert(service->entry <= code->site_count);
+	run(code, arena, size, fuel, console, NULL, service, outcome);
 }

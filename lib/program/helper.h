@@ -34,6 +34,12 @@ struct sode_call {
 	uint64_t bad_length;
 };
 
+static inline bool
+sode_helper_is_service(uint32_t number)
+{
+	return number >= SODE_FIRST_SERVICE && number <= SODE_LAST_SERVICE;
+}
+
 /* Returns NULL if this process has no such helper. */
 const struct sode_helper *sode_helper_find(uint32_t number);
 

@@ -81,6 +81,8 @@ struct sode_code_layout {
 	uint32_t image_size;
 	/* A multiple of 64, at most SODE_MAX_ARENA_PREFIX. */
 	uint32_t prefix_size;
+	/* If it calls a service: how many places a run can begin at. Otherwise 0. */
+	uint32_t entry_count;
 };
 
 const struct sode_code_layout *sode_code_layout(const struct sode_code *code);
@@ -111,6 +113,8 @@ enum sode_exit {
 	/* A helper asked for bytes outside the arena. */
 	SODE_EXIT_BAD_CALL,
 	SODE_EXIT_NO_HELPER,
+	/* A service has ended the run, which can go on later. */
+	SODE_EXIT_PAUSE,
 };
 
 struct sode_outcome {
@@ -145,6 +149,31 @@ struct sode_watch {
 /* sode_code_run(), telling `watch` unless that is NULL. */
 void sode_code_run_watched(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 			   struct sode_watch *watch, struct sode_outcome *outcome);
+
+/* The helpers with these numbers are not the process's, but those of whoever runs the code. */
+#define SODE_FIRST_SERVICE 4097U
+#define SODE_LAST_SERVICE 4099U
+
+/* A call of a helper leaves the code and enters it again, and takes far longer than its fuel. */
+#define SODE_HELPER_WEIGHT 32
+
+struct sode_call;
+
+struct sode_service {
+	/* As a sode_helper_fn. It may set the call's `exit` to SODE_EXIT_PAUSE. */
+	uint64_t (*serve)(struct sode_service *service, struct sode_call *call, uint32_t number,
+			  const uint64_t args[5]);
+	/* Where the run begins, below `entry_count`: 0, or what a pause has left here. */
+	uint32_t entry;
+};
+
+/*
+ * sode_code_run_printing(), with a service. After a pause, the arena and `entry` are all of the
+ * program's state. Whatever any helper charges counts SODE_HELPER_WEIGHT times.
+ */
+void sode_code_run_served(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
+			  struct sode_console *console, struct sode_service *service,
+			  struct sode_outcome *outcome);
 
 static inline void
 sode_code_run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
