@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours), \
-	$(call objects,$(dir)) $(call cxx_objects,$(dir)))
+include bench/scan/native/build.mk
+
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan), \
+	$(call objects,$(dir)) $(call cxx_objects,$(dir))) $(SCAN_NATIVE_OBJS)
 # The plug-ins' shared libraries would bring a second libsode.
 PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)
 PLUGIN_LIBS := $(ROCKSDB_LIBS) $(WIREDTIGER_LIBS) -lstdc++ \
