@@ -185,6 +185,17 @@ sode_code_prints(const struct sode_code *code)
 	return code->prints;
 }
 
+void
+sode_code_optimise(struct sode_code *code)
+{
+}
+
+bool
+sode_code_is_optimised(const struct sode_code *code)
+{
+	return false;
+}
+
 /* UBSan would look for a type signature in the bytes before the generated code. */
 #ifdef __clang__
 __attribute__((no_sanitize("function")))

@@ -96,6 +96,13 @@ int sode_code_check_helpers(const struct sode_code *code, const char *side, uint
 bool sode_code_calls_helpers(const struct sode_code *code);
 bool sode_code_prints(const struct sode_code *code);
 
+/*
+ * Asks for the code to be optimised, if this build can. Runs that start once that is done use the
+ * result. Any thread may call it, any number of times, and it does not block.
+ */
+void sode_code_optimise(struct sode_code *code);
+bool sode_code_is_optimised(const struct sode_code *code);
+
 #define SODE_CONSOLE_SIZE 4096
 
 /* What a task has written with sode_printf(). */
