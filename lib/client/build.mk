@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # libsode.so carries its own SPDK. libsode.a is for a program that links SPDK itself.
 
-LIBSODE_OBJS := $(call objects,lib/client) $(VOLUME_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) \
+LIBSODE_OBJS := $(call objects,lib/client) $(call objects,lib/client/scan) \
+	$(VOLUME_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) \
 	$(STATS_OBJS) $(UTIL_OBJS) $(SECURITY_OBJS) $(TSC_OBJ)
 LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)
 LIBSODE_A := $(BUILD)/lib/libsode.a

@@ -155,6 +155,7 @@ sode_connect(const char *target, const struct sode_connect_opts *user_opts,
 	pthread_mutex_init(&conn->session_lock, NULL);
 	arc4random_buf(&conn->id, sizeof(conn->id));
 	sode_pool_init(&conn->pool);
+	sode_pool_init(&conn->writers);
 	conn->name = strdup(target);
 	rc = conn->name != NULL ? establish(conn, &opts) : sode_fail_nomem();
 	if (rc != 0) {
@@ -172,6 +173,7 @@ sode_disconnect(struct sode_conn *conn)
 		return;
 	}
 	sode_keeper_stop(conn);
+	sode_pool_fini(&conn->writers);
 	sode_pool_fini(&conn->pool);
 	sode_conn_set_session(conn, NULL);
 	sode_credentials_release(&conn->credentials);

@@ -48,6 +48,7 @@ struct sode_conn {
 
 	struct sode_keeper keeper;
 	struct sode_pool pool;
+	struct sode_pool writers;
 	struct sode_ledger ledger;
 };
 

@@ -149,8 +149,8 @@ sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 			 SODE_MAX_RETRIES + 1);
 }
 
-static int
-check_writable(const struct sode_file *file)
+int
+sode_file_check_writable(const struct sode_file *file)
 {
 	if (file == NULL) {
 		return sode_fail_null();
@@ -159,12 +159,21 @@ check_writable(const struct sode_file *file)
 }
 
 /* An inode does not know which name it was opened by. */
-static int
-name_failure(const struct sode_file *file, int rc)
+int
+sode_file_name_failure(const struct sode_file *file, int rc)
 {
 	return rc == -EFBIG || rc == -ENOSPC
 		       ? sode_fail(rc, "%s: %s", file->name, sode_last_error())
 		       : rc;
+}
+
+int
+sode_file_fail_extents(const struct sode_file *file, const struct sode_extent_map *map)
+{
+	return sode_fail(-E2BIG,
+			 "%s has %u extents, but the device takes %u: copy the file, or use "
+			 "the placement 'auto'",
+			 file->name, map->count, SODE_MAX_EXTENTS);
 }
 
 ssize_t
@@ -172,19 +181,20 @@ sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset
 {
 	int rc;
 
-	if ((rc = check_buffer(file, buf, len)) != 0 || (rc = check_writable(file)) != 0) {
+	if ((rc = check_buffer(file, buf, len)) != 0 ||
+	    (rc = sode_file_check_writable(file)) != 0) {
 		return rc;
 	}
-	rc = name_failure(file, sode_inode_write(file->inode, buf, len, offset));
+	rc = sode_file_name_failure(file, sode_inode_write(file->inode, buf, len, offset));
 	return rc != 0 ? rc : (ssize_t)len;
 }
 
 int
 sode_truncate(struct sode_file *file, uint64_t size)
 {
-	int rc = check_writable(file);
+	int rc = sode_file_check_writable(file);
 
-	return rc != 0 ? rc : name_failure(file, sode_inode_truncate(file->inode, size));
+	return rc != 0 ? rc : sode_file_name_failure(file, sode_inode_truncate(file->inode, size));
 }
 
 int

@@ -48,6 +48,13 @@ struct sode_program {
 /* A file with only `conn` and `name` set, or NULL with the message set. */
 struct sode_file *sode_file_alloc(struct sode_conn *conn, const char *name);
 
+/* 0, or -EROFS. */
+int sode_file_check_writable(const struct sode_file *file);
+/* Returns `rc`, with the file's name added to a message of the volume's that needs it. */
+int sode_file_name_failure(const struct sode_file *file, int rc);
+/* Fails with -E2BIG, for a map that is too large for the device. */
+int sode_file_fail_extents(const struct sode_file *file, const struct sode_extent_map *map);
+
 /* Prepares the command whose message is a program's bytecode, and reads the target's verdict on it.
  */
 void sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_wire_verdict *verdict);

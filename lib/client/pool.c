@@ -28,10 +28,10 @@ sode_pool_fini(struct sode_pool *pool)
 	pthread_mutex_destroy(&pool->lock);
 }
 
-int
-sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience, struct sode_queue **queue)
+static int
+borrow(struct sode_conn *conn, struct sode_pool *pool, struct sode_patience *patience,
+       struct sode_queue **queue)
 {
-	struct sode_pool *pool = &conn->pool;
 	int rc = 0;
 
 	sode_reactor_lock(&pool->lock);
@@ -57,15 +57,37 @@ sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience, struct 
 	return 0;
 }
 
-void
-sode_pool_return(struct sode_conn *conn, struct sode_queue *queue)
+static void
+give_back(struct sode_pool *pool, struct sode_queue *queue)
 {
-	struct sode_pool *pool = &conn->pool;
-
 	sode_reactor_lock(&pool->lock);
 	SLIST_INSERT_HEAD(&pool->idle, queue, pool_link);
 	pthread_cond_signal(&pool->returned);
 	pthread_mutex_unlock(&pool->lock);
+}
+
+int
+sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience, struct sode_queue **queue)
+{
+	return borrow(conn, &conn->pool, patience, queue);
+}
+
+void
+sode_pool_return(struct sode_conn *conn, struct sode_queue *queue)
+{
+	give_back(&conn->pool, queue);
+}
+
+int
+sode_pool_borrow_writer(struct sode_conn *conn, struct sode_queue **queue)
+{
+	return borrow(conn, &conn->writers, NULL, queue);
+}
+
+void
+sode_pool_return_writer(struct sode_conn *conn, struct sode_queue *queue)
+{
+	give_back(&conn->writers, queue);
 }
 
 void

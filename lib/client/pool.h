@@ -30,6 +30,10 @@ int sode_pool_borrow(struct sode_conn *conn, struct sode_patience *patience,
 		     struct sode_queue **queue);
 void sode_pool_return(struct sode_conn *conn, struct sode_queue *queue);
 
+/* For a write scan. The volume borrows while it holds one, so they have a pool of their own. */
+int sode_pool_borrow_writer(struct sode_conn *conn, struct sode_queue **queue);
+void sode_pool_return_writer(struct sode_conn *conn, struct sode_queue *queue);
+
 /* Lets the idle queues leave a session that is lost. */
 void sode_pool_poll_idle(struct sode_pool *pool);
 

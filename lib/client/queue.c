@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/scan/scanner.h"
 #include "client/sized.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -30,6 +31,12 @@ sode_queue_snapshot(struct sode_queue *queue, struct sode_map_source *source, ui
 		*cached = (struct sode_snapshot){valid_from, source->snapshot(source)};
 	}
 	return cached->map != NULL ? sode_extent_map_get(cached->map) : NULL;
+}
+
+int
+sode_queue_fail_full(void)
+{
+	return sode_fail(-EAGAIN, "the queue is full: call sode_poll() and try again");
 }
 
 static void
@@ -72,9 +79,13 @@ check_deadlines(struct sode_queue *queue)
 static int
 poll_link(struct sode_queue *queue)
 {
+	struct sode_scanner *scanner = queue->scanner;
 	uint64_t start;
 	int count;
 
+	if (spdk_unlikely(scanner != NULL) && sode_scanner_has_work(scanner)) {
+		return sode_scanner_poll(scanner);
+	}
 	if (queue->estimates.own.host < CROWD_NS) {
 		return sode_link_poll(&queue->link);
 	}
@@ -122,7 +133,7 @@ sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn
 		}
 	}
 	if (op == NULL || queue->in_flight == queue->depth) {
-		return sode_fail(-EAGAIN, "the queue is full: call sode_poll() and try again");
+		return sode_queue_fail_full();
 	}
 	rc = sode_op_prepare(op, request);
 	if (rc != 0) {
@@ -175,6 +186,9 @@ sode_poll(struct sode_queue *queue)
 		queue->in_flight--;
 		op->done(op->user_request, op->status, op->done_arg);
 	}
+	if (spdk_unlikely(queue->scanner != NULL)) {
+		count += sode_scanner_reap(queue->scanner);
+	}
 	return (int)count;
 }
 
@@ -182,13 +196,13 @@ int
 sode_wait(struct sode_queue *queue)
 {
 	struct sode_waiter waiter = {};
-	uint64_t commands = 0;
+	uint64_t steps = 0;
 	int count;
 
 	while ((count = sode_poll(queue)) == 0 && queue->in_flight > 0) {
-		/* A chain that is hopping on this thread is not a reason to sleep. */
-		if (queue->submitted == NULL && queue->link.commands != commands) {
-			commands = queue->link.commands;
+		/* A chain or a scan that is getting on, on this thread is not a reason to sleep. */
+		if (queue->submitted == NULL && queue->link.commands + queue->scan_steps != steps) {
+			steps = queue->link.commands + queue->scan_steps;
 			waiter.since = 0;
 		}
 		sode_waiter_pause(&waiter);
@@ -354,6 +368,7 @@ sode_queue_destroy(struct sode_queue *queue)
 	}
 	sode_host_thread_stop(&queue->host);
 	sode_link_close(&queue->link);
+	sode_scanner_destroy(queue->scanner);
 	sode_sheet_detach(&queue->sheet);
 	for (size_t i = 0; i < SODE_QUEUE_MAPS; i++) {
 		sode_extent_map_put(queue->snapshots[i].map);

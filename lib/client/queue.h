@@ -29,6 +29,8 @@ struct sode_queue {
 	/* Between the two ends, if they are different threads. Otherwise NULL. */
 	struct spdk_ring *submitted;
 	struct spdk_ring *completed;
+	/* The user's end sets it, with the first scan. */
+	struct sode_scanner *_Atomic scanner;
 
 	/* The user's end. */
 	TAILQ_HEAD(, sode_op) free;
@@ -54,6 +56,8 @@ struct sode_queue {
 	/* The time that the tasks of this poll are thought to have taken. */
 	uint64_t tasks_ns;
 	struct sode_estimates estimates;
+	/* Rises whenever a scan gets on. */
+	uint64_t scan_steps;
 
 	_Atomic uint64_t chains;
 	_Atomic uint64_t device_hops;
@@ -73,6 +77,9 @@ sode_op_tally(const struct sode_op *op)
 
 /* A small queue for the pool. Its borrower polls it directly. */
 int sode_queue_create_blocking(struct sode_conn *conn, struct sode_queue **queue);
+
+/* Sets the message, and returns -EAGAIN. */
+int sode_queue_fail_full(void);
 
 /* On the poller's end: hands an op that has a status back to the user's end. */
 void sode_queue_complete(struct sode_queue *queue, struct sode_op *op);

@@ -54,6 +54,7 @@ sode_reconnect(struct sode_conn *conn)
 	sode_link_close(&conn->keeper.link);
 	sode_conn_set_session(conn, NULL);
 	sode_pool_poll_idle(&conn->pool);
+	sode_pool_poll_idle(&conn->writers);
 	if ((rc = sode_session_open(conn, &session)) != 0) {
 		return rc;
 	}

@@ -149,11 +149,7 @@ sode_remote_load_map(struct sode_op *op)
 	uint8_t *end;
 
 	if (map->count > SODE_MAX_EXTENTS) {
-		return sode_fail(
-			-E2BIG,
-			"%s has %u extents, but the device takes %u: copy the file, or use "
-			"the placement 'auto'",
-			op->request.files[file]->name, map->count, SODE_MAX_EXTENTS);
+		return sode_file_fail_extents(op->request.files[file], map);
 	}
 	op->missing_maps &= op->missing_maps - 1;
 	end = sode_wire_encode_map(op->message, map, map_id(op, file), op->epochs[file]);

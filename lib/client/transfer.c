@@ -25,6 +25,7 @@ next_of_command(struct sode_transfer *transfer, const struct sode_conn *conn,
 			 .connection = transfer->last.wire.connection,
 			 .tag = transfer->last.wire.tag,
 			 .offset = transfer->position,
+			 .action = transfer->len > SODE_MAX_MESSAGE ? SODE_PUT_LONG : 0,
 			 .length = len,
 			 .message_len = transfer->len},
 		.span = len,
@@ -45,7 +46,8 @@ sode_transfer_command(struct sode_transfer *transfer, const struct sode_wire_cmd
 		.span = reply_len,
 		.len = reply_len,
 		.data = reply,
-		.is_reply = wire->opcode == SODE_OP_RUN || wire->opcode == SODE_OP_RUN_INLINE,
+		.is_reply = wire->opcode == SODE_OP_RUN || wire->opcode == SODE_OP_RUN_INLINE ||
+			    wire->opcode == SODE_OP_SCAN,
 	};
 	transfer->len = 0;
 	transfer->position = 0;

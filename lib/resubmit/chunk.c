@@ -42,7 +42,7 @@ sode_chunk_lay_out(struct sode_chunk *chunk)
 }
 
 void
-sode_chunk_prepare(struct sode_chunk *chunk, const void *params)
+sode_chunk_prepare_prefix(struct sode_chunk *chunk, const void *params)
 {
 	const struct sode_code_layout *layout = sode_code_layout(chunk->code);
 	const struct sode_chunk_spec *spec = &chunk->spec;
@@ -67,7 +67,14 @@ sode_chunk_prepare(struct sode_chunk *chunk, const void *params)
 	if (spec->params_len > 0) {
 		memcpy(chunk->arena + chunk->params_at, params, spec->params_len);
 	}
-	memset(chunk->arena + input_end, 0, chunk->size - input_end);
+	memset(chunk->arena + input_end, 0, chunk->output_at - input_end);
+}
+
+void
+sode_chunk_prepare(struct sode_chunk *chunk, const void *params)
+{
+	sode_chunk_prepare_prefix(chunk, params);
+	memset(sode_chunk_output(chunk), 0, chunk->spec.capacity);
 }
 
 static bool

@@ -59,6 +59,9 @@ void sode_chunk_lay_out(struct sode_chunk *chunk);
 /* Sets all of the arena but the input. */
 void sode_chunk_prepare(struct sode_chunk *chunk, const void *params);
 
+/* The same, for a caller that clears the output itself. */
+void sode_chunk_prepare_prefix(struct sode_chunk *chunk, const void *params);
+
 /* Returns whether it succeeded. `watch` may be NULL. */
 bool sode_chunk_run(struct sode_chunk *chunk, struct sode_watch *watch);
 

@@ -34,6 +34,9 @@ enum sode_opcode {
 	SODE_OP_LEASE = 0x96,
 	SODE_OP_READ = 0x9a,
 	SODE_OP_GET_STATS = 0x9e,
+	SODE_OP_DROP = 0xa0,
+	SODE_OP_STORE = 0xa1,
+	SODE_OP_SCAN = 0xa2,
 };
 
 /* Status codes, under NVMe's vendor-specific status type. */
@@ -64,6 +67,9 @@ enum sode_lease_action {
 	SODE_LEASE_RESUME_READ,
 	SODE_LEASE_RESUME_WRITE,
 };
+
+/* The action of a PUT whose message is a scan's, and longer than SODE_MAX_MESSAGE. */
+#define SODE_PUT_LONG 1
 
 /* The reply to SODE_OP_LEASE. */
 struct sode_wire_lease {
@@ -128,6 +134,7 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 #define SODE_HELLO_RESUMES (1U << 2)
 /* A plain read that fails has NVMe's status for a media error. */
 #define SODE_HELLO_NAMES_MEDIA (1U << 3)
+#define SODE_HELLO_SCANS (1U << 4)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {

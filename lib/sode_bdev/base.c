@@ -219,7 +219,7 @@ sode_base_read_in_place(struct sode_base_op *op)
 	const struct sode_base *base = op->base;
 
 	spdk_copy_buf_to_iovs(op->iovs, op->iovcnt,
-			      (void *)(base->memory + op->offset_blocks * base->block_size),
+			      base->memory + op->offset_blocks * base->block_size,
 			      op->num_blocks * base->block_size);
 	op->done(op, true);
 }

@@ -14,8 +14,8 @@ struct sode_base {
 	struct spdk_bdev_desc *desc;
 	uint64_t capacity;
 	uint32_t block_size;
-	/* A RAM disk's bytes, which are read in place. Otherwise NULL. */
-	const uint8_t *memory;
+	/* A RAM disk's bytes, which are used in place. Otherwise NULL. */
+	uint8_t *memory;
 	/* The file behind an aio or uring bdev, or -1, and the thread that syncs it. */
 	int fd;
 	struct sode_worker *flusher;
@@ -50,6 +50,14 @@ void sode_base_close(struct sode_base *base);
 
 /* Sets `memory` if the base is a RAM disk. `done` may run before this returns. */
 void sode_base_find_memory(struct sode_base *base, void (*done)(struct sode_base *base));
+
+/* Whether a range of bytes is whole blocks of the base. */
+static inline bool
+sode_base_holds(const struct sode_base *base, uint64_t offset, uint64_t length)
+{
+	return offset % base->block_size == 0 && length % base->block_size == 0 &&
+	       offset <= base->capacity && length <= base->capacity - offset;
+}
 
 bool sode_base_can_flush(const struct sode_base *base);
 

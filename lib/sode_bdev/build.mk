@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-BDEV_OBJS := $(call objects,lib/sode_bdev)
+BDEV_OBJS := $(call objects,lib/sode_bdev) $(call objects,lib/sode_bdev/scan)

@@ -30,6 +30,7 @@ sode_channel_create(void *device, void *arg)
 	if (rc != 0) {
 		return rc;
 	}
+	sode_scans_init(channel);
 	sode_stats_attach(&channel->device->stats, &channel->stats);
 	channel->base = spdk_bdev_get_io_channel(channel->device->base.desc);
 	channel->chain_poller = SPDK_POLLER_REGISTER(sode_hop_poll, channel, 0);
@@ -53,6 +54,7 @@ sode_channel_destroy(void *device, void *arg)
 
 	spdk_poller_unregister(&channel->chain_poller);
 	spdk_poller_unregister(&channel->expiry_poller);
+	sode_scans_fini(channel);
 	sode_slots_fini(channel);
 	sode_pacer_fini(&channel->pacer);
 	sode_cache_front_clear(&channel->programs);

@@ -8,6 +8,7 @@
 #ifndef SODE_BDEV_CLIENT_H
 #define SODE_BDEV_CLIENT_H
 
+#include "sode_bdev/scan/scans.h"
 #include "spdk/bdev_module.h"
 #include "spdk/util.h"
 
@@ -31,6 +32,7 @@ struct sode_client {
 	uint64_t away_ns;
 	/* The host's time for every hop that has been handed to it. */
 	uint64_t shed_ns;
+	struct sode_scan_share scans;
 
 	/* Commands that need a slot, and the bytes of the transport's buffers that they hold. */
 	TAILQ_HEAD(, sode_io) waiting;

@@ -5,7 +5,7 @@
 #ifndef SODE_BDEV_DEVICE_H
 #define SODE_BDEV_DEVICE_H
 
-#include "resubmit/wire.h"
+#include "resubmit/scan_wire.h"
 #include "sode_bdev/allowed.h"
 #include "sode_bdev/base.h"
 #include "sode_bdev/bdev_sode.h"
@@ -121,6 +121,7 @@ struct sode_channel {
 	struct sode_pacer pacer;
 	struct sode_channel_stats stats;
 
+	struct sode_scans scans;
 	struct sode_clients clients;
 	struct sode_io_bucket waiting_parts[SODE_WAITING_BUCKETS];
 };
@@ -154,6 +155,17 @@ struct sode_io {
 	struct sode_timing timing;
 	struct sode_base_op op;
 	TAILQ_ENTRY(sode_io) link;
+
+	union {
+		/* For SODE_OP_SCAN. */
+		struct sode_slot *scan_slot;
+		/* For SODE_OP_STORE. */
+		struct {
+			struct sode_wire_store source;
+			uint32_t written;
+			struct spdk_iobuf_entry buffer_wait;
+		} store;
+	};
 };
 
 int sode_channel_create(void *device, void *channel);

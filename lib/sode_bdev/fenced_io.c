@@ -53,9 +53,7 @@ sode_fenced_io(struct sode_io *io)
 	uint32_t block_size = device->base.block_size;
 	struct sode_base_op *op;
 
-	if (cmd->offset % block_size != 0 || cmd->length % block_size != 0 ||
-	    cmd->offset > device->base.capacity ||
-	    cmd->length > device->base.capacity - cmd->offset ||
+	if (!sode_base_holds(&device->base, cmd->offset, cmd->length) ||
 	    (cmd->length == 0) != (type == SPDK_BDEV_IO_TYPE_FLUSH) ||
 	    (has_data && cmd->length != io->nbytes)) {
 		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);

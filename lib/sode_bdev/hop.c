@@ -209,5 +209,6 @@ sode_hop_poll(void *arg)
 	if (pacer->steps.count + pacer->releases.count > 0) {
 		busy |= keep_time(channel);
 	}
+	channel->own_processor.lane.activity += busy;
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }

@@ -69,6 +69,10 @@ void sode_short_cut_take(struct sode_channel *channel, int64_t *budget);
 
 void sode_reader_prefetch(struct sode_slot *slot);
 
+/* Reads through the base, and then calls `done`, with `read_failed` set or cleared. */
+void sode_reader_fill(struct sode_slot *slot, struct sode_cursor cursor, uint8_t *to,
+		      void (*done)(struct sode_slot *slot));
+
 /* Starts the planned reads. The slot then joins the channel's `arriving` list. */
 void sode_reader_start(struct sode_slot *slot);
 

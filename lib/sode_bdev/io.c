@@ -69,7 +69,7 @@ hello(struct sode_io *io)
 		.byte_ps = sode_profile_byte_ps(&pacer->profile),
 	};
 
-	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA;
+	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA | SODE_HELLO_SCANS;
 	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
 	sode_stats_total(&device->stats, totals);
 	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];
@@ -106,7 +106,14 @@ dispatch_command(struct sode_io *io)
 	case SODE_OP_PUT:
 	case SODE_OP_LOAD_PROGRAM:
 	case SODE_OP_LOAD_MAP:
+	case SODE_OP_SCAN:
 		handler = sode_slot_admit;
+		break;
+	case SODE_OP_STORE:
+		handler = sode_scan_store;
+		break;
+	case SODE_OP_DROP:
+		handler = sode_scan_drop;
 		break;
 	case SODE_OP_FETCH:
 		handler = sode_slot_fetch;
@@ -197,6 +204,7 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 	io->bytes_out = 0;
 	io->has_report = false;
 	io->channel->usage.commands++;
+	io->channel->own_processor.lane.activity++;
 	switch (bdev_io->type) {
 	case SPDK_BDEV_IO_TYPE_NVME_IO:
 	case SPDK_BDEV_IO_TYPE_NVME_IOV_MD:

@@ -44,6 +44,7 @@ start_one(struct sode_device *device, uint32_t core)
 	if (processor->thread == NULL) {
 		return sode_fail(-ENOMEM, "cannot create the SPDK thread %s", name);
 	}
+	sode_lane_init(&processor->lane);
 	spdk_thread_bind(processor->thread, true);
 	device->processor_count++;
 	if (sode_wall_enclose_spare(&device->wall, processor->spare_arena) != 0) {

@@ -5,6 +5,7 @@
 #ifndef SODE_BDEV_PROCESSOR_H
 #define SODE_BDEV_PROCESSOR_H
 
+#include "sode_bdev/scan/lane.h"
 #include "spdk/cpuset.h"
 #include "spdk/thread.h"
 #include "util/counter.h"
@@ -17,8 +18,9 @@ struct sode_processor {
 	_Atomic uint64_t backlog_ns;
 	/* Where it runs jobs. */
 	uint8_t *spare_arena;
-	/* Keeps each on a cache line of its own. */
-	uint8_t padding[32];
+	struct sode_lane lane;
+	/* Keeps each on cache lines of its own. */
+	uint8_t padding[96 - sizeof(struct sode_lane)];
 };
 
 struct sode_device;

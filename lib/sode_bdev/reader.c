@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Reading a hop's data into its arena. The base never sees the arena, so it needs no DMA memory. */
+/* Reading a request's data into its arena. The base never sees the arena, so it needs no DMA
+ * memory. */
 
 #include "sode_bdev/hop.h"
 #include "spdk/util.h"
@@ -21,7 +22,7 @@ static void
 lane_finished(struct sode_slot *slot)
 {
 	if (--slot->reads_in_flight == 0) {
-		TAILQ_INSERT_TAIL(&slot->channel->arriving, slot, link);
+		slot->read_done(slot);
 	}
 }
 
@@ -32,7 +33,7 @@ piece_read(struct sode_base_op *op, bool success)
 	struct sode_slot *slot = read->slot;
 
 	if (success) {
-		memcpy(sode_chain_data(&slot->chain) + read->piece.at,
+		memcpy(slot->read_to + read->piece.at,
 		       (uint8_t *)read->iov.iov_base + read->piece.skip, read->piece.len);
 	} else {
 		slot->read_failed = true;
@@ -97,13 +98,12 @@ sode_reader_prefetch(struct sode_slot *slot)
 }
 
 void
-sode_reader_start(struct sode_slot *slot)
+sode_reader_fill(struct sode_slot *slot, struct sode_cursor cursor, uint8_t *to,
+		 void (*done)(struct sode_slot *slot))
 {
-	if (slot->channel->device->base.memory != NULL) {
-		TAILQ_INSERT_TAIL(&slot->channel->arriving, slot, link);
-		return;
-	}
-	slot->cursor = sode_chain_cursor(&slot->chain);
+	slot->cursor = cursor;
+	slot->read_to = to;
+	slot->read_done = done;
 	slot->read_failed = false;
 	slot->reads_in_flight = 1;
 	/* Each lane takes one piece after another, until none is left. */
@@ -113,6 +113,23 @@ sode_reader_start(struct sode_slot *slot)
 		read_next_piece(&slot->reads[i]);
 	}
 	lane_finished(slot);
+}
+
+static void
+arrive(struct sode_slot *slot)
+{
+	TAILQ_INSERT_TAIL(&slot->channel->arriving, slot, link);
+}
+
+void
+sode_reader_start(struct sode_slot *slot)
+{
+	if (slot->channel->device->base.memory != NULL) {
+		arrive(slot);
+	} else {
+		sode_reader_fill(slot, sode_chain_cursor(&slot->chain),
+				 sode_chain_data(&slot->chain), arrive);
+	}
 }
 
 bool

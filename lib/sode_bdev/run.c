@@ -22,15 +22,15 @@ decode(const struct sode_slot *slot, struct sode_decoded_run *run)
 
 /* Returns a bit for each file whose map is missing. */
 static uint32_t
-find_maps(struct sode_slot *slot, const struct sode_decoded_run *run)
+find_maps(struct sode_slot *slot, const uint64_t *ids, uint32_t count)
 {
 	struct sode_channel *channel = slot->channel;
 	uint32_t missing = 0;
 
 	slot->epoch = 0;
-	for (uint32_t i = 0; i < run->header.spec.file_count; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		struct sode_cache_entry *entry =
-			sode_cache_get(&channel->device->maps, &channel->maps, run->maps[i]);
+			sode_cache_get(&channel->device->maps, &channel->maps, ids[i]);
 		struct sode_cached_map *cached;
 
 		if (entry == NULL) {
@@ -47,11 +47,27 @@ find_maps(struct sode_slot *slot, const struct sode_decoded_run *run)
 	return missing;
 }
 
-static bool
-is_fenced(const struct sode_slot *slot)
+bool
+sode_slot_resolve(struct sode_slot *slot, uint64_t program, const uint64_t *maps,
+		  uint32_t map_count)
 {
-	return slot->epoch != 0 &&
-	       !sode_lease_is_current(&slot->channel->device->lease, slot->epoch);
+	struct sode_channel *channel = slot->channel;
+	struct sode_cache_entry *entry =
+		sode_cache_get(&channel->device->programs, &channel->programs, program);
+	uint32_t missing;
+
+	if (entry == NULL) {
+		sode_observe_miss(slot, program, SODE_FIGURE_PROGRAM_MISSES);
+		sode_slot_finish(slot, SODE_STATUS_NO_PROGRAM, 0);
+		return false;
+	}
+	slot->program = SPDK_CONTAINEROF(entry, struct sode_cached_program, entry);
+	missing = find_maps(slot, maps, map_count);
+	if (missing != 0) {
+		sode_observe_miss(slot, program, SODE_FIGURE_MAP_MISSES);
+		sode_slot_finish(slot, SODE_STATUS_NO_MAP, missing);
+	}
+	return missing == 0;
 }
 
 static enum sode_step
@@ -107,29 +123,17 @@ begin(struct sode_slot *slot, const struct sode_decoded_run *run)
 void
 sode_run_start(struct sode_slot *slot)
 {
-	struct sode_channel *channel = slot->channel;
-	struct sode_cache_entry *entry;
-	uint32_t missing;
 	struct sode_decoded_run run;
 
 	if (!decode(slot, &run)) {
 		sode_slot_finish(slot, SODE_STATUS_MALFORMED, 0);
 		return;
 	}
-	entry = sode_cache_get(&channel->device->programs, &channel->programs, run.header.program);
-	if (entry == NULL) {
-		sode_observe_miss(slot, run.header.program, SODE_FIGURE_PROGRAM_MISSES);
-		sode_slot_finish(slot, SODE_STATUS_NO_PROGRAM, 0);
+	if (!sode_slot_resolve(slot, run.header.program, run.maps, run.header.spec.file_count)) {
 		return;
 	}
-	slot->program = SPDK_CONTAINEROF(entry, struct sode_cached_program, entry);
 	sode_observe_arrive(slot);
-
-	missing = find_maps(slot, &run);
-	if (missing != 0) {
-		sode_observe_miss(slot, run.header.program, SODE_FIGURE_MAP_MISSES);
-		sode_slot_finish(slot, SODE_STATUS_NO_MAP, missing);
-	} else if (is_fenced(slot)) {
+	if (sode_slot_is_fenced(slot)) {
 		sode_run_abort(slot, SODE_STATUS_FENCED);
 	} else {
 		begin(slot, &run);
@@ -169,7 +173,7 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 	uint8_t *end = kind == SODE_REPLY_FAILED ? start : chain->trail;
 
 	/* A new writer may have reused the blocks while the chain was reading them. */
-	if (is_fenced(slot)) {
+	if (sode_slot_is_fenced(slot)) {
 		sode_run_abort(slot, SODE_STATUS_FENCED);
 		return;
 	}

@@ -5,12 +5,6 @@
 #include "spdk/env.h"
 #include "spdk/util.h"
 
-/* How long half a request, or a reply that has not been fetched, is kept. */
-#define EXPIRY_SECONDS 2
-
-/* Parked replies may not crowd out new requests. */
-#define MAX_PARKED (SODE_SLOTS * 3 / 4)
-
 /*
  * A client gets another slot only while it has fewer than this many for each free one. Alone it can
  * have 114. The rest are there for a newcomer, and as slots come free the shares even out.
@@ -53,12 +47,6 @@ sode_slots_fini(struct sode_channel *channel)
 	free(channel->slots);
 }
 
-static uint64_t
-expiry(void)
-{
-	return spdk_get_ticks() + EXPIRY_SECONDS * spdk_get_ticks_hz();
-}
-
 static void
 start(struct sode_slot *slot)
 {
@@ -69,10 +57,56 @@ start(struct sode_slot *slot)
 	case SODE_OP_LOAD_MAP:
 		sode_load_map(slot);
 		break;
+	case SODE_OP_SCAN:
+		sode_scan_start(slot);
+		break;
 	default:
 		sode_run_start(slot);
 		break;
 	}
+}
+
+static bool
+is_long(const struct sode_wire_cmd *cmd)
+{
+	return cmd->opcode != SODE_OP_RUN_INLINE && cmd->message_len > SODE_MAX_MESSAGE;
+}
+
+/*
+ * Clearing a long message would hold the reactor. A mark for each block follows it instead, to show
+ * that no pieces overlap, and so that none of what the area held before is left.
+ */
+static bool
+take_long_message(struct sode_slot *slot)
+{
+	uint32_t blocks = slot->message_len / slot->channel->device->base.block_size + 1;
+
+	if (!sode_scan_take(slot, SODE_USE_MESSAGE, slot->message_len + blocks)) {
+		return false;
+	}
+	slot->message = slot->areas[SODE_USE_MESSAGE]->base;
+	memset(slot->message + slot->message_len, 0, blocks);
+	return true;
+}
+
+static bool
+mark_piece(struct sode_slot *slot, const struct sode_wire_cmd *cmd)
+{
+	uint32_t block_size = slot->channel->device->base.block_size;
+	uint8_t *marks = slot->message + slot->message_len + cmd->offset / block_size;
+	size_t count = SPDK_CEIL_DIV(cmd->length, block_size);
+
+	if (cmd->offset % block_size != 0 || memchr(marks, 1, count) != NULL) {
+		return false;
+	}
+	memset(marks, 1, count);
+	/* It may take longer than a short one is given, as long as it keeps coming. */
+	if (count > 0) {
+		slot->deadline = sode_slot_expiry();
+		TAILQ_REMOVE(&slot->channel->joining, slot, link);
+		TAILQ_INSERT_TAIL(&slot->channel->joining, slot, link);
+	}
+	return true;
 }
 
 /* Adds a piece of the message, or the command that acts on it. Returns true once all is there. */
@@ -81,7 +115,9 @@ join(struct sode_slot *slot, struct sode_io *io)
 {
 	const struct sode_wire_cmd *cmd = &io->cmd;
 
-	if (cmd->message_len != slot->message_len || (cmd->opcode != SODE_OP_PUT && slot->io)) {
+	if (cmd->message_len != slot->message_len ||
+	    (cmd->opcode == SODE_OP_PUT ? is_long(cmd) && !mark_piece(slot, cmd)
+					: slot->io != NULL)) {
 		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
 		return false;
 	}
@@ -143,11 +179,19 @@ open_slot(struct sode_channel *channel, struct sode_io *io)
 	slot->message_len = (uint32_t)io->cmd.message_len;
 	slot->transferred = 0;
 	slot->joined_at = 0;
-	slot->deadline = expiry();
-	sode_client_charge(&channel->clients, slot->client, slot->message_len / 4);
-	/* Pieces that overlap would leave a gap, through which the last request would show. */
-	memset(slot->message, 0, slot->message_len);
-	slot->message_used = slot->message_len;
+	slot->deadline = sode_slot_expiry();
+	sode_client_charge(&channel->clients, slot->client,
+			   spdk_min(slot->message_len, SODE_MAX_MESSAGE) / 4);
+	if (!is_long(&io->cmd)) {
+		/* Pieces that overlap would leave a gap, through which the last request would show.
+		 */
+		memset(slot->message, 0, slot->message_len);
+		slot->message_used = slot->message_len;
+	} else if (!take_long_message(slot)) {
+		slot->io = io;
+		sode_slot_finish(slot, SODE_STATUS_NO_MEMORY, 0);
+		return;
+	}
 	TAILQ_INSERT_TAIL(&channel->joining, slot, link);
 	if (join(slot, io) || join_waiting(slot)) {
 		start(slot);
@@ -158,8 +202,11 @@ static bool
 is_well_formed(const struct sode_io *io)
 {
 	const struct sode_wire_cmd *cmd = &io->cmd;
+	bool may_be_long = cmd->opcode == SODE_OP_SCAN ||
+			   (cmd->opcode == SODE_OP_PUT && cmd->action == SODE_PUT_LONG);
 
-	if (cmd->message_len == 0 || cmd->message_len > SODE_MAX_MESSAGE) {
+	if (cmd->message_len == 0 ||
+	    cmd->message_len > (may_be_long ? SODE_MAX_SCAN_MESSAGE : SODE_MAX_MESSAGE)) {
 		return false;
 	}
 	return cmd->opcode != SODE_OP_PUT ||
@@ -175,10 +222,13 @@ is_part_of(const struct sode_io *io, const struct sode_slot *slot)
 }
 
 static bool
-may_open(const struct sode_channel *channel, const struct sode_client *client)
+may_open(const struct sode_channel *channel, const struct sode_io *io)
 {
+	const struct sode_client *client = io->client;
+
 	return client->slots < SLOTS_PER_FREE * channel->free_count &&
-	       sode_client_has_credit(&channel->clients, client);
+	       sode_client_has_credit(&channel->clients, client) &&
+	       (!is_long(&io->cmd) || sode_scan_may_take(channel, client, SODE_USE_MESSAGE));
 }
 
 void
@@ -202,10 +252,10 @@ sode_slot_admit(struct sode_io *io)
 			}
 		}
 	}
-	if (TAILQ_EMPTY(&io->client->waiting) && may_open(channel, io->client)) {
+	if (TAILQ_EMPTY(&io->client->waiting) && may_open(channel, io)) {
 		open_slot(channel, io);
 	} else {
-		sode_waiting_add(io, expiry());
+		sode_waiting_add(io, sode_slot_expiry());
 	}
 }
 
@@ -218,7 +268,7 @@ next_to_admit(struct sode_channel *channel)
 		return NULL;
 	}
 	TAILQ_FOREACH(client, &channel->clients.waiting, waiting_link) {
-		if (may_open(channel, client)) {
+		if (may_open(channel, TAILQ_FIRST(&client->waiting))) {
 			return TAILQ_FIRST(&client->waiting);
 		}
 	}
@@ -246,17 +296,11 @@ sode_slots_admit_waiting(struct sode_channel *channel)
 	channel->admitting = false;
 }
 
-static void
-note_message_use(struct sode_slot *slot, uint32_t len)
-{
-	slot->message_used = spdk_max(slot->message_used, len);
-}
-
-static void
-drop_request(struct sode_slot *slot)
+void
+sode_slot_drop_request(struct sode_slot *slot)
 {
 	if (slot->chain.trail != NULL) {
-		note_message_use(slot, (uint32_t)(slot->chain.trail - slot->message));
+		sode_slot_note_use(slot, (uint32_t)(slot->chain.trail - slot->message));
 		slot->chain.trail = NULL;
 	}
 	if (slot->program != NULL) {
@@ -286,12 +330,27 @@ put_free(struct sode_slot *slot)
 	}
 }
 
-static void
-release(struct sode_slot *slot)
+void
+sode_slot_own_message(struct sode_slot *slot)
+{
+	slot->message = slot->chain.arena + SODE_CHAIN_ARENA_SIZE;
+	sode_scan_give_back(slot, SODE_USE_MESSAGE);
+}
+
+void
+sode_slot_release(struct sode_slot *slot)
 {
 	struct sode_channel *channel = slot->channel;
+	bool had_areas =
+		slot->areas[SODE_USE_MESSAGE] != NULL || slot->areas[SODE_USE_ARENA] != NULL;
 
-	drop_request(slot);
+	sode_slot_drop_request(slot);
+	slot->kept = false;
+	slot->scan = 0;
+	if (had_areas) {
+		sode_slot_own_message(slot);
+		sode_scan_give_back(slot, SODE_USE_ARENA);
+	}
 	/* Later requests will have this slot's key. */
 	if (slot->closed_keys != 0) {
 		memset(slot->message, 0, slot->message_used);
@@ -304,6 +363,9 @@ release(struct sode_slot *slot)
 	if (!TAILQ_EMPTY(&channel->clients.waiting)) {
 		sode_slots_admit_waiting(channel);
 	}
+	if (had_areas) {
+		sode_scans_start_waiting(channel);
+	}
 }
 
 void
@@ -312,95 +374,15 @@ sode_slot_finish(struct sode_slot *slot, enum sode_status status, uint32_t dword
 	if (slot->io != NULL) {
 		sode_io_finish(slot->io, status, dword0);
 	}
-	release(slot);
+	sode_slot_release(slot);
 }
 
 void
 sode_slot_reply(struct sode_slot *slot, uint32_t len)
 {
-	note_message_use(slot, len);
+	sode_slot_note_use(slot, len);
 	sode_io_reply(slot->io, slot->message, len);
-	release(slot);
-}
-
-static void
-unpark(struct sode_slot *slot)
-{
-	TAILQ_REMOVE(&slot->channel->parked, slot, link);
-	slot->channel->parked_count--;
-	slot->client->parked--;
-	release(slot);
-}
-
-/* The oldest reply of the client that has most. */
-static struct sode_slot *
-surplus_reply(struct sode_channel *channel)
-{
-	struct sode_slot *slot, *chosen = TAILQ_FIRST(&channel->parked);
-
-	TAILQ_FOREACH(slot, &channel->parked, link) {
-		if (slot->client->parked > chosen->client->parked) {
-			chosen = slot;
-		}
-	}
-	return chosen;
-}
-
-void
-sode_slot_reply_or_park(struct sode_slot *slot, uint32_t len)
-{
-	struct sode_channel *channel = slot->channel;
-	struct sode_wire_reply *reply = (struct sode_wire_reply *)slot->message;
-
-	reply->len = len;
-	slot->io->has_report = true;
-	if (len <= slot->io->nbytes) {
-		sode_slot_reply(slot, len);
-		return;
-	}
-	sode_count(&channel->stats, SODE_COUNT_REPLY_OVERFLOWS);
-	/* Whoever has the ticket gets the reply, so it must not be guessable. */
-	arc4random_buf(&reply->ticket, sizeof(reply->ticket));
-	slot->tag = reply->ticket;
-	slot->message_len = len;
-	note_message_use(slot, len);
-	slot->transferred = (uint32_t)slot->io->nbytes;
-	slot->deadline = expiry();
-	TAILQ_INSERT_TAIL(&channel->parked, slot, link);
-	channel->parked_count++;
-	slot->client->parked++;
-	sode_io_reply(slot->io, slot->message, len);
-	drop_request(slot);
-	if (channel->parked_count > MAX_PARKED) {
-		unpark(surplus_reply(channel));
-	}
-}
-
-void
-sode_slot_fetch(struct sode_io *io)
-{
-	const struct sode_wire_cmd *cmd = &io->cmd;
-	struct sode_slot *slot;
-
-	TAILQ_FOREACH(slot, &io->channel->parked, link) {
-		if (slot->tag == cmd->ticket) {
-			break;
-		}
-	}
-	if (slot == NULL) {
-		sode_io_finish(io, SODE_STATUS_EXPIRED, 0);
-		return;
-	}
-	if (cmd->length > io->nbytes || cmd->offset > slot->message_len ||
-	    cmd->length > slot->message_len - cmd->offset) {
-		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
-		return;
-	}
-	slot->transferred += cmd->length;
-	sode_io_reply(io, slot->message + cmd->offset, cmd->length);
-	if (slot->transferred >= slot->message_len) {
-		unpark(slot);
-	}
+	sode_slot_release(slot);
 }
 
 /* A paused subsystem holds back the rest of a message, and yet waits for the command. */
@@ -419,7 +401,7 @@ give_up_joining(struct sode_channel *channel)
 	TAILQ_FOREACH_SAFE(slot, &unwanted, link, next) {
 		sode_count(&channel->stats, SODE_COUNT_TURNED_AWAY);
 		sode_io_give_up(slot->io);
-		release(slot);
+		sode_slot_release(slot);
 	}
 }
 
@@ -437,10 +419,10 @@ sode_slots_expire(void *arg)
 		sode_slot_finish(slot, SODE_STATUS_EXPIRED, 0);
 		rc = SPDK_POLLER_BUSY;
 	}
-	while ((slot = TAILQ_FIRST(&channel->parked)) != NULL && slot->deadline < now) {
-		unpark(slot);
+	if (sode_slots_expire_replies(channel, now)) {
 		rc = SPDK_POLLER_BUSY;
 	}
+	sode_scans_expire(channel, now);
 	sode_waiting_expire(channel, now);
 	give_up_joining(channel);
 	sode_slots_recall(channel, now);

@@ -10,6 +10,7 @@
 
 #include "resubmit/cursor.h"
 #include "sode_bdev/device.h"
+#include "spdk/env.h"
 
 #define SODE_SLOTS 128
 #define SODE_NO_TASK UINT32_MAX
@@ -94,10 +95,10 @@ struct sode_slot {
 	/* An earlier slot has the same key. */
 	bool repeats_key;
 
-	/* The request's message, and later its reply. */
+	/* The request's message, and later its reply. A scan's may be in one of `areas`. */
 	uint8_t *message;
 	uint32_t message_len;
-	/* How much of it this request has written to. */
+	/* How much of the slot's own buffer this request has written to. */
 	uint32_t message_used;
 	/* How much of the message has arrived, or of a parked reply has been sent. */
 	uint32_t transferred;
@@ -106,6 +107,10 @@ struct sode_slot {
 	uint64_t tag;
 	/* The modelled time at which the last piece is there. */
 	uint64_t joined_at;
+	/* The parked reply stays until it is dropped, by its ticket or by this scan's id. */
+	bool kept;
+	uint64_t scan;
+	struct sode_area *areas[SODE_USES];
 
 	struct sode_cached_program *program;
 	uint32_t map_count;
@@ -140,6 +145,8 @@ struct sode_slot {
 	/* The reads in hand. They started at a modelled time, or else at a tick. */
 	uint64_t read_since;
 	struct sode_cursor cursor;
+	uint8_t *read_to;
+	void (*read_done)(struct sode_slot *slot);
 	uint32_t reads_in_flight;
 	bool read_failed;
 
@@ -188,6 +195,45 @@ void sode_slots_recall(struct sode_channel *channel, uint64_t now);
 
 /* Runs SODE_OP_FETCH. */
 void sode_slot_fetch(struct sode_io *io);
+
+/* The slot that has a ticket's reply, or NULL. Using a scan's long reply renews it. */
+struct sode_slot *sode_slot_find_reply(struct sode_channel *channel, uint64_t ticket);
+
+/* Frees the replies that have a ticket or a scan's id, and those that have expired. */
+void sode_slots_drop_replies(struct sode_channel *channel, uint64_t id);
+bool sode_slots_expire_replies(struct sode_channel *channel, uint64_t now);
+
+/* When half a request, or a reply that has not been fetched, is given up. In ticks. */
+static inline uint64_t
+sode_slot_expiry(void)
+{
+	return spdk_get_ticks() + 2 * spdk_get_ticks_hz();
+}
+
+/* Finds the request's program and maps. On a miss it ends the request, and returns false. */
+bool sode_slot_resolve(struct sode_slot *slot, uint64_t program, const uint64_t *maps,
+		       uint32_t map_count);
+
+/* Whether the lease of one of those maps has passed to another writer. */
+static inline bool
+sode_slot_is_fenced(const struct sode_slot *slot)
+{
+	return slot->epoch != 0 &&
+	       !sode_lease_is_current(&slot->channel->device->lease, slot->epoch);
+}
+
+/* Lets go of all but the message, and then of that too. */
+void sode_slot_drop_request(struct sode_slot *slot);
+void sode_slot_release(struct sode_slot *slot);
+
+/* Makes the slot's own buffer its message, and gives back a long one. */
+void sode_slot_own_message(struct sode_slot *slot);
+
+static inline void
+sode_slot_note_use(struct sode_slot *slot, uint32_t len)
+{
+	slot->message_used = spdk_max(slot->message_used, spdk_min(len, SODE_MAX_MESSAGE));
+}
 
 /* Each ends the request: without a reply, or with the first `len` bytes of `message`. */
 void sode_slot_finish(struct sode_slot *slot, enum sode_status status, uint32_t dword0);

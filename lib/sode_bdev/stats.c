@@ -14,6 +14,8 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_RESTARTS] = "restarts",
 	[SODE_COUNT_TURNED_AWAY] = "turned_away",
 	[SODE_COUNT_EXPIRED_MESSAGES] = "expired_messages",
+	[SODE_COUNT_SCAN_CHUNKS] = "scan_chunks",
+	[SODE_COUNT_SCAN_PREEMPTIONS] = "scan_preemptions",
 	[SODE_COUNT_BUSY_SLOTS] = "busy_slots",
 };
 

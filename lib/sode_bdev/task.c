@@ -206,6 +206,7 @@ run_elsewhere(void *arg)
 {
 	struct sode_task *task = arg;
 
+	task->processor->lane.activity++;
 	sode_task_run(task, task->processor->spare_arena);
 	sode_processor_account(task->processor, -1, -(int64_t)task->slot->estimate_ns);
 	spdk_thread_send_msg(task->slot->channel->thread, came_back, task);

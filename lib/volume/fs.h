@@ -96,6 +96,15 @@ sode_fs_lock(struct sode_fs *fs, pthread_mutex_t *lock)
 /* 0 if the volume can be changed. It needs no lock. */
 int sode_fs_check_writable(struct sode_fs *fs);
 
+/* write.c. The last two need the inode's `write_lock` alone. */
+/* 0 if the volume can be changed, and the file could reach that far. */
+int sode_inode_check_change(struct sode_inode *inode, uint64_t len, uint64_t offset);
+/* Gives the file clusters up to `end`. If it cannot, it keeps only those that its size needs. */
+int sode_inode_make_room(struct sode_inode *inode, uint64_t end);
+/* Writes at any alignment, in a file whose bytes are good up to `size`. NULL stands for zeros. */
+int sode_inode_write_bytes(struct sode_inode *inode, const uint8_t *buf, uint64_t len,
+			   uint64_t offset, uint64_t size);
+
 /* The rest need the volume's lock. */
 
 /* entry.c */

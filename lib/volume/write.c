@@ -86,10 +86,9 @@ write_staged(struct sode_inode *inode, const uint8_t *buf, uint64_t len, uint64_
 	return rc;
 }
 
-/* Writes at any alignment, in a file whose bytes are good up to `size`. */
-static int
-write_bytes(struct sode_inode *inode, const uint8_t *buf, uint64_t len, uint64_t offset,
-	    uint64_t size)
+int
+sode_inode_write_bytes(struct sode_inode *inode, const uint8_t *buf, uint64_t len, uint64_t offset,
+		       uint64_t size)
 {
 	uint64_t block_size = inode->fs->disk->block_size;
 	uint64_t done, part;
@@ -110,6 +109,25 @@ write_bytes(struct sode_inode *inode, const uint8_t *buf, uint64_t len, uint64_t
 	return rc;
 }
 
+int
+sode_inode_make_room(struct sode_inode *inode, uint64_t end)
+{
+	struct sode_fs *fs = inode->fs;
+	int rc;
+
+	if (end <= inode->allocation->size) {
+		return 0;
+	}
+	sode_fs_lock(fs, &fs->lock);
+	rc = sode_inode_reserve(inode, end);
+	if (rc != 0) {
+		/* Before unlocking: a commit assumes that the map has every cluster. */
+		sode_inode_cut(inode, inode->size);
+	}
+	pthread_mutex_unlock(&fs->lock);
+	return rc;
+}
+
 /* Writes, zeroing any gap before `offset`. On failure the size and clusters are as they were. */
 static int
 write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t offset)
@@ -117,25 +135,16 @@ write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t o
 	struct sode_fs *fs = inode->fs;
 	uint64_t size = inode->size, end = offset + len;
 	bool grows = end > inode->allocation->size;
-	int rc = 0;
+	int rc = sode_inode_make_room(inode, end);
 
-	if (grows) {
-		sode_fs_lock(fs, &fs->lock);
-		rc = sode_inode_reserve(inode, end);
-		if (rc != 0) {
-			/* Before unlocking: a commit assumes that the map has every cluster. */
-			sode_inode_cut(inode, size);
-		}
-		pthread_mutex_unlock(&fs->lock);
-		if (rc != 0) {
-			return rc;
-		}
+	if (rc != 0) {
+		return rc;
 	}
 	if (offset > size) {
-		rc = write_bytes(inode, NULL, offset - size, size, size);
+		rc = sode_inode_write_bytes(inode, NULL, offset - size, size, size);
 	}
 	if (rc == 0) {
-		rc = write_bytes(inode, buf, len, offset, spdk_max(size, offset));
+		rc = sode_inode_write_bytes(inode, buf, len, offset, spdk_max(size, offset));
 	}
 	if (rc == 0 && end > size) {
 		sode_inode_map_extend(inode, end);
@@ -147,8 +156,8 @@ write_locked(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t o
 	return rc;
 }
 
-static int
-check_change(struct sode_inode *inode, uint64_t len, uint64_t offset)
+int
+sode_inode_check_change(struct sode_inode *inode, uint64_t len, uint64_t offset)
 {
 	int rc = sode_fs_check_writable(inode->fs);
 
@@ -162,7 +171,7 @@ check_change(struct sode_inode *inode, uint64_t len, uint64_t offset)
 int
 sode_inode_write(struct sode_inode *inode, const void *buf, uint64_t len, uint64_t offset)
 {
-	int rc = check_change(inode, len, offset);
+	int rc = sode_inode_check_change(inode, len, offset);
 
 	if (rc != 0 || len == 0) {
 		return rc;
@@ -179,7 +188,7 @@ sode_inode_write(struct sode_inode *inode, const void *buf, uint64_t len, uint64
 int
 sode_inode_truncate(struct sode_inode *inode, uint64_t size)
 {
-	int rc = check_change(inode, 0, size);
+	int rc = sode_inode_check_change(inode, 0, size);
 
 	if (rc != 0) {
 		return rc;

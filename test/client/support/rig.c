@@ -172,16 +172,28 @@ rig_format(void)
 	assert_ok(sode_mount(g_rig.conn, NULL, &g_rig.volume));
 }
 
-struct sode_program *
-rig_load(const char *name, const char *entry)
+static struct sode_program *
+load(const char *name, const char *entry, uint64_t flags)
 {
-	struct sode_program_opts opts = {.size = sizeof(opts), .entry = entry};
+	struct sode_program_opts opts = {.size = sizeof(opts), .entry = entry, .flags = flags};
 	struct sode_program *program = NULL;
 	char path[64];
 
 	snprintf(path, sizeof(path), "programs/%s.o", name);
 	assert_ok(sode_program_load_file(g_rig.conn, beside_executable(path), &opts, &program));
 	return program;
+}
+
+struct sode_program *
+rig_load(const char *name, const char *entry)
+{
+	return load(name, entry, 0);
+}
+
+struct sode_program *
+rig_load_scan(const char *name)
+{
+	return load(name, NULL, SODE_PROGRAM_SCAN);
 }
 
 void

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A scan on the host, from submission to callback:
+ *
+ *   calls.c    the public calls
+ *   request.c  takes it from the user, and gives it back
+ *   scanner.c  a queue's scans, which its poller advances
+ *   pass.c     places its chunks, and delivers their outputs in order
+ *   local.c    runs a chunk on the host
+ *   remote.c   runs a chunk on the device
+ *   write.c    delivers a write's outputs to the file
+ *   writer.c   the thread on which a queue's writes wait for the volume
+ *   failure.c  puts a failure into words
+ *
+ * No transfer has a callback, or points at the user's memory. So a scan can end while some are in
+ * flight, and any thread may poll the link of a queue that is idle.
+ */
+
+#ifndef SODE_CLIENT_SCAN_PASS_H
+#define SODE_CLIENT_SCAN_PASS_H
+
+#include "client/handles.h"
+#include "resubmit/balance.h"
+#include "util/areas.h"
+#include "util/error.h"
+
+enum sode_part_state {
+	/* On the host: it waits for its turn, is being read, or can run. */
+	SODE_PART_QUEUED,
+	SODE_PART_READING,
+	SODE_PART_READY,
+	/* On the device. */
+	SODE_PART_UNSENT,
+	SODE_PART_SENT,
+	SODE_PART_FETCHING,
+	SODE_PART_DONE,
+};
+
+/* A chunk in flight. */
+struct sode_part {
+	enum sode_part_state state;
+	enum sode_side side;
+	/* It runs only to be timed. The next part has the same chunk. */
+	bool shadow;
+	/* Its spec, and once it is done its outcome. */
+	struct sode_chunk chunk;
+	struct sode_charge charge;
+	struct sode_trail_entry range;
+	struct sode_transfer transfer;
+	/* Its arena, its message or its reply, while it needs one. */
+	struct sode_area *area;
+	/* The pass's `loads` when it was sent. */
+	uint32_t loads;
+	/* How often the device has lost its output. */
+	uint32_t losses;
+	/* Its reads are being timed. */
+	bool streaming;
+
+	/* Once it is done: 0, or a negative errno that the transfer or a lack of memory caused. */
+	int status;
+	/* Of the output, `at_hand` bytes are here. The device keeps all of it if there are more. */
+	const uint8_t *output;
+	uint32_t at_hand;
+	bool optimised;
+	uint64_t compute_ns;
+	union {
+		struct sode_wire_scan_reply reply;
+		uint8_t bytes[SODE_SMALL_BUFFER];
+	};
+};
+
+enum sode_load_state {
+	SODE_LOADING_NOTHING,
+	SODE_LOADING_PROGRAM,
+	SODE_LOADING_MAP,
+};
+
+struct sode_pass;
+struct sode_scanner;
+
+/* Returns 0, SODE_RUN_AGAIN if the device has lost the output, or a negative errno. */
+typedef int (*sode_deliver_fn)(struct sode_pass *pass, struct sode_part *part);
+
+#define SODE_RUN_AGAIN 1
+
+/* Belongs to a poller from sode_pass_begin() until it is reported, else to its user. */
+struct sode_pass {
+	/* One for the user's end, and one for a poller while any transfer is in flight. */
+	atomic_uint refs;
+	TAILQ_ENTRY(sode_pass) link;
+	TAILQ_ENTRY(sode_pass) poller_link;
+	struct sode_scan *user_scan;
+	sode_scan_done_fn done;
+	void *done_arg;
+
+	/* The user's, with defaults filled in. */
+	struct sode_scan scan;
+	struct sode_chunk_view view;
+	sode_deliver_fn deliver;
+	void *deliver_arg;
+
+	struct sode_scanner *scanner;
+	uint64_t id;
+	/* For a read. */
+	struct sode_extent_map *map;
+	uint64_t epoch;
+	/* The bytes of input that have been given to parts. */
+	uint64_t issued;
+	/* The chunk at `issued` has a shadow, and must now run on the host. */
+	bool shadowed;
+	/* A part has failed, so no more are begun. */
+	bool doomed;
+	/* It has its status. It is reported once its transfers end, or soon if they do not. */
+	bool ended;
+	bool reported;
+	uint64_t begun_at;
+	/* Since a chunk last finished, or since it ended. */
+	uint64_t waited;
+
+	/* Of the program or the map, which one part asks for on behalf of all. */
+	enum sode_load_state loading;
+	uint32_t loads;
+	struct sode_transfer load;
+	struct sode_area *load_area;
+	struct sode_transfer drop;
+
+	int status;
+	char error[SODE_ERROR_MAX];
+
+	/* A ring of `scan.depth`, in the order of the input. */
+	uint32_t head;
+	uint32_t count;
+	struct sode_part parts[];
+};
+
+static inline struct sode_part *
+sode_pass_part(struct sode_pass *pass, uint32_t index)
+{
+	return &pass->parts[(pass->head + index) % pass->scan.depth];
+}
+
+static inline bool
+sode_pass_writes(const struct sode_pass *pass)
+{
+	return pass->scan.flags & SODE_SCAN_WRITE;
+}
+
+/* request.c, on the user's end. `conn` may be NULL for the program's. */
+int sode_pass_create(const struct sode_conn *conn, struct sode_scan *scan, struct sode_pass **pass);
+/* Copies the results out, sets the thread's message if it failed, and returns its status. */
+int sode_pass_report(struct sode_pass *pass);
+void sode_pass_put(struct sode_pass *pass);
+/* Takes a status, and for a failure the thread's message. */
+void sode_pass_set_status(struct sode_pass *pass, int status);
+
+/* pass.c, on the poller's end. A pass that has succeeded may begin again. */
+void sode_pass_begin(struct sode_pass *pass, struct sode_scanner *scanner);
+/* `ticks` have passed since the last call. Returns whether anything happened. */
+bool sode_pass_advance(struct sode_pass *pass, uint64_t ticks);
+/* Does nothing if it has ended. A failure's message is the thread's. */
+void sode_pass_end(struct sode_pass *pass, int status);
+/* For one that has ended: gives up what its transfers no longer use, and says if that is all. */
+bool sode_pass_settle(struct sode_pass *pass);
+/* Makes a part wait to run on a side, from the start. */
+void sode_part_assign(struct sode_pass *pass, struct sode_part *part, enum sode_side side);
+/* `status` is as in the part. */
+void sode_part_finish(struct sode_pass *pass, struct sode_part *part, int status);
+/* The view of a part's chunk. */
+const struct sode_chunk_view *sode_part_view(struct sode_pass *pass, const struct sode_part *part);
+/* Whether a transfer failed only because its session was lost, and another may come. */
+bool sode_pass_may_resume(const struct sode_pass *pass, const struct sode_transfer *transfer);
+
+/* local.c and remote.c. Each returns whether anything happened. */
+bool sode_local_advance(struct sode_pass *pass, struct sode_part *part);
+bool sode_local_run_next(struct sode_pass *pass);
+bool sode_remote_advance(struct sode_pass *pass, struct sode_part *part);
+bool sode_remote_advance_load(struct sode_pass *pass);
+/* Tells the device to forget a reply, or the chunks of a scan. */
+void sode_remote_prepare_drop(struct sode_transfer *transfer, uint64_t id);
+
+/* write.c. It blocks, and sets the pass's status. */
+void sode_write_run(struct sode_pass *pass);
+
+/* failure.c. Returns the errno of a part that has failed, with the message set. */
+int sode_part_describe(struct sode_pass *pass, const struct sode_part *part);
+int sode_pass_fail_late(const struct sode_pass *pass);
+
+#endif

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The cost of a chunk on each side, and the policies that choose between them. */
+
+#include "resubmit/balance.h"
+
+#include <sys/param.h>
+
+/* A side's first chunk pays for fresh pages, so it takes two to know it. */
+#define FIRST_SAMPLES 2
+/* Trying the neglected side again costs from an eighth of the time down to under a hundredth. */
+#define FIRST_PACE 8
+#define LAST_PACE 256
+/* Work moves off a scan's bottleneck only if it then costs that resource less than this share. */
+#define RELIEF 0.6
+/* For "idle": the chunks that keep the host busy. */
+#define HOST_CHUNKS 2
+
+struct cost {
+	double ns[SODE_RESOURCES];
+};
+
+static struct cost
+cost_of(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+	const struct sode_chunk_view *view, enum sode_side which)
+{
+	const struct sode_side_estimate *side = &scan->sides[which];
+	const struct sode_chunk_report *device = &balance->device;
+	bool on_device = which == SODE_SIDE_DEVICE;
+	double length = view->length;
+	/* A read on the device, or a write on the host, moves only the output. */
+	double moved = on_device != view->writes ? scan->ratio * length : length;
+	double shared = 1 + device->rivals;
+	struct cost cost = {{
+		[SODE_RESOURCE_REACTOR] =
+			moved * (balance->copy + (balance->socket ? balance->move : 0)),
+		[SODE_RESOURCE_LINK] = moved * device->byte_ps / 1000,
+		[SODE_RESOURCE_POLLER] = side->delivery * length,
+	}};
+
+	/* A write on the host waits for its output to cross, which its delivery has counted. */
+	if (on_device || !view->writes) {
+		cost.ns[SODE_RESOURCE_POLLER] += moved * balance->move;
+	}
+	if (!on_device) {
+		cost.ns[SODE_RESOURCE_POLLER] += side->task * length;
+	} else {
+		cost.ns[SODE_RESOURCE_PROCESSORS] =
+			side->task * length * shared / MAX(device->processors, 1);
+		cost.ns[SODE_RESOURCE_REACTOR] +=
+			(device->flags & SODE_REPORT_ON_REACTOR ? side->busy * length : 0) +
+			(view->writes ? scan->ratio * length * balance->copy : 0);
+	}
+	cost.ns[SODE_RESOURCE_REACTOR] *= shared;
+	return cost;
+}
+
+static enum sode_resource
+bottleneck(const struct cost *cost)
+{
+	enum sode_resource worst = 0;
+
+	for (enum sode_resource resource = 1; resource < SODE_RESOURCES; resource++) {
+		worst = cost->ns[resource] > cost->ns[worst] ? resource : worst;
+	}
+	return worst;
+}
+
+/* From start to end, with nothing overlapping. `task` is the program's time for a byte. */
+static double
+latency(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+	const struct sode_chunk_view *view, enum sode_side side, double task)
+{
+	bool on_device = side == SODE_SIDE_DEVICE;
+	double moved = on_device != view->writes ? scan->ratio : 1;
+	double stream = MAX(balance->stream, balance->move + balance->device.byte_ps / 1000.0);
+
+	return view->length * (task + scan->sides[side].delivery +
+			       (on_device || !view->writes ? moved * stream : 0));
+}
+
+/* A plain read also waits for round trips, which no resource is busy for. */
+static struct cost
+charge_of(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+	  const struct sode_chunk_view *view, enum sode_side side)
+{
+	struct cost cost = cost_of(balance, scan, view, side);
+
+	if (side == SODE_SIDE_HOST && !view->writes && balance->stream > balance->move) {
+		cost.ns[SODE_RESOURCE_POLLER] += (balance->stream - balance->move) * view->length;
+	}
+	return cost;
+}
+
+/* When all that is in flight would be done, with this chunk on that side. */
+static double
+finish(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+       const struct sode_chunk_view *view, enum sode_side side)
+{
+	struct cost cost = charge_of(balance, scan, view, side);
+	double end = latency(balance, scan, view, side, scan->sides[side].task);
+
+	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
+		if (cost.ns[resource] > 0) {
+			end = MAX(end, (double)balance->backlog[resource] + cost.ns[resource]);
+		}
+	}
+	return end;
+}
+
+static enum sode_side
+quicker_side(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+	     const struct sode_chunk_view *view)
+{
+	const struct cost costs[2] = {cost_of(balance, scan, view, 0),
+				      cost_of(balance, scan, view, 1)};
+	const enum sode_resource limits[2] = {bottleneck(&costs[0]), bottleneck(&costs[1])};
+	enum sode_side base = costs[1].ns[limits[1]] < costs[0].ns[limits[0]];
+	enum sode_side other = !base;
+
+	if (!view->alone &&
+	    costs[other].ns[limits[base]] >= RELIEF * costs[base].ns[limits[base]]) {
+		return base;
+	}
+	return finish(balance, scan, view, other) < finish(balance, scan, view, base) ? other
+										      : base;
+}
+
+static bool
+is_known(const struct sode_scan_estimate *scan, const struct sode_chunk_view *view,
+	 enum sode_side side)
+{
+	return scan->sides[side].samples >= FIRST_SAMPLES &&
+	       (side == SODE_SIDE_DEVICE || scan->sides[side].optimised == view->host_optimised);
+}
+
+/* Until both sides are known, an unknown one has only the chunks that it takes to know it. */
+static enum sode_choice
+explore(const struct sode_scan_estimate *scan, const struct sode_chunk_view *view)
+{
+	for (enum sode_side side = 0; side < 2; side++) {
+		if (!is_known(scan, view, side) && scan->sides[side].in_flight < FIRST_SAMPLES) {
+			return (enum sode_choice)side;
+		}
+	}
+	for (enum sode_side side = 0; side < 2; side++) {
+		if (is_known(scan, view, side) && scan->sides[side].in_flight < FIRST_SAMPLES) {
+			return (enum sode_choice)side;
+		}
+	}
+	return SODE_CHOOSE_LATER;
+}
+
+static enum sode_choice
+place_auto(struct sode_balance *balance, struct sode_scan_estimate *scan,
+	   const struct sode_chunk_view *view)
+{
+	struct sode_side_estimate *other;
+	enum sode_side side;
+	struct cost cost;
+
+	if (!is_known(scan, view, SODE_SIDE_DEVICE) || !is_known(scan, view, SODE_SIDE_HOST)) {
+		return explore(scan, view);
+	}
+	side = quicker_side(balance, scan, view);
+	other = &scan->sides[!side];
+	cost = cost_of(balance, scan, view, side);
+	other->neglect += (uint64_t)cost.ns[bottleneck(&cost)];
+	other->pace = MAX(other->pace, FIRST_PACE);
+	if ((double)other->neglect >
+	    other->pace * latency(balance, scan, view, !side, other->task)) {
+		other->pace = MIN(2 * other->pace, LAST_PACE);
+		side = !side;
+	}
+	return (enum sode_choice)side;
+}
+
+static enum sode_choice
+place_idle(const struct sode_balance *balance)
+{
+	if (balance->in_flight[SODE_SIDE_DEVICE] < MAX(balance->device.processors, 1)) {
+		return SODE_CHOOSE_DEVICE;
+	}
+	return balance->in_flight[SODE_SIDE_HOST] < HOST_CHUNKS ? SODE_CHOOSE_HOST
+								: SODE_CHOOSE_LATER;
+}
+
+/* As λ-IO does, it leaves out the highest and the lowest sample. */
+static double
+tasted_latency(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
+	       const struct sode_chunk_view *view, enum sode_side side)
+{
+	const struct sode_tasting *tasting = &scan->sides[side].tasting;
+	double task = tasting->count > 2 ? (tasting->sum - tasting->least - tasting->most) /
+						   (tasting->count - 2)
+					 : tasting->sum / MAX(tasting->count, 1);
+
+	return latency(balance, scan, view, side, task);
+}
+
+static enum sode_choice
+place_periodic(const struct sode_balance *balance, struct sode_scan_estimate *scan,
+	       const struct sode_chunk_view *view)
+{
+	struct sode_side_estimate *sides = scan->sides;
+
+	if (scan->turn >= view->period || scan->turn == 0) {
+		scan->turn = 0;
+		scan->decided = false;
+		sides[0].tasting = sides[1].tasting = (struct sode_tasting){};
+	}
+	if (scan->turn < view->profile_length) {
+		scan->turn++;
+		return SODE_CHOOSE_BOTH;
+	}
+	if (!scan->decided) {
+		if (sides[0].in_flight + sides[1].in_flight > 0) {
+			return SODE_CHOOSE_LATER;
+		}
+		scan->quicker = tasted_latency(balance, scan, view, SODE_SIDE_HOST) <
+				tasted_latency(balance, scan, view, SODE_SIDE_DEVICE);
+		scan->decided = true;
+	}
+	scan->turn++;
+	return (enum sode_choice)scan->quicker;
+}
+
+enum sode_choice
+sode_balance_place(struct sode_balance *balance, const struct sode_chunk_view *view)
+{
+	switch (view->policy) {
+	case SODE_SCAN_DEVICE:
+		return SODE_CHOOSE_DEVICE;
+	case SODE_SCAN_HOST:
+		return SODE_CHOOSE_HOST;
+	case SODE_SCAN_IDLE:
+		return place_idle(balance);
+	case SODE_SCAN_PERIODIC:
+		return place_periodic(balance, sode_balance_find(balance, view), view);
+	default:
+		return place_auto(balance, sode_balance_find(balance, view), view);
+	}
+}
+
+void
+sode_balance_charge(struct sode_balance *balance, const struct sode_chunk_view *view,
+		    enum sode_side side, struct sode_charge *charge)
+{
+	struct sode_scan_estimate *scan = sode_balance_find(balance, view);
+	struct cost cost = charge_of(balance, scan, view, side);
+
+	*charge = (struct sode_charge){.key = view->key, .side = side};
+	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
+		/* The device's figures are not trusted to be sane. */
+		charge->ns[resource] = (uint64_t)MIN(cost.ns[resource], 1e12);
+		balance->backlog[resource] += charge->ns[resource];
+	}
+	balance->in_flight[side]++;
+	scan->sides[side].in_flight++;
+	scan->sides[side].neglect = 0;
+}
+
+void
+sode_balance_discharge(struct sode_balance *balance, struct sode_charge *charge)
+{
+	if (charge->key == 0) {
+		return;
+	}
+	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
+		balance->backlog[resource] -= charge->ns[resource];
+	}
+	balance->in_flight[charge->side]--;
+	for (size_t i = 0; i < SODE_BALANCED_SCANS; i++) {
+		struct sode_side_estimate *side = &balance->scans[i].sides[charge->side];
+
+		/* It may have been forgotten, and found again. */
+		side->in_flight -= balance->scans[i].key == charge->key && side->in_flight > 0;
+	}
+	charge->key = 0;
+}

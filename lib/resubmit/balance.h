@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Where a scan's chunks run. Pure logic, which docs/scans.md explains. Times are in nanoseconds. */
+
+#ifndef SODE_RESUBMIT_BALANCE_H
+#define SODE_RESUBMIT_BALANCE_H
+
+#include "resubmit/scan_wire.h"
+
+#define SODE_BALANCED_SCANS 16
+
+enum sode_scan_policy {
+	SODE_SCAN_AUTO,
+	SODE_SCAN_DEVICE,
+	SODE_SCAN_HOST,
+	SODE_SCAN_IDLE,
+	SODE_SCAN_PERIODIC,
+	SODE_SCAN_POLICIES,
+};
+
+enum sode_choice {
+	SODE_CHOOSE_DEVICE = SODE_SIDE_DEVICE,
+	SODE_CHOOSE_HOST = SODE_SIDE_HOST,
+	/* Run it on both, to compare them. */
+	SODE_CHOOSE_BOTH,
+	/* Ask again later. */
+	SODE_CHOOSE_LATER,
+};
+
+enum sode_resource {
+	SODE_RESOURCE_PROCESSORS,
+	SODE_RESOURCE_REACTOR,
+	SODE_RESOURCE_LINK,
+	SODE_RESOURCE_POLLER,
+	SODE_RESOURCES,
+};
+
+/* What a chunk takes from each resource. It counts as backlog until it is discharged. */
+struct sode_charge {
+	uint64_t key;
+	enum sode_side side;
+	uint64_t ns[SODE_RESOURCES];
+};
+
+/* For "periodic": the samples of this period. */
+struct sode_tasting {
+	uint32_t count;
+	double sum, least, most;
+};
+
+/* One program on one side. The times are for a byte of input. */
+struct sode_side_estimate {
+	uint32_t samples;
+	bool optimised;
+	/* On one processor, or on the host poller. */
+	double task;
+	/* The same in real time, whatever the profile. */
+	double busy;
+	/* What the host then does with the output. */
+	double delivery;
+	uint32_t in_flight;
+	/* The time that the other side has been given since this one last was. */
+	uint64_t neglect;
+	/* It is tried again once that is so many times what a chunk would take here. */
+	uint32_t pace;
+	struct sode_tasting tasting;
+};
+
+/* One program on one file, in one direction. */
+struct sode_scan_estimate {
+	uint64_t key;
+	uint64_t program;
+	uint64_t used;
+	/* Bytes of output for each of input. */
+	double ratio;
+	struct sode_side_estimate sides[2];
+	/* For "periodic": the chunks of this period so far, and its verdict once there is one. */
+	uint32_t turn;
+	bool decided;
+	enum sode_side quicker;
+};
+
+/* What a host poller knows. All zeros knows nothing. */
+struct sode_balance {
+	/* Its owner sets this: the target's reactor, like the host, copies through a socket. */
+	bool socket;
+
+	/* The device's last report. */
+	struct sode_chunk_report device;
+	/* For a byte: a copy on the device, a move on the host poller, and a read from end to end.
+	 */
+	double copy;
+	double move;
+	double stream;
+
+	uint64_t backlog[SODE_RESOURCES];
+	uint32_t in_flight[2];
+	uint64_t uses;
+	struct sode_scan_estimate scans[SODE_BALANCED_SCANS];
+};
+
+/* The chunk to place. */
+struct sode_chunk_view {
+	/* Each is random. The key stands for the program, the file and the direction. */
+	uint64_t key;
+	uint64_t program;
+	enum sode_scan_policy policy;
+	uint32_t length;
+	bool writes;
+	/* Nothing else of its scan can overlap with it. */
+	bool alone;
+	bool host_optimised;
+	uint32_t period;
+	uint32_t profile_length;
+};
+
+/* Found anew each time, since only so many are kept. */
+struct sode_scan_estimate *sode_balance_find(struct sode_balance *balance,
+					     const struct sode_chunk_view *view);
+
+/* Unless it says later, the chunk must then be charged to each side that it names. */
+enum sode_choice sode_balance_place(struct sode_balance *balance,
+				    const struct sode_chunk_view *view);
+
+void sode_balance_charge(struct sode_balance *balance, const struct sode_chunk_view *view,
+			 enum sode_side side, struct sode_charge *charge);
+/* Does nothing the second time. */
+void sode_balance_discharge(struct sode_balance *balance, struct sode_charge *charge);
+
+/* What it learns from: a chunk that succeeded on each side, and the use of an output. */
+void sode_balance_hear_device(struct sode_balance *balance, const struct sode_chunk_view *view,
+			      uint32_t capacity, uint32_t output_len,
+			      const struct sode_chunk_report *report);
+void sode_balance_hear_host(struct sode_balance *balance, const struct sode_chunk_view *view,
+			    uint32_t output_len, uint64_t ns);
+void sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_chunk_view *view,
+				enum sode_side side, uint64_t ns);
+
+/* Adds a sample to one of the means above. */
+void sode_balance_learn(double *mean, double sample);
+
+/* The device has changed, so what is known of it may be wrong. */
+void sode_balance_doubt_device(struct sode_balance *balance);
+
+#endif

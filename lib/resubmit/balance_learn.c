@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* How a host poller comes to know what a scan's chunks cost. */
+
+#include <sys/param.h>
+
+#include "resubmit/balance.h"
+
+void
+sode_balance_learn(double *mean, double sample)
+{
+	/* Time off the CPU only ever adds, so a mean falls quickly, and one sample lifts it little.
+	 */
+	if (*mean == 0) {
+		*mean = sample;
+	} else if (sample < *mean) {
+		*mean += (sample - *mean) / (sample < *mean / 2 ? 1 : 4);
+	} else {
+		*mean += (MIN(sample, 2 * *mean) - *mean) / 8;
+	}
+}
+
+/* A new file starts from what its program cost on the last one. */
+static void
+seed(struct sode_scan_estimate *scan, const struct sode_scan_estimate *kin)
+{
+	scan->ratio = kin->ratio;
+	for (size_t side = 0; side < 2; side++) {
+		scan->sides[side] = kin->sides[side];
+		scan->sides[side].in_flight = 0;
+		scan->sides[side].tasting = (struct sode_tasting){};
+	}
+}
+
+struct sode_scan_estimate *
+sode_balance_find(struct sode_balance *balance, const struct sode_chunk_view *view)
+{
+	struct sode_scan_estimate *oldest = balance->scans, *kin = NULL;
+	struct sode_scan_estimate fresh = {.key = view->key, .program = view->program};
+
+	for (struct sode_scan_estimate *scan = balance->scans;
+	     scan < balance->scans + SODE_BALANCED_SCANS; scan++) {
+		if (scan->key == view->key) {
+			scan->used = ++balance->uses;
+			return scan;
+		}
+		if (scan->program == view->program && (kin == NULL || scan->used > kin->used)) {
+			kin = scan;
+		}
+		oldest = scan->used < oldest->used ? scan : oldest;
+	}
+	if (kin != NULL) {
+		seed(&fresh, kin);
+	}
+	fresh.used = ++balance->uses;
+	*oldest = fresh;
+	return oldest;
+}
+
+static void
+forget(struct sode_side_estimate *side)
+{
+	*side = (struct sode_side_estimate){.in_flight = side->in_flight, .tasting = side->tasting};
+}
+
+void
+sode_balance_doubt_device(struct sode_balance *balance)
+{
+	for (size_t i = 0; i < SODE_BALANCED_SCANS; i++) {
+		forget(&balance->scans[i].sides[SODE_SIDE_DEVICE]);
+		balance->scans[i].sides[SODE_SIDE_HOST].pace = 0;
+	}
+	balance->stream = 0;
+}
+
+static void
+taste(struct sode_tasting *tasting, double sample)
+{
+	tasting->least = tasting->count == 0 ? sample : MIN(tasting->least, sample);
+	tasting->most = MAX(tasting->most, sample);
+	tasting->sum += sample;
+	tasting->count++;
+}
+
+static void
+hear(struct sode_balance *balance, const struct sode_chunk_view *view, enum sode_side which,
+     bool optimised, uint32_t output_len, uint64_t task_ns, uint64_t busy_ns)
+{
+	struct sode_scan_estimate *scan = sode_balance_find(balance, view);
+	struct sode_side_estimate *side = &scan->sides[which];
+	double length = view->length;
+
+	if (side->optimised != optimised) {
+		forget(side);
+		side->optimised = optimised;
+		/* The other side's optimiser is likely to be done too. */
+		scan->sides[!which].pace = 0;
+	}
+	scan->ratio += (output_len / length - scan->ratio) / MIN(side->samples + 1, 4);
+	sode_balance_learn(&side->task, (double)task_ns / length);
+	sode_balance_learn(&side->busy, (double)busy_ns / length);
+	side->samples += side->samples < UINT32_MAX / 2;
+	if (view->policy == SODE_SCAN_PERIODIC) {
+		taste(&side->tasting, (double)task_ns / length);
+	}
+}
+
+void
+sode_balance_hear_device(struct sode_balance *balance, const struct sode_chunk_view *view,
+			 uint32_t capacity, uint32_t output_len,
+			 const struct sode_chunk_report *report)
+{
+	uint64_t fill_ns = report->busy_ns - MIN(report->compute_ns, report->busy_ns);
+
+	if (report->profile != balance->device.profile) {
+		sode_balance_doubt_device(balance);
+	}
+	balance->device = *report;
+	sode_balance_learn(&balance->copy, (double)fill_ns / ((double)view->length + capacity));
+	hear(balance, view, SODE_SIDE_DEVICE, report->flags & SODE_REPORT_OPTIMISED, output_len,
+	     report->task_ns, report->busy_ns);
+}
+
+void
+sode_balance_hear_host(struct sode_balance *balance, const struct sode_chunk_view *view,
+		       uint32_t output_len, uint64_t ns)
+{
+	hear(balance, view, SODE_SIDE_HOST, view->host_optimised, output_len, ns, ns);
+}
+
+void
+sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_chunk_view *view,
+			   enum sode_side side, uint64_t ns)
+{
+	sode_balance_learn(&sode_balance_find(balance, view)->sides[side].delivery,
+			   (double)ns / view->length);
+}

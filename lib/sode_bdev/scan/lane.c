@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "sode_bdev/scan/job.h"
+
+/* The longest that a scan keeps a chain from the reactor. */
+#define SLICE_US 100
+
+void
+sode_lane_init(struct sode_lane *lane)
+{
+	*lane = (struct sode_lane){};
+	TAILQ_INIT(&lane->jobs);
+}
+
+static void
+hand_back(struct sode_lane *lane, struct sode_scan_job *job)
+{
+	TAILQ_REMOVE(&lane->jobs, job, lane_link);
+	if (TAILQ_EMPTY(&lane->jobs)) {
+		spdk_poller_unregister(&lane->poller);
+	}
+	lane->load--;
+	spdk_thread_exec_msg(job->slot->channel->thread, sode_scan_job_ran, job);
+}
+
+/* Clients take turns by the slice. One client's jobs do not, so that an arena stays in the cache.
+ */
+static void
+pass_turn(struct sode_lane *lane, const struct sode_client *client)
+{
+	TAILQ_HEAD(, sode_scan_job) behind = TAILQ_HEAD_INITIALIZER(behind);
+	struct sode_scan_job *job, *next;
+
+	TAILQ_FOREACH_SAFE(job, &lane->jobs, lane_link, next) {
+		if (job->slot->client == client) {
+			TAILQ_REMOVE(&lane->jobs, job, lane_link);
+			TAILQ_INSERT_TAIL(&behind, job, lane_link);
+		}
+	}
+	TAILQ_CONCAT(&lane->jobs, &behind, lane_link);
+}
+
+/* After a slice, other work may have the thread for as long again, while it keeps coming. */
+static bool
+yields(struct sode_lane *lane)
+{
+	bool active = lane->activity != lane->activity_seen;
+
+	lane->activity_seen = lane->activity;
+	return active && spdk_thread_get_last_tsc(spdk_get_thread()) < lane->yield_until;
+}
+
+static int
+run_slice(void *arg)
+{
+	struct sode_lane *lane = arg;
+	struct sode_scan_job *job = TAILQ_FIRST(&lane->jobs);
+	struct sode_fiber *fiber = &job->fiber;
+	uint64_t ticks = SLICE_US * spdk_get_ticks_hz() / SPDK_SEC_TO_USEC;
+
+	if (yields(lane)) {
+		return SPDK_POLLER_BUSY;
+	}
+	if (job->stop || !sode_fiber_run(fiber, ticks)) {
+		hand_back(lane, job);
+		return SPDK_POLLER_BUSY;
+	}
+	lane->yield_until = fiber->slice_end + ticks;
+	pass_turn(lane, job->slot->client);
+	if (fiber->finished) {
+		hand_back(lane, job);
+	} else {
+		job->preemptions++;
+	}
+	return SPDK_POLLER_BUSY;
+}
+
+void
+sode_lane_add(void *arg)
+{
+	struct sode_scan_job *job = arg;
+	struct sode_lane *lane = job->lane;
+
+	TAILQ_INSERT_TAIL(&lane->jobs, job, lane_link);
+	if (lane->poller == NULL &&
+	    (lane->poller = SPDK_POLLER_REGISTER(run_slice, lane, 0)) == NULL) {
+		hand_back(lane, job);
+	}
+}
