@@ -59,10 +59,10 @@ struct sode_wire_scan_reply {
 	struct sode_chunk_report report;
 };
 
-/* The most that one SODE_OP_STORE writes. */
+/* The most that one SODE_OP_STORE_KEPT writes. */
 #define SODE_MAX_STORE (256U << 10)
 
-/* The data of SODE_OP_STORE: where in a kept reply the bytes start. */
+/* The data of SODE_OP_STORE_KEPT: where in a kept reply the bytes start. */
 struct sode_wire_store {
 	uint64_t ticket;
 	uint64_t at;

@@ -35,7 +35,7 @@ enum sode_opcode {
 	SODE_OP_READ = 0x9a,
 	SODE_OP_GET_STATS = 0x9e,
 	SODE_OP_DROP = 0xa0,
-	SODE_OP_STORE = 0xa1,
+	SODE_OP_STORE_KEPT = 0xa1,
 	SODE_OP_SCAN = 0xa2,
 };
 

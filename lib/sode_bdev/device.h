@@ -159,7 +159,7 @@ struct sode_io {
 	union {
 		/* For SODE_OP_SCAN. */
 		struct sode_slot *scan_slot;
-		/* For SODE_OP_STORE. */
+		/* For SODE_OP_STORE_KEPT. */
 		struct {
 			struct sode_wire_store source;
 			uint32_t written;

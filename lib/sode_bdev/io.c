@@ -109,7 +109,7 @@ dispatch_command(struct sode_io *io)
 	case SODE_OP_SCAN:
 		handler = sode_slot_admit;
 		break;
-	case SODE_OP_STORE:
+	case SODE_OP_STORE_KEPT:
 		handler = sode_scan_store;
 		break;
 	case SODE_OP_DROP:

@@ -62,7 +62,7 @@ store(void *arg, uint64_t len, uint64_t address)
 		size_t count = 0;
 
 		for (; len > 0 && count < STORES; count++) {
-			struct sode_wire_cmd wire = {.opcode = SODE_OP_STORE,
+			struct sode_wire_cmd wire = {.opcode = SODE_OP_STORE_KEPT,
 						     .mount = mount,
 						     .epoch = write->pass->epoch,
 						     .offset = address,

@@ -63,7 +63,7 @@ void sode_scans_start_waiting(struct sode_channel *channel);
 /* Stops the chunks that are late or unwanted, and gives up memory that has lain idle. */
 void sode_scans_expire(struct sode_channel *channel, uint64_t now);
 
-/* Run SODE_OP_DROP and SODE_OP_STORE. */
+/* Run SODE_OP_DROP and SODE_OP_STORE_KEPT. */
 void sode_scan_drop(struct sode_io *io);
 void sode_scan_store(struct sode_io *io);
 
