@@ -86,7 +86,7 @@ cli_chain(const struct cli_args *args)
 		return cli_close(&session, status);
 	}
 	if (args->text[OPT_OUT]) {
-		status = cli_result_save(scratch, args->text[OPT_OUT]);
+		status = cli_result_save(scratch, sizeof(scratch), args->text[OPT_OUT]);
 	} else {
 		printf("hops: %u, on the device: %u, round trips: %u\n", request.hops,
 		       request.device_hops, request.round_trips);

@@ -19,10 +19,9 @@ read_result(const struct cli_source *source, void *buf, size_t len, uint64_t off
 }
 
 int
-cli_result_save(const unsigned char *scratch, const char *path)
+cli_result_save(const void *bytes, size_t len, const char *path)
 {
-	struct cli_source source = {
-		.read = read_result, .arg = (void *)scratch, .size = SODE_PAGE_SIZE};
+	struct cli_source source = {.read = read_result, .arg = (void *)bytes, .size = len};
 
 	return cli_copy_to_local(&source, path, true);
 }

@@ -4,10 +4,11 @@
 # The compiler of users' programs must be the one whose sanitizer runtime is linked.
 NATIVE_CC := $(if $(strip $(SANITIZE)),$(CC),gcc)
 NATIVE_OBJS := $(call objects,app/sode_native) $(UTIL_OBJS) \
-	$(addprefix $(BUILD)/obj/lib/resubmit/,chain.o failure.o placement.o trace.o) \
+	$(addprefix $(BUILD)/obj/lib/resubmit/,chain.o failure.o placement.o pull.o trace.o) \
 	$(addprefix $(BUILD)/obj/lib/program/,helper.o printf.o) \
 	$(addprefix $(BUILD)/obj/app/sode/,$(addsuffix .o,args copy local native process pump result \
 		text watch))
+NATIVE_HEADERS := $(addprefix $(BUILD)/include/sode/,bpf.h bpf_pull.h)
 # Without -no-pie, gcc 12's runtime crashes at random where the kernel has 32 bits of ASLR.
 NATIVE_LIBS := $(EXTENSION_EXPORTS) -fsanitize=address,undefined -no-pie -lelf \
 	$(addprefix -Xlinker --export-dynamic-symbol=,sode_native_call_ '__wrap___asan_*')
@@ -15,11 +16,11 @@ NATIVE_LIBS := $(EXTENSION_EXPORTS) -fsanitize=address,undefined -no-pie -lelf \
 all: $(BUILD)/bin/sode_native
 
 $(BUILD)/bin/sode_native: private CC := $(NATIVE_CC)
-$(BUILD)/bin/sode_native: $(NATIVE_OBJS) | $(BUILD)/include/sode/bpf.h
+$(BUILD)/bin/sode_native: $(NATIVE_OBJS) | $(NATIVE_HEADERS)
 	$(call link,$(NATIVE_LIBS))
 
 $(BUILD)/obj/app/sode_native/compile.o: private SODE_CPPFLAGS += -DNATIVE_CC='"$(NATIVE_CC)"'
 
-$(BUILD)/include/sode/bpf.h: include/sode/bpf.h
+$(NATIVE_HEADERS): $(BUILD)/%: %
 	$(call step,COPY)
 	$(Q)cp $< $@

@@ -25,7 +25,7 @@
  */
 #define COMMAND                                                                                    \
 	"exec " NATIVE_CC " -g3 -O0 -pipe -shared -fPIC -fsigned-char -fno-omit-frame-pointer"     \
-	" -fsanitize=address,undefined -fno-sanitize=alignment"                                    \
+	" -DSODE_NATIVE_ -fsanitize=address,undefined -fno-sanitize=alignment"                     \
 	" --param=asan-instrumentation-with-call-threshold=0 -Wl,-Bsymbolic,-z,now"                \
 	" -Wl,--wrap=__asan_load2,--wrap=__asan_load4,--wrap=__asan_load8,--wrap=__asan_load16"    \
 	" -Wl,--wrap=__asan_store2,--wrap=__asan_store4,--wrap=__asan_store8"                      \

@@ -51,8 +51,8 @@ describe(const char *verb, const uint8_t *address, char text[TEXT_SIZE])
 	for (int part = 0; part < NATIVE_PARTS; part++) {
 		const struct native_pen *pen = &g_code->pens[part];
 		ptrdiff_t offset = (intptr_t)address - (intptr_t)pen->span.start;
-		bool in_padding = part == NATIVE_DATA && offset >= (ptrdiff_t)pen->span.size &&
-				  offset < SODE_PAGE_SIZE;
+		bool in_padding = part == NATIVE_DATA && !g_code->library.pulls &&
+				  offset >= (ptrdiff_t)pen->span.size && offset < SODE_PAGE_SIZE;
 
 		if (native_pen_is_near(pen, address)) {
 			snprintf(text, TEXT_SIZE, "%s offset %td of %s, which has %zu bytes%s",

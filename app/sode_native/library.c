@@ -88,6 +88,7 @@ native_library_load(const char *name, const char *path, const char *entry,
 		status = cli_fail("%s: cannot read what was built: %s", name, elf_errmsg(-1));
 	} else {
 		library->name = name;
+		library->pulls = dlsym(handle, "sode_native_pulls_") != NULL;
 		find_spans(elf, info.dli_fbase, library);
 		status = find_entry(elf, info.dli_fbase, entry, library);
 	}

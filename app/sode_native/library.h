@@ -5,6 +5,7 @@
 #ifndef SODE_NATIVE_LIBRARY_H
 #define SODE_NATIVE_LIBRARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,8 @@ struct native_library {
 	/* The source, for messages. */
 	const char *name;
 	int (*entry)(struct bpf_sode *ctx);
+	/* It includes sode/bpf_pull.h. */
+	bool pulls;
 	/* All of it, and the part that it can write. */
 	struct native_span whole;
 	struct native_span variables;

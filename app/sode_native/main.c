@@ -3,13 +3,14 @@
 /* `sode native`: builds a program's C for this machine, with ASan, and runs its chain on a file. */
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "app/sode/local.h"
 #include "app/sode/native.h"
 #include "app/sode/process.h"
 #include "app/sode/result.h"
 #include "compile.h"
-#include "resubmit/chain.h"
+#include "resubmit/pull.h"
 #include "run.h"
 
 static unsigned char g_scratch[SODE_PAGE_SIZE];
@@ -33,6 +34,16 @@ load_program(const struct cli_args *args)
 }
 
 static int
+prepare_pull(const struct cli_args *args)
+{
+	g_request.max_hops = args->number[OPT_MAX_HOPS] ?: SODE_MAX_HOPS;
+	g_request.data_size = SODE_DEFAULT_PULL_MEMORY;
+	g_request.trail_size = 256 << 20;
+	g_request.trail = malloc(g_request.trail_size);
+	return g_request.trail != NULL ? 0 : cli_fail("out of memory");
+}
+
+static int
 run(const struct cli_args *args)
 {
 	const char *input = args->text[OPT_SCRATCH];
@@ -49,15 +60,22 @@ run(const struct cli_args *args)
 	g_request.length = args->number[OPT_LENGTH] ?: SODE_DEFAULT_LENGTH;
 	g_request.max_hops = args->number[OPT_MAX_HOPS] ?: SODE_DEFAULT_HOPS;
 	g_request.job_count = args->number[OPT_JOBS];
+	if (g_code.library.pulls && (status = prepare_pull(args)) != 0) {
+		return status;
+	}
 	cli_watch_start(&g_watch, &g_request, args->text[OPT_TRACE] != NULL);
 	g_watch.native = true;
 	if ((status = native_run(&g_code, args->operands[1], &g_request)) != 0) {
 		return status;
 	}
+	/* Not before now, so that Ctrl-C ends an endless loop at once. */
+	cli_catch_signals();
+	if (g_code.library.pulls) {
+		return cli_result_save(g_request.trail, g_request.trail_len,
+				       args->text[OPT_OUT] ?: "-");
+	}
 	if (args->text[OPT_OUT]) {
-		/* Not before now, so that Ctrl-C ends an endless loop at once. */
-		cli_catch_signals();
-		return cli_result_save(g_scratch, args->text[OPT_OUT]);
+		return cli_result_save(g_scratch, sizeof(g_scratch), args->text[OPT_OUT]);
 	}
 	printf("hops: %u\n", g_request.hops);
 	cli_result_show(g_scratch);

@@ -6,12 +6,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "app/sode/local.h"
 #include "app/sode/process.h"
 #include "resubmit/failure.h"
+#include "resubmit/pull.h"
 #include "resubmit/trace.h"
+
+/* What a pull program is told, as by an embedded target. */
+#define BLOCK_SIZE 512
 
 struct run {
 	struct sode_chain chain;
@@ -55,12 +60,27 @@ static int
 report_failure(const struct run *run)
 {
 	char place[PATH_MAX];
-	struct sode_failure_setting setting = {
-		.place = place, .file = run->path, .hops = run->chain.hop};
+	struct sode_failure_setting setting = {.place = place,
+					       .file = run->path,
+					       .hops = run->chain.hop,
+					       .pull = run->chain.spec.pull};
 
 	snprintf(place, sizeof(place), "%s:", run->chain.code->library.name);
 	sode_failure_describe(&run->chain.failure, &setting);
 	return cli_fail("%s", sode_last_error());
+}
+
+static enum sode_step
+plan_first_hop(struct sode_chain *chain, const struct sode_request *request)
+{
+	if (chain->spec.pull) {
+		chain->trail = request->trail;
+		return sode_pull_start(chain, BLOCK_SIZE, request->input, request->input_len);
+	}
+	memcpy(sode_chain_scratch(chain), request->input, request->input_len);
+	chain->reads[0] =
+		(struct sode_trail_entry){.offset = request->offset, .length = request->length};
+	return sode_chain_plan(chain, 1);
 }
 
 static int
@@ -73,10 +93,7 @@ run_hops(struct run *run)
 
 	sode_chain_begin(chain);
 	sode_tracer_attach(chain, &run->tracer, 1);
-	memcpy(sode_chain_scratch(chain), request->input, request->input_len);
-	chain->reads[0] =
-		(struct sode_trail_entry){.offset = request->offset, .length = request->length};
-	step = sode_chain_plan(chain, 1);
+	step = plan_first_hop(chain, request);
 	while (step == SODE_STEP_READ && (status = read_hop(run)) == 0) {
 		sode_tracer_begin_hop(chain);
 		step = sode_chain_run_hop(chain, run->spare_arena);
@@ -85,6 +102,7 @@ run_hops(struct run *run)
 	}
 	cli_watch_end_line(chain->code->watch);
 	request->hops = chain->hop;
+	request->trail_len = chain->trail_len;
 	memcpy(request->result, sode_chain_scratch(chain), SODE_PAGE_SIZE);
 	return step == SODE_STEP_FAILED ? report_failure(run) : status;
 }
@@ -95,7 +113,7 @@ native_run(const struct sode_code *code, const char *path, struct sode_request *
 	static struct run run;
 	/* Only its size is used, since the reads are pread()'s. */
 	static struct sode_extent_map file;
-	size_t arena_size = code->layout.prefix_size + SODE_PAGE_SIZE + SODE_MAX_DATA;
+	size_t arena_size = code->layout.prefix_size + SODE_MAX_SCRATCH + SODE_MAX_DATA;
 	int status = cli_open_local(path, &run.fd, &file.size);
 
 	if (status != 0) {
@@ -109,7 +127,10 @@ native_run(const struct sode_code *code, const char *path, struct sode_request *
 		.code = code,
 		.maps = {&file},
 		.spec.file_count = 1,
-		.spec.scratch_size = SODE_PAGE_SIZE,
+		.spec.scratch_size = MAX(SODE_PAGE_SIZE, request->input_len),
+		.spec.data_size = request->data_size,
+		.spec.trail_size = request->trail_size,
+		.spec.pull = code->library.pulls,
 		.spec.max_hops = request->max_hops,
 		.spec.job_count = request->job_count,
 		.spec.trace = request->trace_flags & SODE_TRACE_ONLY_PRINTS ? SODE_TRACING_PRINTS

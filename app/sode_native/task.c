@@ -10,6 +10,7 @@
 #include "asan.h"
 #include "fault.h"
 #include "program/helper.h"
+#include "pull.h"
 
 static struct sode_code *g_code;
 
@@ -27,6 +28,7 @@ native_code_prepare(struct sode_code *code)
 {
 	size_t size = code->library.variables.size;
 	struct native_pen *pens = code->pens;
+	bool pulls = code->library.pulls;
 	uint8_t *image;
 	int status;
 
@@ -42,9 +44,13 @@ native_code_prepare(struct sode_code *code)
 		.image_size = size,
 		.prefix_size = roundup(SODE_CONTEXT_SIZE + size, 64),
 	};
+	native_pull_prepare(code);
 	if ((status = native_pen_create(&pens[NATIVE_CONTEXT], "the context", SODE_CONTEXT_SIZE)) ||
-	    (status = native_pen_create(&pens[NATIVE_SCRATCH], "the scratch", SODE_MAX_SCRATCH)) ||
-	    (status = native_pen_create(&pens[NATIVE_DATA], "data", SODE_MAX_DATA))) {
+	    (status = native_pen_create(&pens[NATIVE_SCRATCH],
+					pulls ? "the parameters" : "the scratch",
+					SODE_MAX_SCRATCH)) ||
+	    (status = native_pen_create(&pens[NATIVE_DATA], pulls ? "the working memory" : "data",
+					SODE_MAX_DATA))) {
 		return status;
 	}
 	native_fault_watch(code);
@@ -113,11 +119,12 @@ call_helper(unsigned int number, const sode_word_ words[5])
 	uint32_t printed = g_code->console.len;
 	uint64_t args[5], result;
 
-	if (helper == NULL) {
+	if (helper == NULL && !(g_code->library.pulls && sode_helper_is_service(number))) {
 		native_fault_no_helper(number);
 	}
 	memcpy(args, words, sizeof(args));
-	result = helper->fn(&call, args, helper->arg);
+	result = helper != NULL ? helper->fn(&call, args, helper->arg)
+				: native_pull_serve(&call, number, args);
 	if (call.exit != SODE_EXIT_RETURN) {
 		native_fault_in_helper(number, &call);
 	}

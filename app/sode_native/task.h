@@ -2,7 +2,8 @@
 
 /*
  * Running one task natively. This stands in for lib/program under the real hop logic: it provides
- * sode_code_layout() and sode_code_run_printing(). The process has one program and one thread.
+ * sode_code_layout() and sode_code_run_printing(). The process has one program, and runs one
+ * thread at a time.
  */
 
 #ifndef SODE_NATIVE_TASK_H

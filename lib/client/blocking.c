@@ -5,6 +5,7 @@
 #include "client/env.h"
 #include "client/handles.h"
 #include "client/pool.h"
+#include "client/pull.h"
 #include "client/queue.h"
 #include "util/error.h"
 
@@ -23,7 +24,7 @@ fail_unsent(const struct sode_patience *patience)
 }
 
 int
-sode_run(struct sode_request *request)
+sode_pool_run(struct sode_request *request, struct sode_pull_run *run)
 {
 	struct sode_patience patience = {.ms = SODE_DEFAULT_TIMEOUT_MS};
 	struct sode_waiter waiter = {};
@@ -44,7 +45,7 @@ sode_run(struct sode_request *request)
 	if ((rc = sode_pool_borrow(conn, &patience, &queue)) != 0) {
 		return rc == -ETIMEDOUT ? fail_unsent(&patience) : rc;
 	}
-	while ((rc = sode_submit(queue, request, note_status, &status)) == -EAGAIN) {
+	while ((rc = sode_queue_submit(queue, request, run, note_status, &status)) == -EAGAIN) {
 		if (sode_patience_is_spent(&patience)) {
 			rc = fail_unsent(&patience);
 			break;
@@ -59,6 +60,12 @@ sode_run(struct sode_request *request)
 	sode_wait(queue);
 	sode_pool_return(conn, queue);
 	return rc != 0 ? rc : status;
+}
+
+int
+sode_run(struct sode_request *request)
+{
+	return sode_pool_run(request, NULL);
 }
 
 static ssize_t

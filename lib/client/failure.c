@@ -14,6 +14,7 @@ sode_op_describe(const struct sode_op *op, const struct sode_failure *failure)
 						      : "a file",
 		.hops = op->hops,
 		.timeout_ms = op->chain.spec.timeout_ms,
+		.pull = op->chain.spec.pull,
 	};
 
 	sode_object_locate(op->request.program->object, sode_failure_insn(failure), place,

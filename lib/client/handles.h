@@ -31,9 +31,13 @@ struct sode_program {
 	/* NULL if the program was only checked. */
 	struct sode_conn *conn;
 	enum sode_kind kind;
+	/* It calls helpers of sode/bpf_pull.h. */
+	bool pulls;
 	struct sode_object *object;
 	struct sode_code *code;
 	uint64_t id;
+	/* What proving and compiling it took here. */
+	uint64_t compile_ticks;
 	/* If only `sole_side` has all the program's helpers, what the other lacks. Else NULL. */
 	char *lack;
 	enum sode_side sole_side;

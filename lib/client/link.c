@@ -186,6 +186,7 @@ send_command(struct sode_link *link, struct sode_transfer *transfer, struct sode
 	buffer->skip = command->skip;
 	buffer->len = command->len;
 	transfer->pending++;
+	transfer->bytes_moved += sizeof(cmd) + sizeof(struct spdk_nvme_cpl) + command->span;
 
 	sode_counter_add(&link->commands, 1);
 	sode_counter_add(&link->bytes_sent, sizeof(cmd) + (out ? command->span : 0));

@@ -43,6 +43,9 @@ struct sode_transfer {
 	/* That of the failed command. */
 	uint32_t dword0;
 
+	/* What its commands have moved over the link, since its owner last set this. */
+	uint64_t bytes_moved;
+
 	/* What `next` works from. */
 	struct sode_command last;
 	uint8_t *data;

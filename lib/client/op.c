@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/pull.h"
 #include "client/queue.h"
 #include "client/transfer.h"
 #include "resubmit/trace.h"
@@ -57,6 +58,9 @@ report(struct sode_op *op, int status)
 		discard_trail(op);
 	}
 	op->request.hops = op->hops;
+	if (op->pull != NULL) {
+		sode_op_end_pull(op);
+	}
 	count_completion(op);
 	sode_op_retire(op);
 	sode_queue_complete(op->queue, op);
@@ -87,11 +91,11 @@ sode_op_abandon(struct sode_op *op)
 	}
 }
 
-/* A first try makes do with any map that covers its first read. */
+/* A first try makes do with any map that covers its first read. A pull can ask for the size. */
 static uint64_t
 least_size(const struct sode_op *op, uint32_t file)
 {
-	if (op->request.retries > 0) {
+	if (op->request.retries > 0 || op->pull != NULL) {
 		return UINT64_MAX;
 	}
 	return file == 0 ? op->request.offset + op->request.length : 0;
@@ -115,6 +119,9 @@ sode_op_start(struct sode_op *op)
 		op->epochs[op->map_count] = file->epoch;
 		op->chain.maps[op->map_count] = map;
 		op->needs_host |= map->count > SODE_MAX_EXTENTS;
+	}
+	if (op->pull != NULL) {
+		sode_op_begin_pull(op);
 	}
 	place_hop(op);
 }
@@ -256,7 +263,15 @@ read_for_hop(struct sode_op *op)
 		op->read_at = spdk_get_ticks();
 	}
 	cursor = sode_chain_cursor(chain);
-	sode_transfer_reads(&op->transfer, &cursor, op->epochs, sode_chain_data(chain));
+	if (sode_cursor_has_more(&cursor)) {
+		sode_transfer_reads(&op->transfer, &cursor, op->epochs, sode_chain_data(chain));
+	} else {
+		/* A pull's hop with nothing to read still takes its turn, behind the least command.
+		 */
+		sode_transfer_command(&op->transfer,
+				      &(struct sode_wire_cmd){.opcode = SODE_OP_HELLO}, op->message,
+				      sizeof(struct sode_wire_hello));
+	}
 	sode_op_transfer(op, SODE_OP_STATE_READING);
 }
 

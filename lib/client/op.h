@@ -8,6 +8,7 @@
  *   dispatch.c  places each hop, and times the host's
  *   remote.c    sends the chain to the device, and reads the reply
  *   trace.c     tells the user what each hop did
+ *   pull.c      makes a request of a pull
  *   failure.c   puts a failure into words
  */
 
@@ -16,6 +17,8 @@
 
 #include "client/handles.h"
 #include "util/error.h"
+
+struct sode_pull_run;
 
 /* What the op's transfer is for. */
 enum sode_op_state {
@@ -31,6 +34,8 @@ struct sode_op {
 	TAILQ_ENTRY(sode_op) link;
 	struct sode_queue *queue;
 	struct sode_request *user_request;
+	/* NULL unless that was made for a pull. */
+	struct sode_pull_run *pull;
 	sode_done_fn done;
 	void *done_arg;
 	int status;
@@ -73,7 +78,7 @@ struct sode_op {
 };
 
 /* On the user's end. */
-int sode_op_prepare(struct sode_op *op, struct sode_request *request);
+int sode_op_prepare(struct sode_op *op, struct sode_request *request, struct sode_pull_run *pull);
 void sode_op_report(struct sode_op *op);
 
 /* On the poller's end. */

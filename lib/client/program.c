@@ -6,6 +6,7 @@
 #include "client/stats.h"
 #include "client/transfer.h"
 #include "resubmit/digest.h"
+#include "spdk/env.h"
 #include "spdk/stdinc.h"
 #include "spdk/string.h"
 #include "util/error.h"
@@ -88,6 +89,9 @@ find_sides(struct sode_program *program, const void *bytecode, size_t len)
 		}
 	}
 	rc = program->conn != NULL ? upload(program, bytecode, len) : 0;
+	if (rc == -ENOSYS && program->pulls && !(program->conn->hello.flags & SODE_HELLO_PULLS)) {
+		fail_at(program, rc, SODE_NO_INSN, "the target is too old for pull programs", "");
+	}
 	if (rc != -ENOSYS) {
 		return rc;
 	}
@@ -105,10 +109,19 @@ compile(struct sode_program *program)
 	uint32_t insn = SODE_NO_INSN;
 	size_t len;
 	const void *bytecode = sode_object_bytecode(program->object, &len);
+	uint64_t start = spdk_get_ticks();
 	int rc = sode_code_compile(bytecode, len, &program->code, &insn);
 
+	program->compile_ticks = spdk_get_ticks() - start;
 	if (rc != 0) {
 		return fail_at(program, rc, insn, sode_last_error(), "");
+	}
+	program->pulls = sode_code_layout(program->code)->entry_count > 0;
+	if (program->pulls && program->kind == SODE_KIND_SCAN) {
+		return fail_at(program, -ENOEXEC, SODE_NO_INSN,
+			       "the program calls helpers of sode/bpf_pull.h, so it can only run "
+			       "as a pull",
+			       "");
 	}
 	program->id = sode_wire_program_id(bytecode, len, digest);
 	program->blocks_hint = FIRST_BLOCKS_HINT;

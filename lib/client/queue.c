@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/pull.h"
 #include "client/scan/scanner.h"
 #include "client/sized.h"
 #include "spdk/util.h"
@@ -119,7 +120,8 @@ run_chains(void *arg)
 }
 
 int
-sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn done, void *arg)
+sode_queue_submit(struct sode_queue *queue, struct sode_request *request, struct sode_pull_run *run,
+		  sode_done_fn done, void *arg)
 {
 	struct sode_op *op;
 	int rc;
@@ -135,7 +137,7 @@ sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn
 	if (op == NULL || queue->in_flight == queue->depth) {
 		return sode_queue_fail_full();
 	}
-	rc = sode_op_prepare(op, request);
+	rc = sode_op_prepare(op, request, run);
 	if (rc != 0) {
 		return rc;
 	}
@@ -149,6 +151,12 @@ sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn
 		begin(queue, op);
 	}
 	return 0;
+}
+
+int
+sode_submit(struct sode_queue *queue, struct sode_request *request, sode_done_fn done, void *arg)
+{
+	return sode_queue_submit(queue, request, NULL, done, arg);
 }
 
 static struct sode_op *

@@ -71,6 +71,7 @@ encode_run(struct sode_op *op)
 		header.spec.timeout_ms = spdk_min(header.spec.timeout_ms,
 						  (op->deadline - now) / sode_ticks_from_ms(1) + 1);
 	}
+	header.spec.timeout_ms = spdk_min(header.spec.timeout_ms, SODE_MAX_TIMEOUT_MS);
 	memcpy(op->message, &header, sizeof(header));
 	for (uint32_t i = 0; i < op->map_count; i++) {
 		uint64_t id = map_id(op, i);

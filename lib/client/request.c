@@ -2,6 +2,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/pull.h"
 #include "client/queue.h"
 #include "client/sized.h"
 #include "spdk/util.h"
@@ -20,7 +21,8 @@ or_default(uint32_t value, uint32_t fallback)
 }
 
 static int
-check_handles(const struct sode_conn *conn, const struct sode_request *request, uint32_t file_count)
+check_handles(const struct sode_conn *conn, const struct sode_request *request,
+	      const struct sode_chain_spec *spec)
 {
 	if (request->program == NULL || request->program->conn != conn) {
 		return sode_fail(-EINVAL, "the request needs a program loaded on this connection");
@@ -29,7 +31,14 @@ check_handles(const struct sode_conn *conn, const struct sode_request *request, 
 		return sode_fail(-EINVAL,
 				 "the program was loaded with SODE_PROGRAM_SCAN: use sode_scan()");
 	}
-	for (uint32_t i = 0; i < file_count; i++) {
+	if (request->program->pulls != spec->pull) {
+		return sode_fail(-EINVAL, spec->pull
+						  ? "the program calls no helper of "
+						    "sode/bpf_pull.h, so it can only run as a chain"
+						  : "the program calls helpers of sode/bpf_pull.h, "
+						    "so it can only run as a pull");
+	}
+	for (uint32_t i = 0; i < spec->file_count; i++) {
 		if (request->files == NULL || request->files[i] == NULL ||
 		    request->files[i]->conn != conn) {
 			return sode_fail(-EINVAL,
@@ -103,7 +112,7 @@ keep_to_sole_side(const struct sode_conn *conn, struct sode_request *request, in
 }
 
 int
-sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
+sode_op_prepare(struct sode_op *op, struct sode_request *user_request, struct sode_pull_run *pull)
 {
 	const struct sode_conn *conn = op->queue->conn;
 	struct sode_request *request = &op->request;
@@ -136,9 +145,14 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 		.job_count = (uint32_t)request->job_count,
 		.trace = tracing_of(request),
 	};
+	if (pull != NULL) {
+		spec->pull = 1;
+		spec->data_size = pull->pull.memory_size;
+		op->transfer.bytes_moved = 0;
+	}
 	if ((rc = sode_chain_spec_check(spec)) != 0 ||
 	    (rc = sode_check_flags(request->trace_flags, SODE_TRACE_ONLY_PRINTS)) != 0 ||
-	    (rc = check_handles(conn, request, spec->file_count)) != 0 ||
+	    (rc = check_handles(conn, request, spec)) != 0 ||
 	    (rc = check_buffers(request, spec->scratch_size)) != 0) {
 		return rc;
 	}
@@ -152,6 +166,7 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request)
 	}
 	op->policy = (uint32_t)rc;
 	op->user_request = user_request;
+	op->pull = pull;
 	op->chain.code = request->program->code;
 	op->tally_key = request->program->account->key;
 	op->sent_at = op->submitted_at = spdk_get_ticks();

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "resubmit/failure.h"
+#include "resubmit/pull.h"
 #include "resubmit/trace.h"
+#include "sode/pull.h"
 #include "util/error.h"
 
 _Static_assert(sizeof(struct bpf_sode) == SODE_CONTEXT_SIZE, "the context's size is a contract");
@@ -21,10 +23,10 @@ sode_chain_spec_check(const struct sode_chain_spec *spec)
 	}
 	CHECK_AT_MOST(file_count, SODE_MAX_FILES)
 	CHECK_AT_MOST(scratch_size, SODE_MAX_SCRATCH)
-	CHECK_AT_MOST(trail_size, SODE_MAX_TRAIL)
+	CHECK_AT_MOST(trail_size, spec->pull ? SODE_MAX_PULL_OUTPUT : SODE_MAX_TRAIL)
 	CHECK_AT_MOST(fuel, SODE_MAX_FUEL)
 	CHECK_AT_MOST(max_hops, SODE_MAX_HOPS)
-	CHECK_AT_MOST(timeout_ms, SODE_MAX_TIMEOUT_MS)
+	CHECK_AT_MOST(timeout_ms, spec->pull ? SODE_MAX_PULL_TIMEOUT_MS : SODE_MAX_TIMEOUT_MS)
 	CHECK_AT_MOST(job_count, SODE_MAX_JOBS)
 	CHECK_AT_MOST(trace, SODE_TRACING_ALL)
 #undef CHECK_AT_MOST
@@ -33,7 +35,8 @@ sode_chain_spec_check(const struct sode_chain_spec *spec)
 		return sode_fail(-E2BIG, "fuel is %u, but the limit with %u jobs is %u", spec->fuel,
 				 spec->job_count, SODE_MAX_FUEL / spec->job_count);
 	}
-	if (spec->trace != SODE_TRACING_NONE && spec->trail_size > SODE_MAX_TRACED_TRAIL) {
+	if (spec->trace != SODE_TRACING_NONE && !spec->pull &&
+	    spec->trail_size > SODE_MAX_TRACED_TRAIL) {
 		return sode_fail(-E2BIG, "trail_size is %u, but the limit with a trace is %u",
 				 spec->trail_size, SODE_MAX_TRACED_TRAIL);
 	}
@@ -54,6 +57,8 @@ sode_chain_begin(struct sode_chain *chain)
 	}
 	chain->scratch_at = layout->prefix_size;
 	chain->data_at = chain->scratch_at + ((chain->spec.scratch_size + 63) & ~63U);
+	chain->read_at = chain->data_at;
+	chain->least_data = chain->spec.pull ? chain->spec.data_size : SODE_PAGE_SIZE;
 	chain->data_len = 0;
 	chain->hop = 0;
 	chain->trail_len = 0;
@@ -203,6 +208,23 @@ write_context(const struct sode_chain *chain, struct bpf_sode *ctx, uint32_t job
 	ctx->data_addr = chain->reads[0].offset;
 }
 
+inline bool
+sode_chain_has_returned(const struct sode_chain *chain, const struct sode_outcome *outcome,
+			struct sode_failure *failure)
+{
+	if (outcome->exit != SODE_EXIT_RETURN) {
+		*failure = sode_failure_of(outcome, chain->spec.fuel, sode_chain_arena_size(chain));
+		return false;
+	}
+	/* The program returns an int, which leaves the register's top half undefined. */
+	if ((int32_t)outcome->value != 0) {
+		*failure = (struct sode_failure){.cause = SODE_CAUSE_RETURNED,
+						 .value = (uint64_t)(int32_t)outcome->value};
+		return false;
+	}
+	return true;
+}
+
 /* Runs the program on the arena or a copy. If it fails, this returns false and says why. */
 static bool
 run_task(const struct sode_chain *chain, uint32_t job, uint8_t *arena, uint32_t *fuel_used,
@@ -214,20 +236,10 @@ run_task(const struct sode_chain *chain, uint32_t job, uint8_t *arena, uint32_t 
 	if (chain->tracer == NULL) {
 		sode_code_run(chain->code, arena, size, chain->spec.fuel, &outcome);
 	} else {
-		sode_tracer_run(chain, job, arena, &outcome);
+		sode_tracer_run(chain, job, arena, NULL, &outcome);
 	}
 	*fuel_used = outcome.fuel_used;
-	if (outcome.exit != SODE_EXIT_RETURN) {
-		*failure = sode_failure_of(&outcome, chain->spec.fuel, size);
-		return false;
-	}
-	/* A chain program returns an int, which leaves the register's top half undefined. */
-	if ((int32_t)outcome.value != 0) {
-		*failure = (struct sode_failure){.cause = SODE_CAUSE_RETURNED,
-						 .value = (uint64_t)(int32_t)outcome.value};
-		return false;
-	}
-	return true;
+	return sode_chain_has_returned(chain, &outcome, failure);
 }
 
 void
@@ -270,6 +282,9 @@ sode_chain_step(struct sode_chain *chain)
 {
 	struct bpf_sode *ctx = (struct bpf_sode *)chain->arena;
 
+	if (chain->spec.pull) {
+		return sode_pull_step(chain);
+	}
 	chain->fuel_used = 0;
 	if (chain->spec.trail_size > 0 && !extend_trail(chain)) {
 		return fail(chain, (struct sode_failure){.cause = SODE_CAUSE_TRAIL_FULL,
@@ -290,7 +305,8 @@ sode_chain_take_back(struct sode_chain *chain, const uint8_t *copy)
 	memcpy(chain->arena + SODE_CONTEXT_SIZE, copy + SODE_CONTEXT_SIZE,
 	       sode_chain_arena_size(chain) - SODE_CONTEXT_SIZE);
 	chain->hop--;
-	for (uint32_t i = 0; chain->spec.trail_size > 0 && i < chain->read_count; i++) {
+	for (uint32_t i = 0;
+	     chain->spec.trail_size > 0 && !chain->spec.pull && i < chain->read_count; i++) {
 		chain->trail -= SODE_TRAIL_ENTRY_SIZE(chain->reads[i].length);
 		chain->trail_len -= SODE_TRAIL_ENTRY_SIZE(chain->reads[i].length);
 	}

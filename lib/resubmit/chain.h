@@ -50,8 +50,25 @@ struct sode_chain_spec {
 	uint32_t job_count;
 	/* An enum sode_tracing. */
 	uint16_t trace;
+	/* 1 for a pull: see resubmit/pull.h. */
+	uint8_t pull;
 	/* Zero. A target refuses what it does not know. */
-	uint16_t reserved[1];
+	uint8_t reserved[1];
+};
+
+/* What a pull has beside its arena. Part of the wire format. */
+struct sode_pull_state {
+	/* What the program is told. The first two are in blocks. */
+	uint64_t zone_size;
+	uint64_t zone_capacity;
+	uint32_t block_size;
+	uint32_t params_len;
+	/* As in struct sode_service. */
+	uint32_t entry;
+	/* Of the hops so far. */
+	uint32_t optimised_hops;
+	uint64_t fuel_used;
+	uint64_t bytes_read;
 };
 
 /* Why a chain failed, and what a sode_failure then holds. Part of the wire format. */
@@ -69,6 +86,10 @@ enum sode_cause {
 	SODE_CAUSE_HOP_LIMIT,	 /* limit */
 	SODE_CAUSE_DEADLINE,
 	SODE_CAUSE_OUTPUT_FULL, /* insn, unless it returned the length; length; limit */
+	/* Of a pull's helpers. Each has insn and limit. */
+	SODE_CAUSE_NO_ZONE = 32, /* value: the file */
+	SODE_CAUSE_LONG_READ,	 /* length */
+	SODE_CAUSE_RETURN_FULL,	 /* length: of the output with these bytes */
 };
 
 struct sode_failure {
@@ -106,6 +127,9 @@ struct sode_chain {
 
 	uint32_t scratch_at;
 	uint32_t data_at;
+	/* Where this hop's reads land, and the least room at `data_at`. Only a pull varies them. */
+	uint32_t read_at;
+	uint32_t least_data;
 	/* The bytes that this hop reads. Past them and past 4 KiB, the data is zeros. */
 	uint32_t data_len;
 	uint32_t hop;
@@ -118,6 +142,7 @@ struct sode_chain {
 	struct sode_extent_map *maps[SODE_MAX_FILES];
 	struct sode_failure failure;
 	struct sode_job jobs[SODE_MAX_JOBS];
+	struct sode_pull_state pull;
 };
 
 enum sode_step {
@@ -147,6 +172,10 @@ void sode_chain_run_job(struct sode_chain *chain, uint32_t job, uint8_t *copy);
  */
 enum sode_step sode_chain_step(struct sode_chain *chain);
 
+/* Whether a task's program returned 0. If not, this says why. */
+bool sode_chain_has_returned(const struct sode_chain *chain, const struct sode_outcome *outcome,
+			     struct sode_failure *failure);
+
 /* Undoes a step in which the program failed, given a sode_chain_fork() from just before it. */
 void sode_chain_take_back(struct sode_chain *chain, const uint8_t *copy);
 
@@ -168,7 +197,7 @@ sode_chain_scratch(const struct sode_chain *chain)
 static inline uint8_t *
 sode_chain_data(const struct sode_chain *chain)
 {
-	return chain->arena + chain->data_at;
+	return chain->arena + chain->read_at;
 }
 
 /* At the start of this hop's reads. */
@@ -184,7 +213,7 @@ static inline uint32_t
 sode_chain_arena_size(const struct sode_chain *chain)
 {
 	return chain->data_at +
-	       (chain->data_len > SODE_PAGE_SIZE ? chain->data_len : SODE_PAGE_SIZE);
+	       (chain->data_len > chain->least_data ? chain->data_len : chain->least_data);
 }
 
 /* How much of the last hop's data the caller gets. */

@@ -54,7 +54,9 @@ describe_fault(const char *place, const struct sode_failure *failure)
 uint32_t
 sode_failure_insn(const struct sode_failure *failure)
 {
-	return failure->cause >= SODE_CAUSE_BAD_READ && failure->cause <= SODE_CAUSE_NO_FUEL
+	return (failure->cause >= SODE_CAUSE_BAD_READ && failure->cause <= SODE_CAUSE_NO_FUEL) ||
+			       (failure->cause >= SODE_CAUSE_NO_ZONE &&
+				failure->cause <= SODE_CAUSE_RETURN_FULL)
 		       ? failure->insn
 		       : SODE_NO_INSN;
 }
@@ -63,6 +65,7 @@ int
 sode_failure_describe(const struct sode_failure *failure,
 		      const struct sode_failure_setting *setting)
 {
+	const char *what = setting->pull ? "pull" : "chain";
 	char place[SODE_ERROR_MAX / 2];
 
 	if (failure->cause <= SODE_CAUSE_NO_FUEL && failure->job > 0) {
@@ -104,14 +107,29 @@ sode_failure_describe(const struct sode_failure *failure,
 		return sode_fail(-ENOBUFS, "%s the trail outgrew its %" PRIu64 " bytes at hop %u",
 				 place, failure->limit, setting->hops);
 	case SODE_CAUSE_HOP_LIMIT:
-		return sode_fail(
-			-ELOOP,
-			"%s the chain passed its hop limit of %" PRIu64
-			": look for an endless chain that never sets done, or raise the limit",
-			place, failure->limit);
+		return sode_fail(-ELOOP,
+				 "%s the %s passed its hop limit of %" PRIu64
+				 ": look for an endless %s, or raise the limit",
+				 place, what, failure->limit,
+				 setting->pull ? "loop of reads" : "chain that never sets done");
 	case SODE_CAUSE_DEADLINE:
-		return sode_fail(-ETIMEDOUT, "%s the chain passed its deadline of %u ms", place,
+		return sode_fail(-ETIMEDOUT, "%s the %s passed its deadline of %u ms", place, what,
 				 setting->timeout_ms);
+	case SODE_CAUSE_NO_ZONE:
+		return sode_fail(-EBADF,
+				 "%s names zone %" PRIu64 ", but the request has only %" PRIu64,
+				 place, failure->value, failure->limit);
+	case SODE_CAUSE_LONG_READ:
+		return sode_fail(-EMSGSIZE,
+				 "%s reads %" PRIu64
+				 " bytes at once, but the working memory has %" PRIu64
+				 ": read less, or raise its size",
+				 place, failure->length, failure->limit);
+	case SODE_CAUSE_RETURN_FULL:
+		return sode_fail(-ENOBUFS,
+				 "%s brings the output to %" PRIu64
+				 " bytes, but its capacity is %" PRIu64,
+				 place, failure->length, failure->limit);
 	default:
 		return sode_fail(-EPROTO,
 				 "%s the chain failed for a reason, %u, that this libsode is "

@@ -16,6 +16,7 @@ struct sode_failure_setting {
 	/* How many hops have run. */
 	uint32_t hops;
 	uint32_t timeout_ms;
+	bool pull;
 };
 
 /* Of a run that did not return, given its fuel and its arena's size. */

@@ -17,6 +17,13 @@ wants_all(const struct sode_chain *chain)
 	return chain->spec.trace == SODE_TRACING_ALL;
 }
 
+/* A pull has only its parameters there. */
+static bool
+wants_scratch(const struct sode_chain *chain)
+{
+	return wants_all(chain) && !chain->spec.pull;
+}
+
 void
 sode_tracer_attach(struct sode_chain *chain, void *memory, double slowdown)
 {
@@ -86,7 +93,7 @@ sode_tracer_begin_hop(const struct sode_chain *chain)
 
 	tracer->hop = chain->hop;
 	sode_tracer_drop_tasks(chain, 0);
-	if (wants_all(chain)) {
+	if (wants_scratch(chain)) {
 		memcpy(tracer->old_scratch, sode_chain_scratch(chain), chain->spec.scratch_size);
 	}
 }
@@ -102,13 +109,19 @@ now_ns(void)
 
 void
 sode_tracer_run(const struct sode_chain *chain, uint32_t job, uint8_t *arena,
-		struct sode_outcome *outcome)
+		struct sode_service *service, struct sode_outcome *outcome)
 {
 	struct sode_traced_task *task = &chain->tracer->tasks[job];
+	uint32_t size = sode_chain_arena_size(chain);
 	uint64_t start = now_ns();
 
-	sode_code_run_printing(chain->code, arena, sode_chain_arena_size(chain), chain->spec.fuel,
-			       &task->console, outcome);
+	if (service != NULL) {
+		sode_code_run_served(chain->code, arena, size, chain->spec.fuel, &task->console,
+				     service, outcome);
+	} else {
+		sode_code_run_printing(chain->code, arena, size, chain->spec.fuel, &task->console,
+				       outcome);
+	}
 	task->ns = now_ns() - start;
 	task->ran = true;
 }
@@ -170,7 +183,7 @@ sode_tracer_end_hop(const struct sode_chain *chain)
 			note_task(chain, job);
 		}
 	}
-	if (wants_all(chain)) {
+	if (wants_scratch(chain)) {
 		note_scratch(chain);
 	}
 }
@@ -198,7 +211,7 @@ decode(const struct sode_record *record, const uint8_t *bytes, const struct sode
 	case SODE_EVENT_SCRATCH:
 		event->offset = record->value;
 		event->bytes = bytes;
-		return event->offset <= spec->scratch_size &&
+		return !spec->pull && event->offset <= spec->scratch_size &&
 		       event->length <= spec->scratch_size - event->offset;
 	default:
 		return false;

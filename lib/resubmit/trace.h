@@ -59,9 +59,9 @@ void sode_tracer_end_hop(const struct sode_chain *chain);
 void sode_tracer_drop_tasks(const struct sode_chain *chain, uint32_t first);
 void sode_tracer_drop_hop(const struct sode_chain *chain);
 
-/* sode_code_run(), for the task `job` of a chain that has a tracer. */
+/* sode_code_run(), for the task `job` of a chain that has a tracer. Only a pull has a `service`. */
 void sode_tracer_run(const struct sode_chain *chain, uint32_t job, uint8_t *arena,
-		     struct sode_outcome *outcome);
+		     struct sode_service *service, struct sode_outcome *outcome);
 
 /* Calls `request->trace` for each record. Returns false at one that is malformed. */
 bool sode_trace_play(const uint8_t *records, size_t len, enum sode_side side,

@@ -5,6 +5,8 @@
 #include <openssl/sha.h>
 #include <string.h>
 
+#include "resubmit/pull.h"
+
 /* Patches start and end on multiples of this, except at the end of the arena. */
 #define LINE 64U
 
@@ -133,6 +135,10 @@ sode_wire_encode_state(uint8_t *out, struct sode_chain *chain, bool filled)
 	}
 	out = sode_wire_append(out, &state, sizeof(state));
 	out = sode_wire_append(out, chain->reads, chain->read_count * sizeof(chain->reads[0]));
+	if (chain->spec.pull) {
+		out = sode_wire_append(out, &chain->pull, sizeof(chain->pull));
+		out = sode_wire_append(out, &chain->read_at, sizeof(chain->read_at));
+	}
 	for (uint32_t at = start; at < size; at += LINE) {
 		if (line_is_fresh(chain->arena, at, layout)) {
 			out = encode_patch(out, start, chain->arena + start, at - start);
@@ -140,6 +146,14 @@ sode_wire_encode_state(uint8_t *out, struct sode_chain *chain, bool filled)
 		}
 	}
 	return start < size ? encode_patch(out, start, chain->arena + start, size - start) : out;
+}
+
+static bool
+decode_pull(struct sode_chain *chain, struct sode_wire_reader *reader, uint32_t read_count)
+{
+	return sode_wire_take(reader, &chain->pull, sizeof(chain->pull)) &&
+	       sode_wire_take(reader, &chain->read_at, sizeof(chain->read_at)) &&
+	       sode_pull_can_resume(chain, read_count);
 }
 
 bool
@@ -153,8 +167,10 @@ sode_wire_decode_state(struct sode_chain *chain, const uint8_t *in, size_t len,
 
 	if (!sode_wire_take(&reader, &state, sizeof(state)) ||
 	    state.scratch_at != chain->scratch_at || state.trail_len > chain->spec.trail_size ||
-	    state.read_count == 0 || state.read_count > SODE_MAX_READS ||
-	    !sode_wire_take(&reader, chain->reads, state.read_count * sizeof(chain->reads[0]))) {
+	    state.read_count > SODE_MAX_READS ||
+	    !sode_wire_take(&reader, chain->reads, state.read_count * sizeof(chain->reads[0])) ||
+	    !(chain->spec.pull ? decode_pull(chain, &reader, state.read_count)
+			       : state.read_count > 0)) {
 		return false;
 	}
 	for (uint32_t i = 0; i < state.read_count; i++) {
@@ -196,6 +212,7 @@ sode_wire_decode_run(const struct sode_wire_cmd *cmd, const uint8_t *in, size_t 
 	run->state = (struct sode_wire_reader){in, len};
 	return sode_wire_take(&run->state, &run->header, sizeof(run->header)) &&
 	       sode_chain_spec_check(spec) == 0 && spec->reserved[0] == 0 &&
+	       (!spec->pull || sode_pull_spec_is_valid(spec)) &&
 	       sode_wire_take(&run->state, run->maps, spec->file_count * sizeof(run->maps[0]));
 }
 
@@ -243,7 +260,8 @@ sode_wire_decode_reply(const struct sode_chain_spec *spec, uint32_t trail_len, c
 	    (header->trace_len > 0 && spec->trace == SODE_TRACING_NONE) ||
 	    !take_in_place(&reply->body, &reply->trail, header->trail_len) ||
 	    !take_in_place(&reply->body, &reply->trace, header->trace_len) ||
-	    !is_trail(reply->trail, header->trail_len, spec->file_count)) {
+	    !(spec->pull ? header->data_len == 0
+			 : is_trail(reply->trail, header->trail_len, spec->file_count))) {
 		return false;
 	}
 	switch (header->kind) {

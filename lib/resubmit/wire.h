@@ -135,6 +135,7 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 /* A plain read that fails has NVMe's status for a media error. */
 #define SODE_HELLO_NAMES_MEDIA (1U << 3)
 #define SODE_HELLO_SCANS (1U << 4)
+#define SODE_HELLO_PULLS (1U << 6)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {
@@ -177,7 +178,10 @@ struct sode_wire_run {
 	struct sode_chain_spec spec;
 };
 
-/* A chain between hops. Its reads follow, and then patches up to the end of the message. */
+/*
+ * A chain between hops. Its reads follow, for a pull its struct sode_pull_state and `read_at`, and
+ * then patches up to the end of the message.
+ */
 struct sode_wire_state {
 	uint32_t hop;
 	uint32_t trail_len;

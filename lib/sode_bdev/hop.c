@@ -49,11 +49,11 @@ advance(struct sode_timing *timing)
 		sode_run_reply(slot, step == SODE_STEP_DONE ? SODE_REPLY_DONE : SODE_REPLY_FAILED);
 	} else if (channel->device->removing) {
 		sode_run_abort(slot, SODE_STATUS_REMOVED);
-	} else if (now > slot->yield_at) {
+	} else if (now > slot->yield_at || sode_slot_is_full(slot)) {
 		sode_run_reply(slot, SODE_REPLY_YIELD);
 	} else {
 		slot->read_since = modelled ? timing->time : now;
-		if (modelled) {
+		if (modelled && slot->chain.read_count > 0) {
 			book_reads(slot);
 		}
 		sode_observe_read(slot);

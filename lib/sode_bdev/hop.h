@@ -15,6 +15,7 @@
 #ifndef SODE_BDEV_HOP_H
 #define SODE_BDEV_HOP_H
 
+#include "resubmit/pull.h"
 #include "sode_bdev/observe.h"
 #include "sode_bdev/slot.h"
 #include "spdk/util.h"
@@ -41,6 +42,15 @@ sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
 	} else {
 		resume(&slot->io->timing);
 	}
+}
+
+/* A pull takes its output to the host before a hop that might not find room for more. */
+static inline bool
+sode_slot_is_full(const struct sode_slot *slot)
+{
+	return slot->chain.spec.pull &&
+	       !sode_pull_has_room(&slot->chain, slot->chain.trail - slot->message -
+							 sizeof(struct sode_wire_reply));
 }
 
 /* What a hop costs beside its tasks, in units of fuel. */

@@ -16,9 +16,6 @@
 /* So many clients can have long hops before another's must wait for one of them. */
 #define SPARE_THREADS 3
 
-/* A call of a helper leaves the code and enters it again, and takes far longer than its fuel. */
-#define HELPER_WEIGHT 32
-
 #define CAREFUL_SECONDS 10
 
 int
@@ -55,8 +52,9 @@ task_fuel(const struct sode_slot *slot)
 	if (fuel == SODE_MAX_FUEL) {
 		return slot->fuel;
 	}
-	if (slot->program->calls_helpers) {
-		fuel /= HELPER_WEIGHT;
+	/* A pull pays that weight at each call instead. */
+	if (slot->program->calls_helpers && !slot->chain.spec.pull) {
+		fuel /= SODE_HELPER_WEIGHT;
 	}
 	if (jobs > 0) {
 		fuel /= SPDK_CEIL_DIV(jobs, spdk_max(device->processor_count, 1)) + 1;
@@ -152,8 +150,9 @@ sode_long_hop_start(struct sode_slot *slot)
 		sode_tracer_drop_tasks(chain, slot->long_task);
 	}
 	/* The trail that was taken back is still there. */
-	slot->message_used = spdk_max(slot->message_used, (uint32_t)sizeof(struct sode_wire_reply) +
-								  chain->spec.trail_size);
+	slot->message_used = spdk_max(slot->message_used,
+				      (uint32_t)sizeof(struct sode_wire_reply) +
+					      spdk_min(chain->spec.trail_size, SODE_MAX_TRAIL));
 	chain->spec.fuel = slot->fuel;
 	memset(slot->long_ns, 0, sizeof(slot->long_ns));
 	slot->hop_ns = 0;

@@ -66,7 +66,7 @@ run_hop(struct sode_channel *channel, struct sode_slot *slot, int64_t *budget)
 	}
 	slot->stay.hops++;
 	/* Its deadline can wait for the last of these hops. */
-	if (step == SODE_STEP_READ && slot->short_cuts > 0) {
+	if (step == SODE_STEP_READ && slot->short_cuts > 0 && !sode_slot_is_full(slot)) {
 		sode_reader_prefetch(slot);
 		return true;
 	}

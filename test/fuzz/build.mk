@@ -47,8 +47,8 @@ $(FUZZ)/rewriter_fuzz $(FUZZ)/prover_fuzz: \
 	$(call fuzzed,test/fuzz/programs.c $(addprefix test/unit/program/,generate.c interpret.c))
 
 $(FUZZ_CHAINS): $(call fuzzed,test/fuzz/chains.c \
-	$(addprefix lib/resubmit/,chain.c extent_map.c failure.c trace.c wire.c)) | \
-	$(BPF_OBJS) $(BUILD)/test/client/programs/chatty.o
+	$(addprefix lib/resubmit/,chain.c extent_map.c failure.c pull.c trace.c wire.c)) | \
+	$(BPF_OBJS) $(addprefix $(BUILD)/test/client/programs/,chatty.o errand.o)
 $(FUZZ)/request_fuzz: $(call fuzzed,lib/stats/statement.c lib/stats/histogram.c)
 $(FUZZ)/request_fuzz: private FUZZ_LIBS += $(SPDK_PREFIX)/lib/libspdk_util.a
 

@@ -5,15 +5,17 @@
 #include <sys/param.h>
 
 #include "chains.h"
+#include "resubmit/pull.h"
 #include "resubmit/trace.h"
 #include "resubmit/wire.h"
 #include "stats/statement.h"
+#include "test/client/programs/errand.h"
 
 #define DISK_SIZE (1U << 20)
 #define HOPS 3
-#define FUEL 300U
+#define FUEL 600U
 
-static const struct sode_code *g_programs[2];
+static const struct sode_code *g_programs[3];
 static uint8_t g_disk[DISK_SIZE];
 static uint8_t g_message[SODE_MAX_MESSAGE];
 static struct sode_chain g_device, g_host;
@@ -26,13 +28,42 @@ seed(uint8_t opcode, const uint8_t *end)
 	fuzz_seed(&cmd, sizeof(cmd), g_message, end - g_message);
 }
 
+static uint8_t *
+encode_run(const struct sode_wire_run *run)
+{
+	const uint64_t map = 0;
+
+	return sode_wire_append(sode_wire_append(g_message, run, sizeof(*run)), &map, sizeof(map));
+}
+
+/* One that is waiting for its first read. */
+static void
+seed_pull(struct sode_wire_run run)
+{
+	static const struct errand errands[] = {{.kind = ERRAND_READ, .lba = 1, .length = 100},
+						{.kind = ERRAND_RETURN, .length = 50},
+						{.kind = ERRAND_PEEK, .offset = 7}};
+
+	run.program = 2;
+	run.spec.job_count = 0;
+	run.spec.pull = 1;
+	run.spec.data_size = SODE_PAGE_SIZE;
+	run.spec.result_len = sizeof(struct sode_pull_state);
+	g_device.code = g_programs[run.program];
+	g_device.spec = run.spec;
+	sode_chain_begin(&g_device);
+	sode_pull_start(&g_device, 512, errands, sizeof(errands));
+	FUZZ_CHECK(chain_run_hop(&g_device) == SODE_STEP_READ);
+	seed(SODE_OP_RUN, sode_wire_encode_state(encode_run(&run), &g_device, false));
+	chain_end(&g_device);
+}
+
 static void
 seed_run(struct sode_wire_run run)
 {
-	const uint64_t map = 0, input = 7;
-	uint8_t *end = sode_wire_append(g_message, &run, sizeof(run));
+	const uint64_t input = 7;
+	uint8_t *end = encode_run(&run);
 
-	end = sode_wire_append(end, &map, sizeof(map));
 	seed(SODE_OP_RUN, sode_wire_encode_start(end, g_programs[run.program],
 						 &(struct sode_trail_entry){.length = 512}, &input,
 						 sizeof(input)));
@@ -46,6 +77,7 @@ fuzz_start(void)
 
 	g_programs[0] = chain_load("bpf/kv_get.o");
 	g_programs[1] = chain_load("test/client/programs/chatty.o");
+	g_programs[2] = chain_load("test/client/programs/errand.o");
 	/* To kv_get.o, any 512 bytes of this are a node. */
 	for (size_t at = 0; at < DISK_SIZE; at += 512) {
 		for (size_t word = 33; word < 64; word++) {
@@ -65,6 +97,7 @@ fuzz_start(void)
 	run.spec.job_count = 2;
 	run.spec.trace = SODE_TRACING_ALL;
 	seed_run(run);
+	seed_pull(run);
 }
 
 /* Every byte of a map that is accepted must lie on the disk. */
@@ -123,9 +156,10 @@ static void
 run_hops(struct sode_chain *chain, enum sode_step step)
 {
 	static struct sode_tracer tracer;
+	uint32_t room = MIN(chain->spec.trail_size - chain->trail_len, SODE_MAX_TRAIL);
 
 	/* The trail may grow to the buffer's very end, and no further. */
-	chain->trail = g_message + sizeof(g_message) - (chain->spec.trail_size - chain->trail_len);
+	chain->trail = g_message + sizeof(g_message) - room;
 	if (chain->spec.trace != SODE_TRACING_NONE) {
 		sode_tracer_attach(chain, &tracer, 1);
 	}
@@ -156,7 +190,7 @@ take_run(const struct sode_wire_cmd *cmd, struct fuzz_input input)
 		FUZZ_CHECK(sode_chain_spec_check(&run.header.spec) == 0);
 		return true;
 	}
-	chain->code = g_programs[run.header.program % 2];
+	chain->code = g_programs[run.header.program % 3];
 	chain->spec = run.header.spec;
 	chain->spec.fuel = MIN(chain->spec.fuel, FUEL);
 	sode_chain_begin(chain);
