@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-all: $(addprefix $(BUILD)/examples/,list_sum list_sum.o checksum checksum.o)
+all: $(addprefix $(BUILD)/examples/,list_sum list_sum.o checksum checksum.o count_byte \
+	count_byte.o)
 
 EXAMPLE_LIBS = -L$(dir $(LIBSODE_SO)) -lsode -Wl,-rpath,'$$ORIGIN/../lib'
 
-$(BUILD)/examples/list_sum: $(BUILD)/obj/examples/list_sum.o $(LIBSODE_SO)
+$(addprefix $(BUILD)/examples/,list_sum count_byte): $(BUILD)/examples/%: \
+		$(BUILD)/obj/examples/%.o $(LIBSODE_SO)
 	$(call link,$(EXAMPLE_LIBS))
 
 $(BUILD)/examples/checksum: $(addprefix $(BUILD)/obj/examples/,checksum.o crc32_helper.o) \

@@ -12,7 +12,7 @@
 #include "bpf/kv_tree.h"
 #include "process.h"
 #include "sode/bpf.h"
-#include "sode/sode.h"
+#include "sode/scan.h"
 
 #define COMMON_OPTIONS (OPT(TARGET) | OPT(VERBOSE) | OPT(HELP))
 
@@ -20,14 +20,16 @@
 #define OPTION_CODE 256
 #define OPERAND_CODE 1
 
-static const struct {
+struct meaning {
 	const char *name;
 	/* NULL for a flag. */
 	const char *value;
 	const char *help;
 	/* The value is a number if `max` is set. */
 	uint64_t min, max;
-} g_options[OPT_END] = {
+};
+
+static const struct meaning g_options[OPT_END] = {
 	[OPT_TARGET] = {"target", "T", "a vfio-user directory, or tcp://HOST:PORT[/NQN]", 0, 0},
 	[OPT_DEPTH] = {"depth", "N", "levels in the tree, which has 31^N keys", 1,
 		       SODE_KV_MAX_DEPTH},
@@ -36,12 +38,23 @@ static const struct {
 	[OPT_ENTRY] = {"entry", "NAME", "the function to use, if the object has several", 0, 0},
 	[OPT_OFFSET] = {"offset", "N", "where the first read starts (default 0)", 0, UINT64_MAX},
 	[OPT_LENGTH] = {"length", "N", "its length (default 512)", 1, SODE_MAX_DATA},
+	[OPT_CHUNK] = {"chunk", "N", "the bytes of input for each run (default 1048576)", 1,
+		       SODE_MAX_CHUNK},
+	[OPT_CAPACITY] = {"capacity", "N", "the room for each run's output (default: --chunk)", 1,
+			  SODE_MAX_CHUNK},
+	[OPT_PARAMS] = {"params", "IN", "a local file with the program's parameters", 0, 0},
 	[OPT_SCRATCH] = {"scratch", "IN", "a local file with the start of the 4 KiB scratch", 0, 0},
 	[OPT_OUT] = {"out", "OUT", "a local file for the final scratch (default: show it)", 0, 0},
+	[OPT_WRITE] = {"write", "IN", "scan this local file, and write the output to FILE", 0, 0},
+	[OPT_APPEND] = {"append", "IN", "the same, at FILE's end", 0, 0},
 	[OPT_SUM] = {"sum", NULL, "print only the sum of the values", 0, 0},
 	[OPT_COUNT] = {"count", "N", "how many keys to look up (default 2000)", 1, 1000000},
 	[OPT_PLACEMENT] = {"placement", "P",
 			   "auto, device, host, idle or your own (default: the target's)", 0, 0},
+	[OPT_PROFILE_PERIOD] = {"profile-period", "N", "for periodic: the chunks in a period", 1,
+				UINT32_MAX},
+	[OPT_PROFILE_LENGTH] = {"profile-length", "N", "how many of them it tries on both sides", 1,
+				UINT32_MAX},
 	[OPT_PROFILE] = {"profile", "JSON", "a local file that describes a device to emulate", 0,
 			 0},
 	[OPT_JOBS] = {"jobs", "N", "jobs to run at each hop, before its leader (default none)", 1,
@@ -52,6 +65,9 @@ static const struct {
 	[OPT_TIMEOUT] = {"timeout", "MS", "the deadline in milliseconds (default 10000)", 1, 60000},
 	[OPT_TRACE] = {"trace", NULL, "show each hop's reads, time and changes to the scratch", 0,
 		       0},
+	[OPT_STATS] = {"stats", NULL, "say where the chunks ran, and what they cost", 0, 0},
+	[OPT_SCAN] = {"scan", NULL, "it is a scan program (not needed if it was built with -g)", 0,
+		      0},
 	[OPT_PADDED] = {"padded", NULL, "allow 4 KiB of data, and not just the bytes read", 0, 0},
 	[OPT_HASH] = {"hash", NULL, "print only the hash, for a target's allowed_programs", 0, 0},
 	[OPT_EXTENSION] = {"extension", "LIB", "add a library's helpers and policies (repeatable)",
@@ -69,6 +85,27 @@ static const struct {
 	[OPT_VERBOSE] = {"verbose", NULL, "show SPDK's messages", 0, 0},
 	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
 };
+
+/* The options that mean something else to a scan than to a chain. */
+static const struct meaning g_scan_options[OPT_END] = {
+	[OPT_OFFSET] = {"offset", "N", "where in FILE to start (default 0)", 0, UINT64_MAX},
+	[OPT_LENGTH] = {"length", "N", "the bytes to scan (default: all the rest)", 0, UINT64_MAX},
+	[OPT_OUT] = {"out", "OUT", "a local file for the output (default: standard output)", 0, 0},
+	[OPT_PLACEMENT] = {"placement", "P",
+			   "auto, device, host, idle or periodic (default: the target's)", 0, 0},
+	[OPT_FUEL] = {"fuel", "N", "instructions that one chunk may run (default: by its size)", 1,
+		      UINT32_MAX},
+	[OPT_TIMEOUT] = {"timeout", "MS", "the longest wait for a chunk (default 10000)", 1, 60000},
+};
+
+/* `command` may be NULL. */
+static const struct meaning *
+meaning_of(const struct cli_command *command, int option)
+{
+	bool scans = command && (command->options & OPT(CHUNK));
+
+	return scans && g_scan_options[option].name ? &g_scan_options[option] : &g_options[option];
+}
 
 int
 cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number)
@@ -99,14 +136,18 @@ cli_load_extensions(const struct cli_args *args)
 }
 
 static void
-print_options(FILE *stream, uint32_t options)
+print_options(FILE *stream, const struct cli_command *command)
 {
+	uint64_t options = COMMON_OPTIONS | (command ? command->options | command->required : 0);
+
 	fprintf(stream, "\nOptions:\n");
 	for (int i = 0; i < OPT_END; i++) {
-		if (options & (1U << i)) {
-			fprintf(stream, "  --%s %-*s %s\n", g_options[i].name,
-				16 - (int)strlen(g_options[i].name),
-				g_options[i].value ? g_options[i].value : "", g_options[i].help);
+		const struct meaning *option = meaning_of(command, i);
+
+		if (options & (1ULL << i)) {
+			fprintf(stream, "  --%s %-*s %s\n", option->name,
+				16 - (int)strlen(option->name), option->value ? option->value : "",
+				option->help);
 		}
 	}
 }
@@ -119,7 +160,7 @@ print_overview(FILE *stream, const struct cli_command *commands)
 		fprintf(stream, "  %s %-*s %s\n", command->name, 22 - (int)strlen(command->name),
 			command->operands, command->summary);
 	}
-	print_options(stream, COMMON_OPTIONS);
+	print_options(stream, NULL);
 	fprintf(stream, "\nWith --target, FILE is a name in that target's volume. Without it, FILE "
 			"is a local\n"
 			"path, served by a private target. 'sode COMMAND --help' lists a command's "
@@ -131,12 +172,12 @@ print_help(const struct cli_command *command)
 {
 	printf("Usage: sode %s", command->name);
 	for (int i = 0; i < OPT_END; i++) {
-		if (command->required & (1U << i)) {
+		if (command->required & (1ULL << i)) {
 			printf(" --%s %s", g_options[i].name, g_options[i].value);
 		}
 	}
 	printf(" [OPTION]... %s\n%s.\n", command->operands, command->summary);
-	print_options(stdout, command->options | command->required | COMMON_OPTIONS);
+	print_options(stdout, command);
 }
 
 /* Gathers the operands, the subcommand's name included, at the start of `argv + 1`. */
@@ -202,22 +243,22 @@ take_name(const char *name, struct cli_args *args)
 static int
 check_option(const struct cli_command *command, int i, struct cli_args *args)
 {
+	const struct meaning *option = meaning_of(command, i);
 	char name[32];
 
-	snprintf(name, sizeof(name), "--%s", g_options[i].name);
+	snprintf(name, sizeof(name), "--%s", option->name);
 	if (!args->text[i]) {
-		return command->required & (1U << i)
+		return command->required & (1ULL << i)
 			       ? cli_misuse("%s needs %s", command->name, name)
 			       : 0;
 	}
-	if (!((command->options | command->required | COMMON_OPTIONS) & (1U << i))) {
+	if (!((command->options | command->required | COMMON_OPTIONS) & (1ULL << i))) {
 		return cli_misuse("%s does not take %s", command->name, name);
 	}
-	if (g_options[i].max != 0) {
-		return cli_number(name, args->text[i], g_options[i].min, g_options[i].max,
-				  &args->number[i]);
+	if (option->max != 0) {
+		return cli_number(name, args->text[i], option->min, option->max, &args->number[i]);
 	}
-	if (g_options[i].value && args->text[i][0] == '\0') {
+	if (option->value && args->text[i][0] == '\0') {
 		return cli_misuse("%s cannot be empty", name);
 	}
 	return 0;

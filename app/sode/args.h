@@ -17,18 +17,27 @@ enum cli_option {
 	OPT_ENTRY,
 	OPT_OFFSET,
 	OPT_LENGTH,
+	OPT_CHUNK,
+	OPT_CAPACITY,
+	OPT_PARAMS,
 	OPT_SCRATCH,
 	OPT_OUT,
+	OPT_WRITE,
+	OPT_APPEND,
 	OPT_SUM,
 	OPT_COUNT,
 	OPT_PLACEMENT,
+	OPT_PROFILE_PERIOD,
+	OPT_PROFILE_LENGTH,
 	OPT_PROFILE,
 	OPT_JOBS,
 	OPT_FUEL,
 	OPT_MAX_HOPS,
 	OPT_TIMEOUT,
 	OPT_TRACE,
+	OPT_STATS,
 	OPT_PADDED,
+	OPT_SCAN,
 	OPT_HASH,
 	OPT_EXTENSION,
 	OPT_CLUSTER_SIZE,
@@ -41,7 +50,7 @@ enum cli_option {
 	OPT_END,
 };
 
-#define OPT(name) (1U << OPT_##name)
+#define OPT(name) (1ULL << OPT_##name)
 
 struct cli_args {
 	/* NULL for an option that was not given, and "" for a flag that was. */
@@ -66,8 +75,8 @@ struct cli_command {
 	int min_operands;
 	int max_operands;
 	/* The options that it takes beside the common ones, and those that it must have. */
-	uint32_t options;
-	uint32_t required;
+	uint64_t options;
+	uint64_t required;
 };
 
 /*
@@ -84,6 +93,7 @@ int cli_number(const char *what, const char *text, uint64_t min, uint64_t max, u
 
 int cli_verify(const struct cli_args *args);
 int cli_chain(const struct cli_args *args);
+int cli_scan(const struct cli_args *args);
 int cli_kv_create(const struct cli_args *args);
 int cli_kv_get(const struct cli_args *args);
 int cli_kv_range(const struct cli_args *args);

@@ -1,52 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* verify and chain: the user's own programs. */
+/* chain: the user's own chain program, on a file. */
 
 #include <stdio.h>
 
 #include "local.h"
 #include "process.h"
+#include "program.h"
 #include "result.h"
 #include "session.h"
 #include "watch.h"
-
-static int
-load_program(struct cli_session *session, const struct cli_args *args)
-{
-	struct sode_program_opts opts = {.size = sizeof(opts), .entry = args->text[OPT_ENTRY]};
-	int rc;
-
-	cli_allow_abandon(true);
-	rc = sode_program_load_file(session->conn, args->operands[0], &opts, &session->program);
-	cli_allow_abandon(false);
-	return cli_check(rc);
-}
-
-static int
-print_verdict(const struct sode_program *program, const struct cli_args *args)
-{
-	char hash[SODE_PROGRAM_HASH_SIZE];
-	int rc = sode_program_get_hash(program, hash);
-
-	if (args->text[OPT_HASH] == NULL) {
-		printf("%s: ok\n", args->operands[0]);
-	} else if (rc == 0) {
-		puts(hash);
-	}
-	return cli_check(rc);
-}
-
-int
-cli_verify(const struct cli_args *args)
-{
-	struct cli_session session = {};
-	int status = args->text[OPT_TARGET] ? cli_connect(&session, args) : 0;
-
-	if (status == 0 && (status = load_program(&session, args)) == 0) {
-		status = print_verdict(session.program, args);
-	}
-	return cli_close(&session, status);
-}
 
 static int
 run_watched(struct cli_session *session, const struct cli_args *args, struct sode_request *request)
@@ -79,9 +42,10 @@ cli_chain(const struct cli_args *args)
 	struct cli_session session = {};
 	int status;
 
-	if ((input && (status = cli_read_scratch(input, scratch, &request.input_len))) ||
+	if ((status = cli_expect_kind(args, CLI_KIND_CHAIN)) ||
+	    (input && (status = cli_read_scratch(input, scratch, &request.input_len))) ||
 	    (status = cli_open(&session, args, args->operands[1])) ||
-	    (status = load_program(&session, args)) ||
+	    (status = cli_load_program(&session, args, CLI_KIND_CHAIN)) ||
 	    (status = run_watched(&session, args, &request))) {
 		return cli_close(&session, status);
 	}

@@ -12,12 +12,16 @@
 
 #include "sode/sode.h"
 
+struct cli_sink;
+
 struct cli_source {
 	/* Called in order. Returns the bytes read, 0 at the end, or -1 having reported an error. */
 	ssize_t (*read)(const struct cli_source *source, void *buf, size_t len, uint64_t offset);
 	void *arg;
 	/* The expected size, or 0 if it is not known. */
 	uint64_t size;
+	/* In place of `read`, for a source that sets the pace. Returns the exit status. */
+	int (*pour)(const struct cli_source *source, const struct cli_sink *sink);
 };
 
 struct cli_local_file {

@@ -74,7 +74,8 @@ cli_copy_from_volume(struct sode_volume *volume, const char *name, const char *p
 	int status = cli_check(sode_open(volume, name, 0, &file));
 
 	if (status == 0) {
-		struct cli_source source = {read_volume, file, sode_file_size(file)};
+		struct cli_source source = {
+			.read = read_volume, .arg = file, .size = sode_file_size(file)};
 
 		status = cli_copy_to_local(&source, path, true);
 		sode_close(file);

@@ -135,7 +135,8 @@ put_file(struct sode_volume *volume, const FTSENT *entry, const char *name)
 {
 	struct cli_local_file local = {entry->fts_path,
 				       open(entry->fts_path, O_RDONLY | O_CLOEXEC)};
-	struct cli_source source = {cli_read_local, &local, entry->fts_statp->st_size};
+	struct cli_source source = {
+		.read = cli_read_local, .arg = &local, .size = entry->fts_statp->st_size};
 	int status;
 
 	if (local.fd < 0) {

@@ -36,7 +36,7 @@ cli_open_local(const char *path, int *fd, uint64_t *length)
 }
 
 int
-cli_read_scratch(const char *path, void *scratch, uint32_t *len)
+cli_read_small(const char *path, const char *what, void *buf, uint32_t size, uint32_t *len)
 {
 	FILE *stream = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
 	int status = 0;
@@ -44,13 +44,18 @@ cli_read_scratch(const char *path, void *scratch, uint32_t *len)
 	if (!stream) {
 		return cli_fail_errno(path);
 	}
-	*len = fread(scratch, 1, SODE_PAGE_SIZE, stream);
-	if (*len == SODE_PAGE_SIZE && fgetc(stream) != EOF) {
-		status = cli_fail("%s: larger than the scratch, which is %d bytes", path,
-				  SODE_PAGE_SIZE);
+	*len = fread(buf, 1, size, stream);
+	if (*len == size && fgetc(stream) != EOF) {
+		status = cli_fail("%s: larger than %s, which is %u bytes", path, what, size);
 	} else if (ferror(stream)) {
 		status = cli_fail_errno(path);
 	}
 	fclose(stream);
 	return status;
+}
+
+int
+cli_read_scratch(const char *path, void *scratch, uint32_t *len)
+{
+	return cli_read_small(path, "the scratch", scratch, SODE_PAGE_SIZE, len);
 }

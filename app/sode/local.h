@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The local files that a chain starts from. */
+/* The local files that a chain or a scan starts from. */
 
 #ifndef SODE_APP_LOCAL_H
 #define SODE_APP_LOCAL_H
@@ -9,6 +9,9 @@
 
 /* Opens a regular file or a block device for reading, and measures it. */
 int cli_open_local(const char *path, int *fd, uint64_t *length);
+
+/* Reads all of a file, which may be "-". If it is over `size`, the message names `what`. */
+int cli_read_small(const char *path, const char *what, void *buf, uint32_t size, uint32_t *len);
 
 /* Reads up to 4 KiB of --scratch's file, which may be "-". */
 int cli_read_scratch(const char *path, void *scratch, uint32_t *len);

@@ -22,8 +22,8 @@ show_progress(const char *name, uint64_t done, uint64_t size, bool last)
 	fflush(stderr);
 }
 
-int
-cli_pump(const struct cli_source *source, const struct cli_sink *sink)
+static int
+read_and_write(const struct cli_source *source, const struct cli_sink *sink)
 {
 	static char chunk[CHUNK_SIZE];
 	uint64_t shown_at = cli_now_ns(), done = 0;
@@ -45,7 +45,15 @@ cli_pump(const struct cli_source *source, const struct cli_sink *sink)
 	if (shown) {
 		show_progress(sink->name, done, source->size, true);
 	}
-	return cli_interrupted() ? CLI_FAILURE : 0;
+	return 0;
+}
+
+int
+cli_pump(const struct cli_source *source, const struct cli_sink *sink)
+{
+	int status = source->pour ? source->pour(source, sink) : read_and_write(source, sink);
+
+	return cli_interrupted() ? CLI_FAILURE : status;
 }
 
 int

@@ -48,6 +48,16 @@ cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t fla
 }
 
 int
+cli_mount_to_run(struct cli_session *session, const struct cli_args *args, uint64_t flags)
+{
+	if (args->text[OPT_PROFILE]) {
+		return cli_misuse("--profile is for the embedded target: give a running one its "
+				  "profile with the RPC bdev_sode_set_profile");
+	}
+	return cli_mount(session, args, flags);
+}
+
+int
 cli_open(struct cli_session *session, const struct cli_args *args, const char *name)
 {
 	int status;
@@ -55,11 +65,7 @@ cli_open(struct cli_session *session, const struct cli_args *args, const char *n
 	if (!args->text[OPT_TARGET]) {
 		return cli_embedded_open(session, args, name);
 	}
-	if (args->text[OPT_PROFILE]) {
-		return cli_misuse("--profile is for the embedded target: give a running one its "
-				  "profile with the RPC bdev_sode_set_profile");
-	}
-	if ((status = cli_mount(session, args, SODE_MOUNT_READ_ONLY)) != 0) {
+	if ((status = cli_mount_to_run(session, args, SODE_MOUNT_READ_ONLY)) != 0) {
 		return status;
 	}
 	name = cli_file_name(session->volume, name);

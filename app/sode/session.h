@@ -27,6 +27,9 @@ int cli_connect(struct cli_session *session, const struct cli_args *args);
 /* Connects to --target and mounts its volume. `flags` is SODE_MOUNT_*. */
 int cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t flags);
 
+/* cli_mount() for a command that runs programs, which may have been given --profile. */
+int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, uint64_t flags);
+
 /* Opens a file for reading: in the volume of --target, or else through an embedded target. */
 int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);
 
