@@ -3,6 +3,7 @@
 #include "bench/machine.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -137,6 +138,20 @@ bench_peak_memory(pid_t pid, uint64_t *bytes)
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
 	return proc_bytes(path, "VmHWM", bytes);
+}
+
+int
+bench_forget_peak_memory(void)
+{
+	int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+	int rc = fd >= 0 && write(fd, "5", 1) == 1
+			 ? 0
+			 : sode_fail(-EIO, "cannot reset this process's peak memory: %m");
+
+	if (fd >= 0) {
+		close(fd);
+	}
+	return rc;
 }
 
 struct json_object *

@@ -36,6 +36,9 @@ int bench_require_memory(uint64_t bytes);
 /* The most memory that a process has had resident. */
 int bench_peak_memory(pid_t pid, uint64_t *bytes);
 
+/* Makes this process's peak what it has resident now. */
+int bench_forget_peak_memory(void);
+
 /* Where the build put something, such as "bpf/kv_get.o". */
 void bench_built_path(const char *relative, char path[PATH_MAX]);
 

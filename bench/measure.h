@@ -13,6 +13,8 @@
 
 #define BENCH_MAX_IN_FLIGHT 64
 #define BENCH_MAX_TUNINGS 32
+/* A figure with more lag than this is marked. */
+#define BENCH_LAG_PERCENT 5
 
 /* Running totals. Bytes count 64 for a command, 16 for a completion, and the data each way. */
 struct bench_traffic {
@@ -61,6 +63,8 @@ struct bench_load {
 	double round_seconds;
 	/* What the default may not fall below, for requests that are slow. */
 	double least_round_seconds;
+	/* A turn is one long request, which is timed from its start. */
+	bool one_request;
 	/* If not NULL, a connection to ask for the target's lag. */
 	struct sode_conn *emulator;
 	/* For all variants together. Rounds go on until it is spent, and there are at least 3. */

@@ -132,15 +132,31 @@ submitted(int rc)
 	return rc == 0 ? 0 : sode_fail(rc, "cannot submit a plain command: %s", spdk_strerror(-rc));
 }
 
+static void
+count_command(struct bench_plain *plain, uint32_t len)
+{
+	plain->traffic.commands++;
+	plain->traffic.bytes += sizeof(struct spdk_nvme_cmd) + sizeof(struct spdk_nvme_cpl) + len;
+}
+
 int
 bench_plain_read(struct bench_plain *plain, uint32_t tuning, void *buf, uint32_t len,
 		 uint64_t address, spdk_nvme_cmd_cb done, void *arg)
 {
-	plain->traffic.commands++;
-	plain->traffic.bytes += sizeof(struct spdk_nvme_cmd) + sizeof(struct spdk_nvme_cpl) + len;
+	count_command(plain, len);
 	return submitted(spdk_nvme_ns_cmd_read(plain->ns, plain->qpairs[tuning % KINDS], buf,
 					       address / BENCH_BLOCK_SIZE, len / BENCH_BLOCK_SIZE,
 					       done, arg, 0));
+}
+
+int
+bench_plain_start_write(struct bench_plain *plain, uint32_t tuning, void *buf, uint32_t len,
+			uint64_t address, spdk_nvme_cmd_cb done, void *arg)
+{
+	count_command(plain, len);
+	return submitted(spdk_nvme_ns_cmd_write(plain->ns, plain->qpairs[tuning % KINDS], buf,
+						address / BENCH_BLOCK_SIZE, len / BENCH_BLOCK_SIZE,
+						done, arg, 0));
 }
 
 static void

@@ -41,9 +41,11 @@ uint32_t bench_plain_tunings(uint32_t in_flight);
 void bench_plain_put_tuning(const struct bench_plain *plain, uint32_t tuning,
 			    struct json_object *object);
 
-/* Starts a read. Poll for it with the same tuning. */
+/* Each starts a command. Poll for it with the same tuning. */
 int bench_plain_read(struct bench_plain *plain, uint32_t tuning, void *buf, uint32_t len,
 		     uint64_t address, spdk_nvme_cmd_cb done, void *arg);
+int bench_plain_start_write(struct bench_plain *plain, uint32_t tuning, void *buf, uint32_t len,
+			    uint64_t address, spdk_nvme_cmd_cb done, void *arg);
 int bench_plain_poll(struct bench_plain *plain, uint32_t tuning);
 
 /* 0, or -EIO with the message set. */

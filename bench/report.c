@@ -107,6 +107,28 @@ bench_report_summary(struct bench_report *report)
 	return report->summary;
 }
 
+static void
+keep_worst(struct bench_report *report, const char *figure, double value, double worse)
+{
+	struct json_object *old = json_object_object_get(report->summary, figure);
+
+	if (old == NULL || (value - json_object_get_double(old)) * worse > 0) {
+		bench_put_number(report->summary, figure, value, 3);
+	}
+}
+
+void
+bench_report_keep_least(struct bench_report *report, const char *figure, double value)
+{
+	keep_worst(report, figure, value, -1);
+}
+
+void
+bench_report_keep_most(struct bench_report *report, const char *figure, double value)
+{
+	keep_worst(report, figure, value, 1);
+}
+
 struct json_object *
 bench_report_row(struct bench_report *report, const struct bench_table *table)
 {

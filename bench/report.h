@@ -45,6 +45,10 @@ void bench_report_free(struct bench_report *report);
 /* The report's "summary" object, for the suite to fill. */
 struct json_object *bench_report_summary(struct bench_report *report);
 
+/* Sets a figure of the summary, unless it has a worse value already. */
+void bench_report_keep_least(struct bench_report *report, const char *figure, double value);
+void bench_report_keep_most(struct bench_report *report, const char *figure, double value);
+
 /* Appends an empty row. Tables are printed in the order of their first rows. */
 struct json_object *bench_report_row(struct bench_report *report, const struct bench_table *table);
 

@@ -133,6 +133,16 @@ bench_rig_set_profile(struct bench_rig *rig, const char *profile)
 }
 
 int
+bench_rig_emulate(struct bench_rig *rig, const struct sode_profile *profile)
+{
+	char *text = profile != NULL ? sode_profile_text(profile) : NULL;
+	int rc = profile != NULL && text == NULL ? -ENOMEM : bench_rig_set_profile(rig, text);
+
+	free(text);
+	return rc;
+}
+
+int
 bench_rig_mount(struct bench_rig *rig)
 {
 	struct sode_format_opts format = {.size = sizeof(format), .flags = SODE_FORMAT_FORCE};

@@ -10,6 +10,7 @@
 
 #include "bench/plain.h"
 #include "bench/suite.h"
+#include "model/profile.h"
 #include "sode/sode.h"
 
 enum bench_transport {
@@ -53,6 +54,9 @@ int bench_rig_connect(struct bench_rig *rig);
 
 /* Makes the SODE bdev emulate a profile, given as JSON text, or with NULL none. */
 int bench_rig_set_profile(struct bench_rig *rig, const char *profile);
+
+/* The same with a decoded profile. */
+int bench_rig_emulate(struct bench_rig *rig, const struct sode_profile *profile);
 
 /* Formats the SODE bdev and mounts it. */
 int bench_rig_mount(struct bench_rig *rig);

@@ -169,6 +169,9 @@ begin(struct bench_variant *variant, double seconds)
 		round->timed_start = round->phase_end;
 		round->phase_end += round->timed_length;
 		round->next_arrival = now;
+	} else if (round->load->one_request) {
+		round->phase = PHASE_TIMED;
+		round->timed_start = round->phase_end = now;
 	}
 	for (uint32_t slot = 0; slot < round->load->in_flight && round->status == 0; slot++) {
 		round->free_slots[slot] = slot;

@@ -120,11 +120,11 @@ put_ratios(struct grid *grid, struct json_object *row)
 	bench_put_text(row, "best_throughput",
 		       g_policies[find_rival(grid->results, false, &ratio)]);
 	bench_put_estimate(row, "throughput_ratio", ratio, 3);
-	bench_dispatch_keep_least(grid->run, "auto_worst_throughput", ratio.median);
+	bench_report_keep_least(grid->run->context->report, "auto_worst_throughput", ratio.median);
 
 	bench_put_text(row, "best_p99", g_policies[find_rival(grid->results, true, &ratio)]);
 	bench_put_estimate(row, "p99_ratio", ratio, 3);
-	bench_dispatch_keep_most(grid->run, "auto_worst_p99", ratio.median);
+	bench_report_keep_most(grid->run->context->report, "auto_worst_p99", ratio.median);
 
 	bench_put_estimate(row, "throughput_over_idle",
 			   bench_ratio_median(&ours->rate, &idle->rate), 2);

@@ -9,6 +9,8 @@ struct client {
 	struct bench_variant variant;
 	struct sode_queue *queue;
 	const struct bench_work *work;
+	/* May be NULL. */
+	struct bench_companion *companion;
 	struct bench_job jobs[BENCH_MAX_IN_FLIGHT];
 };
 
@@ -47,6 +49,14 @@ client_done(struct sode_request *request, int status, void *arg)
 }
 
 static int
+client_prepare(struct bench_variant *variant)
+{
+	struct bench_companion *companion = client_of(variant)->companion;
+
+	return companion != NULL ? companion->prepare(companion) : 0;
+}
+
+static int
 client_start(struct bench_variant *variant, uint32_t slot)
 {
 	struct client *client = client_of(variant);
@@ -58,7 +68,11 @@ client_start(struct bench_variant *variant, uint32_t slot)
 static int
 client_poll(struct bench_variant *variant)
 {
-	return sode_poll(client_of(variant)->queue);
+	struct client *client = client_of(variant);
+	int rc = sode_poll(client->queue);
+
+	return rc >= 0 && client->companion != NULL ? client->companion->poll(client->companion)
+						    : rc;
 }
 
 static int
@@ -74,6 +88,7 @@ client_get_traffic(struct bench_variant *variant, struct bench_traffic *traffic)
 }
 
 static const struct bench_variant_ops g_ops = {
+	.prepare = client_prepare,
 	.start = client_start,
 	.poll = client_poll,
 	.check = client_check,
@@ -112,4 +127,10 @@ bench_client_set(struct bench_variant *variant, const struct bench_work *work,
 	for (uint32_t i = 0; i < BENCH_MAX_IN_FLIGHT; i++) {
 		bench_job_init(&client->jobs[i], work, placement);
 	}
+}
+
+void
+bench_client_set_companion(struct bench_variant *variant, struct bench_companion *companion)
+{
+	client_of(variant)->companion = companion;
 }

@@ -24,6 +24,13 @@ struct bench_work {
 	bool (*is_right)(const struct bench_work *work, const struct bench_job *job);
 };
 
+/* Other work on the client's thread, in its turns. Embed it in what it needs. */
+struct bench_companion {
+	/* As a variant's. */
+	int (*prepare)(struct bench_companion *companion);
+	int (*poll)(struct bench_companion *companion);
+};
+
 /* Readies a job for many draws. */
 void bench_job_init(struct bench_job *job, const struct bench_work *work, const char *placement);
 
@@ -36,5 +43,7 @@ void bench_client_free(struct bench_variant *variant);
 /* Sets the work of the rounds to come. `work` must last through them. */
 void bench_client_set(struct bench_variant *variant, const struct bench_work *work,
 		      const char *placement);
+
+void bench_client_set_companion(struct bench_variant *variant, struct bench_companion *companion);
 
 #endif

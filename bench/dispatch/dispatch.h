@@ -9,8 +9,6 @@
 
 /* What a read takes, except where the model itself is checked. */
 #define BENCH_MEDIA_NS 3200
-/* A figure with more lag than this is marked. */
-#define BENCH_LAG_PERCENT 5
 
 enum bench_policy {
 	BENCH_AUTO,
@@ -34,10 +32,6 @@ int bench_dispatch_emulate(struct bench_dispatch *run, uint32_t processors, doub
 /* How much longer `b` takes than `a`, in µs, with one in flight and no profile. */
 int bench_dispatch_time(struct bench_dispatch *run, const struct bench_work *a,
 			const struct bench_work *b, const char *placement, double *us);
-
-/* Sets a figure of the summary, unless it has a worse value already. */
-void bench_dispatch_keep_least(struct bench_dispatch *run, const char *figure, double value);
-void bench_dispatch_keep_most(struct bench_dispatch *run, const char *figure, double value);
 
 /* On a rig that has not been mounted. */
 int bench_dispatch_model(struct bench_dispatch *run);

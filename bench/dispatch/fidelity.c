@@ -75,7 +75,7 @@ add_row(struct bench_dispatch *run, const char *label, uint32_t media_ns, double
 	bench_put_estimate(row, "measured", estimate, 2);
 	bench_put_number(row, "error", error, 3);
 	bench_put_result(row, "reads", result);
-	bench_dispatch_keep_most(run, "model_error", error);
+	bench_report_keep_most(run->context->report, "model_error", error);
 }
 
 static int
@@ -168,7 +168,7 @@ report_floor(struct bench_dispatch *run, const struct bench_result *read,
 	bench_put_estimate(row, "ratio", ratio, 3);
 	bench_put_result(row, "round_trip", read);
 	bench_put_result(row, "lookup", lookup);
-	bench_dispatch_keep_most(run, "floor_ratio", ratio.median);
+	bench_report_keep_most(run->context->report, "floor_ratio", ratio.median);
 }
 
 /* The round trip is to the bare RAM disk, which is the quickest there is. */

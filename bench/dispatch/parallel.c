@@ -166,7 +166,7 @@ compare_jobs(struct bench_dispatch *run, const struct pages *one, double search_
 	bench_put_estimate(row, "gain", gain, 3);
 	bench_put_result(row, "one_job", &results[0]);
 	bench_put_result(row, "four_jobs", &results[1]);
-	bench_dispatch_keep_least(run, "parallel_gain", gain.median);
+	bench_report_keep_least(run->context->report, "parallel_gain", gain.median);
 	return 0;
 }
 

@@ -43,29 +43,6 @@ bench_dispatch_time(struct bench_dispatch *run, const struct bench_work *a,
 	return rc;
 }
 
-static void
-keep_worst(struct bench_dispatch *run, const char *figure, double value, double worse)
-{
-	struct json_object *summary = bench_report_summary(run->context->report);
-	struct json_object *old = json_object_object_get(summary, figure);
-
-	if (old == NULL || (value - json_object_get_double(old)) * worse > 0) {
-		bench_put_number(summary, figure, value, 3);
-	}
-}
-
-void
-bench_dispatch_keep_least(struct bench_dispatch *run, const char *figure, double value)
-{
-	keep_worst(run, figure, value, -1);
-}
-
-void
-bench_dispatch_keep_most(struct bench_dispatch *run, const char *figure, double value)
-{
-	keep_worst(run, figure, value, 1);
-}
-
 /* Finds the steps that take HEAVY_US on this machine. */
 static int
 weigh_heavy(struct bench_dispatch *run, uint32_t *steps)

@@ -109,7 +109,7 @@ add_row(struct bench_dispatch *run, uint32_t media_ns, const struct bench_series
 	}
 	ratio = bench_ratio_median(&rates[COUNTS - 1], best);
 	bench_put_estimate(row, "ratio", ratio, 3);
-	bench_dispatch_keep_least(run, "oversubscribed", ratio.median);
+	bench_report_keep_least(run->context->report, "oversubscribed", ratio.median);
 }
 
 static int

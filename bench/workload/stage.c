@@ -104,13 +104,8 @@ bench_stage_load(struct bench_stage *stage, const struct bench_workload *workloa
 int
 bench_stage_set_profile(struct bench_stage *stage, const struct sode_profile *profile)
 {
-	char *text = profile != NULL ? sode_profile_text(profile) : NULL;
-	int rc = profile != NULL && text == NULL ? -ENOMEM
-						 : bench_rig_set_profile(&stage->rig, text);
-
-	free(text);
 	stage->profile = profile;
-	return rc;
+	return bench_rig_emulate(&stage->rig, profile);
 }
 
 int
