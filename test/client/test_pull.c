@@ -3,6 +3,7 @@
 /* Pulls: programs that read their own data. */
 
 #include "bpf/scans.h"
+#include "launch/rpc.h"
 #include "support/chains.h"
 #include "support/errands.h"
 
@@ -17,7 +18,8 @@ static uint8_t g_output[4096];
 static int
 setup(void **state)
 {
-	world_start(g_opts);
+	rig_start(g_opts);
+	world_fill();
 	g_errand = rig_load("errand", NULL);
 	g_block_size = g_opts->block_size ?: 512;
 	return 0;
@@ -201,7 +203,7 @@ a_bad_pull_is_refused(void **state)
 	struct sode_request request = {
 		.size = sizeof(request), .program = g_errand, .files = g_world.files};
 	struct sode_program_opts as_scan = {.size = sizeof(as_scan), .flags = SODE_PROGRAM_SCAN};
-	struct sode_program *program;
+	struct sode_program *program = rig_load("xrp", NULL);
 	struct sode_pull pull = good;
 
 	assert_ok(sode_pull(&pull));
@@ -211,7 +213,7 @@ a_bad_pull_is_refused(void **state)
 	assert_fails(sode_pull(&pull), error, text)
 	REFUSED(size, 16, -EINVAL, "size field is 16");
 	REFUSED(program, NULL, -EINVAL, "a program that was loaded");
-	REFUSED(program, g_script, -EINVAL, "can only run as a chain");
+	REFUSED(program, program, -EINVAL, "can only run as a chain");
 	REFUSED(files, NULL, -EINVAL, "file 0 is not open");
 	REFUSED(file_count, SODE_MAX_FILES + 1, -E2BIG, "file_count is 33");
 	REFUSED(params_len, 1, -EINVAL, "params is NULL");
@@ -221,10 +223,12 @@ a_bad_pull_is_refused(void **state)
 	REFUSED(timeout_ms, 3600001, -E2BIG, "the limit is 3600000");
 	REFUSED(placement, "moon", -EINVAL, "unknown placement");
 #undef REFUSED
+	sode_program_free(program);
 	assert_fails(sode_pull(NULL), -EINVAL, "NULL");
 	assert_fails(sode_run(&request), -EINVAL, "can only run as a pull");
-	assert_fails(sode_program_load_file(g_rig.conn, beside_executable("programs/errand.o"),
-					    &as_scan, &program),
+	assert_fails(sode_program_load_file(g_rig.conn,
+					    beside_executable("../../bpf/pull_entropy.o"), &as_scan,
+					    &program),
 		     -ENOEXEC, "can only run as a pull");
 }
 
@@ -328,13 +332,33 @@ filter_and_entropy_count_what_is_there(void **state)
 	sode_close(file);
 }
 
-static int
-setup_slow(void **state)
+static void
+delay_reads(uint32_t us)
 {
-	rig_start(&(struct rig_opts){
-		.base = RIG_DELAY, .read_delay_us = SLOW_READ_US, .blank = true});
-	g_errand = rig_load("errand", NULL);
-	assert_ok(sode_open_raw(g_rig.conn, 0, 4096, &g_world.files[0]));
+	static const char *const types[] = {"p99_read", "avg_read"};
+
+	FOR_EACH(type, types) {
+		struct json_object *params = json_object_new_object();
+
+		json_object_object_add(params, "delay_bdev_name", json_object_new_string("Base"));
+		json_object_object_add(params, "latency_type", json_object_new_string(*type));
+		json_object_object_add(params, "latency_us", json_object_new_int64(us));
+		assert_ok(sode_rpc_call(sode_child_rpc_socket(g_rig.child),
+					"bdev_delay_update_latency", params, NULL));
+	}
+}
+
+static int
+slow_down(void **state)
+{
+	delay_reads(SLOW_READ_US);
+	return rig_set_profile(NULL);
+}
+
+static int
+speed_up(void **state)
+{
+	delay_reads(0);
 	return 0;
 }
 
@@ -401,10 +425,10 @@ main(void)
 		cmocka_unit_test(pulls_that_change_sides_carry_all_their_state),
 		cmocka_unit_test(a_program_is_told_its_sizes),
 		cmocka_unit_test(a_long_hop_returns_its_bytes_once),
-	};
-	const struct CMUnitTest slow[] = {
-		cmocka_unit_test(a_pull_that_waits_for_a_read_does_not_hold_its_reactor),
-		cmocka_unit_test(a_pull_ends_at_its_deadline),
+		cmocka_unit_test_setup_teardown(
+			a_pull_that_waits_for_a_read_does_not_hold_its_reactor, slow_down,
+			speed_up),
+		cmocka_unit_test_setup_teardown(a_pull_ends_at_its_deadline, slow_down, speed_up),
 	};
 	int failed;
 
@@ -412,6 +436,5 @@ main(void)
 	failed = rig_run("a RAM disk", tests, setup, teardown);
 	g_rig.tcp = false;
 	g_opts = &elsewhere;
-	failed += cmocka_run_group_tests(again, setup, teardown);
-	return failed + cmocka_run_group_tests(slow, setup_slow, teardown) != 0;
+	return failed + cmocka_run_group_tests(again, setup, teardown) != 0;
 }

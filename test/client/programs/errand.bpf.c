@@ -1,61 +1,57 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* Each call of a helper adds to the proof's time, so the errands share them. */
+
 #include "errand.h"
 
 #include "sode/bpf_pull.h"
 
 static __attribute__((noinline)) void
-peek(const struct errand *errand)
+fetch(const struct errand *errand, unsigned long length, void *to)
 {
-	char bytes[ERRAND_PEEK_SIZE];
-
-	bpf_read(errand->zone, errand->lba, errand->offset, sizeof(bytes), bytes);
-	bpf_return_data(bytes, sizeof(bytes));
-}
-
-static void
-ask(unsigned long zone, unsigned long memory_size)
-{
-	struct errand_answers answers = {bpf_get_lba_size(),	  bpf_get_zone_size(),
-					 bpf_get_zone_capacity(), bpf_get_zone_count(),
-					 bpf_get_written(zone),	  memory_size};
-
-	bpf_return_data(&answers, sizeof(answers));
+	bpf_read(errand->zone, errand->lba, errand->offset, length, to);
 }
 
 int
 main(void)
 {
-	unsigned long memory_size, params_len, value;
+	unsigned long memory_size, params_len;
 	const struct errand *errand;
 	char *memory;
 
 	bpf_get_mem_info(&memory, &memory_size);
 	bpf_get_params(&errand, &params_len);
 	for (; params_len >= sizeof(*errand); params_len -= sizeof(*errand), errand++) {
-		switch (errand->kind) {
-		case ERRAND_READ:
-			bpf_read(errand->zone, errand->lba, errand->offset, errand->length,
-				 memory + errand->at);
-			break;
-		case ERRAND_PEEK:
-			peek(errand);
-			break;
-		case ERRAND_RETURN:
-			bpf_return_data(memory + errand->at, errand->length);
-			break;
-		case ERRAND_ASK:
-			ask(errand->zone, memory_size);
-			break;
-		case ERRAND_SPIN:
-			value = errand_spin(errand->length);
-			bpf_return_data(&value, sizeof(value));
-			break;
-		case ERRAND_PRINT:
-			sode_printf("%lu\n", errand->length);
-			break;
-		default:
-			return (int)errand->length;
+		unsigned long kind = errand->kind, length = errand->length;
+		struct errand_answers local;
+		void *bytes = &local;
+
+		if (kind == ERRAND_READ || kind == ERRAND_RETURN) {
+			bytes = memory + errand->at;
+		} else if (kind == ERRAND_PEEK) {
+			length = ERRAND_PEEK_SIZE;
+		} else if (kind == ERRAND_ASK) {
+			local = (struct errand_answers){bpf_get_lba_size(),
+							bpf_get_zone_size(),
+							bpf_get_zone_capacity(),
+							bpf_get_zone_count(),
+							bpf_get_written(errand->zone),
+							memory_size};
+			length = sizeof(local);
+		} else if (kind == ERRAND_SPIN) {
+			*(unsigned long *)bytes = errand_spin(length);
+			length = sizeof(unsigned long);
+		} else if (kind == ERRAND_PRINT) {
+			SODE_CALL(SODE_HELPER_PRINTF, "%lu\n", &errand->length, 1);
+			continue;
+		} else {
+			return (int)length;
+		}
+		if (kind == ERRAND_READ || kind == ERRAND_PEEK) {
+			fetch(errand, length, bytes);
+		}
+		if (kind != ERRAND_READ) {
+			bpf_return_data(bytes, length);
 		}
 	}
 	return 0;

@@ -8,7 +8,7 @@
 enum errand_kind {
 	/* bpf_read(zone, lba, offset, length, memory + at) */
 	ERRAND_READ,
-	/* The same, in a local function and onto its stack. It then returns those 16 bytes. */
+	/* The same onto the stack, for 16 bytes, which it then returns. */
 	ERRAND_PEEK,
 	/* bpf_return_data(memory + at, length) */
 	ERRAND_RETURN,

@@ -21,19 +21,25 @@ write_fragmented(struct walk_world *world)
 }
 
 void
-world_start(const struct rig_opts *opts)
+world_fill(void)
 {
 	static const char *const names[WALK_FILES] = {"walk0", "walk1", "walk2"};
 
-	rig_start(opts);
-	g_script = rig_load("script", NULL);
-	g_world.program = rig_load("walk", NULL);
 	g_world.file_count = WALK_FILES;
 	for (uint32_t i = 0; i < WALK_FILES; i++) {
 		g_world.bytes[i] = random_bytes(i, WALK_FILE_SIZE);
 		g_world.files[i] = rig_create(names[i], "", 0);
 	}
 	write_fragmented(&g_world);
+}
+
+void
+world_start(const struct rig_opts *opts)
+{
+	rig_start(opts);
+	g_script = rig_load("script", NULL);
+	g_world.program = rig_load("walk", NULL);
+	world_fill();
 }
 
 int

@@ -12,6 +12,8 @@
 extern struct walk_world g_world;
 extern struct sode_program *g_script;
 
+/* Gives g_world its files, and no program. */
+void world_fill(void);
 /* rig_start(), and then fills g_world and g_script. */
 void world_start(const struct rig_opts *opts);
 /* cmocka fixtures. */
