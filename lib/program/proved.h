@@ -9,7 +9,10 @@
 
 #define SODE_PROVED_KEPT 8
 
-/* sode_prove(), unless all that the prover would be sent is the same as for an earlier success. */
+/*
+ * sode_prove(), unless all that the prover would be sent is the same as for an earlier success,
+ * here or in a process that shares a proof directory with this one.
+ */
 int sode_prove_once(const struct sode_confined *confined, uint32_t *insn);
 
 #endif
