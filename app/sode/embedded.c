@@ -16,7 +16,8 @@
 #include "process.h"
 
 #define BDEVS(base_method, base_params)                                                            \
-	"[{\"method\": \"" base_method "\", \"params\": {\"name\": \"Base0\", " base_params "}},"  \
+	"[" SODE_CHILD_SMALL_POOL ", {\"method\": \"" base_method                                  \
+	"\", \"params\": {\"name\": \"Base0\", " base_params "}},"                                 \
 	" {\"method\": \"bdev_sode_create\","                                                      \
 	"  \"params\": {\"name\": \"Sode0\", \"base_bdev_name\": \"Base0\"}}]"
 

@@ -13,6 +13,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* A call for `bdevs`. With few clients, SPDK's default pool of I/Os only slows the start. */
+#define SODE_CHILD_SMALL_POOL                                                                      \
+	"{\"method\": \"bdev_set_options\", \"params\": {\"bdev_io_pool_size\": 4095}}"
+
 struct sode_child;
 
 struct sode_child_opts {

@@ -2,9 +2,10 @@
 
 UTIL_OBJS := $(call objects,lib/util)
 
-# For what starts DPDK. A program that links libsode.a without TSC_LIBS keeps DPDK's measurement.
-TSC_OBJ := $(BUILD)/obj/lib/util/dpdk/tsc.o
-TSC_LIBS := -Wl,--wrap=get_tsc_freq,--undefined=__wrap_get_tsc_freq
+# For what starts DPDK. A program that links libsode.a without TSC_LIBS only starts later.
+TSC_OBJ := $(addprefix $(BUILD)/obj/lib/util/dpdk/,tsc.o numa.o)
+TSC_LIBS := $(foreach name,get_tsc_freq eal_cpu_socket_id, \
+	-Xlinker --wrap=$(name) -Xlinker --undefined=__wrap_$(name))
 
 # Keys and TLS, apart because they need SPDK. libsode.a links without TLS_LIBS too.
 SECURITY_OBJS := $(call objects,lib/util/spdk)

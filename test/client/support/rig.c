@@ -68,7 +68,8 @@ base_config(const struct rig_opts *opts)
 static char *
 bdevs_config(const struct rig_opts *opts)
 {
-	char *base = base_config(opts), *config = spdk_sprintf_alloc("[%s", base);
+	char *base = base_config(opts),
+	     *config = spdk_sprintf_alloc("[" SODE_CHILD_SMALL_POOL ", %s", base);
 
 	free(base);
 	if (opts->base == RIG_PLAIN) {
