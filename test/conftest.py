@@ -8,22 +8,39 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Target, ram_config
+from harness import BUILD, LONG, Target, ram_config, with_small_pool
 from peer import Peer
 from scheduling import Worker
 from store_support import sode
 
-# A shell's background job ignores SIGINT, and so would the children that tests send it to.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-
 # Targets share their CPUs with clients, provers and other tests.
 os.environ.setdefault("SODE_REST_AFTER_US", "10")
+
+# Otherwise every client and target would prove the same few programs, for a third of the time.
+if not LONG:
+    (BUILD / "test/proofs").mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ.setdefault("SODE_PROOF_DIR", str((BUILD / "test/proofs").resolve()))
 
 
 def pytest_configure(config):
     if hasattr(config, "workerinput"):
-        number = int(config.workerinput["workerid"].removeprefix("gw"))
-        config.pluginmanager.register(Worker(number, Path(config.option.basetemp).parent))
+        config.pluginmanager.register(Worker(Path(config.option.basetemp).parent))
+    else:
+        # A shell's background job ignores SIGINT, and so would the children that tests send it to.
+        # A worker inherits this. It could not do it itself, as it may not run on its main thread.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def own_proofs(request, monkeypatch):
+    if request.node.get_closest_marker("own_proofs"):
+        monkeypatch.delenv("SODE_PROOF_DIR", raising=False)
+
+
+@pytest.fixture(scope="session")
+def effort():
+    """effort(short, long) is whichever this round calls for."""
+    return lambda short, long: long if LONG else short
 
 
 @pytest.fixture
@@ -47,11 +64,13 @@ def make_target():
 
 
 @pytest.fixture
-def start_target(make_target):
+def start_target(make_target, request):
     """start_target(config, cpumask=None) is a Target that serves. See harness.ram_config()."""
 
+    as_given = LONG or request.node.get_closest_marker("default_pool")
+
     def start(config, **spawn_args):
-        target = make_target(config)
+        target = make_target(config if as_given else with_small_pool(config))
         target.start(**spawn_args)
         return target
 

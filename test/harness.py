@@ -19,6 +19,7 @@ BUILD = Path(os.environ.get("SODE_BUILD", ROOT / "build"))
 NQN = "nqn.2016-06.io.spdk:sode"
 # Seconds. It only turns a hang into a failure, so it is generous.
 PATIENCE = 60
+LONG = os.environ.get("SODE_STRESS") == "long"
 
 
 class RpcError(Exception):
@@ -63,6 +64,12 @@ def ram_config(mib=64, endpoints=1, **sode_params):
     disk["num_blocks"] = (mib << 20) // disk["block_size"]
     params_of(config, "bdev_sode_create")[0].update(sode_params)
     return config
+
+
+def with_small_pool(config):
+    """Adds room for only 4,095 I/Os, as the C tests' rig does. A target then starts much sooner."""
+    call = {"method": "bdev_set_options", "params": {"bdev_io_pool_size": 4095}}
+    return config | {"subsystems": [*config["subsystems"], {"subsystem": "bdev", "config": [call]}]}
 
 
 def last_cpu_mask():

@@ -7,6 +7,7 @@ A test that is marked `all_cpus` has the whole machine to itself instead.
 """
 
 import fcntl
+import itertools
 import os
 
 import pytest
@@ -20,11 +21,22 @@ def wants_all(item):
     return item is not None and item.get_closest_marker("all_cpus") is not None
 
 
+def claim_cpu(directory):
+    """Holds the first free place until the process ends. A crashed worker's heir gets its CPU."""
+    for place in itertools.count():
+        lock = os.open(directory / f"place{place}.lock", os.O_CREAT)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return CPUS[place % len(CPUS)]
+        except BlockingIOError:
+            os.close(lock)
+
+
 class Worker:
     """A plug-in for one of xdist's workers. `directory` is the same for all of them."""
 
-    def __init__(self, number, directory):
-        self.cpu = CPUS[number % len(CPUS)]
+    def __init__(self, directory):
+        self.cpu = claim_cpu(directory)
         # Whoever waits for the machine holds the gate, so that others do not overtake it.
         self.gate = os.open(directory / "gate.lock", os.O_CREAT)
         self.machine = os.open(directory / "machine.lock", os.O_CREAT)

@@ -22,7 +22,10 @@ RACING = {
 
 def case(program):
     name = os.path.relpath(program, BUILD / "test")
-    return pytest.param(program, id=name, marks=[pytest.mark.all_cpus] if name in RACING else [])
+    marks = [pytest.mark.all_cpus] if name in RACING else []
+    if name.startswith("unit/"):
+        marks.append(pytest.mark.own_proofs)
+    return pytest.param(program, id=name, marks=marks)
 
 
 @pytest.mark.parametrize("program", list(map(case, os.environ.get("SODE_TEST_BINS", "").split())))

@@ -6,18 +6,12 @@ import os
 import random
 
 import pytest
+from harness import LONG
 
-LONG = os.environ.get("SODE_STRESS") == "long"
 # A short round repeats exactly. A long one draws a seed, which SODE_SEED repeats.
 SEED = int(os.environ.get("SODE_SEED") or (random.getrandbits(31) if LONG else 1))
 
 _counts = collections.Counter()
-
-
-@pytest.fixture(scope="session")
-def effort():
-    """effort(short, long) is whichever this round calls for."""
-    return lambda short, long: long if LONG else short
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ import subprocess
 import pytest
 from harness import BUILD
 
+pytestmark = pytest.mark.own_proofs
+
 MILLION = 1_000_000
 # For each target, its short round's inputs and the longest input.
 TARGETS = {

@@ -16,7 +16,12 @@ ROUNDS = {
 }
 
 
-@pytest.mark.parametrize("program", ROUNDS)
+def case(program):
+    # One of the hogs keeps the prover busy.
+    return pytest.param(program, marks=[pytest.mark.own_proofs] if program == "hogs" else [])
+
+
+@pytest.mark.parametrize("program", list(map(case, ROUNDS)))
 def test_program(program, effort, seed, tally):
     result = subprocess.run(
         [BUILD / "test/stress/neighbours" / program, str(seed), str(effort(*ROUNDS[program]))],

@@ -23,6 +23,8 @@ from bpf_object import (
 from caps import CPU_SECONDS, MIB, run_capped
 from harness import BUILD
 
+pytestmark = pytest.mark.own_proofs
+
 LOAD = insn(0x71, dst=3, src=2)
 
 

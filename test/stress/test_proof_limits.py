@@ -13,9 +13,12 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from bpf_object import EXIT, elf, insn
 from harness import BUILD, wait_until
 from store_support import sode
+
+pytestmark = pytest.mark.own_proofs
 
 CPU_SECONDS, MEMORY, WALL_SECONDS = 20, 256 << 20, 60
 REFUSAL = "passed its limits of 20 s of CPU, 60 s in all and 256 MiB"

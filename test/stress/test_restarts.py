@@ -26,6 +26,7 @@ def on_file(start_target, image):
     return start_target(file_config(image))
 
 
+@pytest.mark.own_proofs
 def test_a_client_under_load_outlives_kills_and_cuts(
     on_file, transport, start_peer, effort, seed, tally
 ):

@@ -14,6 +14,7 @@ def fails_to_start(target):
     return target.log()
 
 
+@pytest.mark.default_pool
 def test_the_file_example_keeps_its_data_across_a_restart(start_target, start_peer, tmp_path):
     image = tmp_path / "sode.img"
     with image.open("wb") as file:
@@ -31,6 +32,7 @@ def test_the_file_example_keeps_its_data_across_a_restart(start_target, start_pe
     start_peer().verify(target.vfio, seed=5)
 
 
+@pytest.mark.default_pool
 def test_a_saved_config_restarts_over_a_logical_volume(start_target, start_peer, tmp_path):
     image = tmp_path / "lvols.img"
     with image.open("wb") as file:

@@ -84,6 +84,8 @@ def test_a_dedicated_reactor_is_seen_to_run_the_tasks(start_target, start_peer):
     assert name in [thread["name"] for thread in reactors[processor]]
 
 
+@pytest.mark.default_pool
+@pytest.mark.own_proofs
 def test_the_target_takes_at_most_384_mib_beyond_its_disk(target, start_peer):
     for address in (target.vfio, target.tcp):
         peer = start_peer()
@@ -96,6 +98,7 @@ def test_the_target_takes_at_most_384_mib_beyond_its_disk(target, start_peer):
     assert peak_memory_mib(target.process) <= with_shadow(384)
 
 
+@pytest.mark.own_proofs
 def test_everything_runs_without_privileges(make_target, transport):
     target = make_target(ram_config())
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}

@@ -71,6 +71,7 @@ def test_statistics_count_what_ran(target, start_peer):
     assert (stats["cached_programs"], stats["cached_maps"], stats["map_misses"]) == (1, 1, 1)
 
 
+@pytest.mark.default_pool
 def test_save_config_reproduces_the_target(start_target, start_peer):
     first = start_target(ram_config(lease_ms=700, max_programs=5, max_maps=90))
     first.rpc("bdev_sode_set_placement", "Sode0", "idle")
