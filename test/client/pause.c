@@ -52,6 +52,8 @@ wrap_transfer(struct sode_conn *conn, struct sode_transfer *transfer, const void
 
 	if (wire->opcode == SODE_OP_LEASE && wire->action == SODE_LEASE_ACQUIRE_WRITE) {
 		reach(conn, "before the writer's lease");
+	} else if (wire->opcode == SODE_OP_FLUSH) {
+		reach(conn, "before a flush");
 	}
 	rc = real_transfer(conn, transfer, message, len);
 	if (wire->opcode == SODE_OP_LEASE && wire->action == SODE_LEASE_ACQUIRE_READ) {

@@ -8,6 +8,8 @@
 #include "spdk/stdinc.h"
 #include "spdk/util.h"
 
+#include "programs/churn.h"
+#include "sode/scan.h"
 #include "support/model.h"
 
 #define DEPTH 32
@@ -239,6 +241,32 @@ do_largest(const char *unused)
 	return rc ?: g_first_error;
 }
 
+/* Appends to the file with a scan of one chunk on this side, and reads that back. */
+static int
+do_append(const char *placement)
+{
+	static uint8_t expected[100000], found[sizeof(expected)];
+	const struct churn_params params = {.body = sizeof(expected) -
+						    sizeof(struct churn_receipt)};
+	struct sode_scan scan = {.size = sizeof(scan),
+				 .file = g_world.files[0],
+				 .flags = SODE_SCAN_WRITE | SODE_SCAN_APPEND,
+				 .length = 999,
+				 .input = g_world.bytes[0],
+				 .params = &params,
+				 .params_len = sizeof(params),
+				 .placement = placement};
+	ssize_t rc = sode_load_lambda(g_conn, beside_executable("programs/churn.o"), &scan.program)
+			     ?: sode_scan(&scan)
+			     ?: sode_pread(scan.file, found, sizeof(found), scan.written_at);
+
+	sode_program_free(scan.program);
+	memset(expected, 0, sizeof(expected));
+	churn_chunk(expected, scan.input, (struct churn_receipt){.length = scan.length, .last = 1},
+		    &params);
+	return rc < 0 ? rc : memcmp(found, expected, sizeof(found)) != 0 ? -EBADMSG : 0;
+}
+
 static void
 ignore_signal(int sig)
 {
@@ -291,6 +319,7 @@ obey(const char *name, const char *argument)
 		{"patience", do_patience},
 		{"overwrite", do_overwrite},
 		{"reconnects", do_reconnects},
+		{"append", do_append},
 	};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {

@@ -49,7 +49,8 @@ $(FUZZ)/rewriter_fuzz $(FUZZ)/prover_fuzz: \
 $(FUZZ_CHAINS): $(call fuzzed,test/fuzz/chains.c \
 	$(addprefix lib/resubmit/,chain.c extent_map.c failure.c pull.c trace.c wire.c)) | \
 	$(BPF_OBJS) $(addprefix $(BUILD)/test/client/programs/,chatty.o errand.o)
-$(FUZZ)/request_fuzz: $(call fuzzed,lib/stats/statement.c lib/stats/histogram.c)
+$(FUZZ)/request_fuzz: $(call fuzzed,lib/stats/statement.c lib/stats/histogram.c \
+	lib/resubmit/chunk.c lib/resubmit/scan_wire.c)
 $(FUZZ)/request_fuzz: private FUZZ_LIBS += $(SPDK_PREFIX)/lib/libspdk_util.a
 
 # The stores' programs, compiled natively.

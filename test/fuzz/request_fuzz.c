@@ -6,8 +6,8 @@
 
 #include "chains.h"
 #include "resubmit/pull.h"
+#include "resubmit/scan_wire.h"
 #include "resubmit/trace.h"
-#include "resubmit/wire.h"
 #include "stats/statement.h"
 #include "test/client/programs/errand.h"
 
@@ -69,6 +69,16 @@ seed_run(struct sode_wire_run run)
 						 sizeof(input)));
 }
 
+static void
+seed_scan(void)
+{
+	const struct sode_wire_scan scan = {
+		.spec = {.length = 8, .capacity = 8, .params_len = 4, .fuel = 1, .timeout_ms = 1},
+		.flags = SODE_WIRE_SCAN_INPUT};
+
+	seed(SODE_OP_SCAN, sode_wire_append(g_message, &scan, sizeof(scan)) + 12);
+}
+
 void
 fuzz_start(void)
 {
@@ -91,6 +101,7 @@ fuzz_start(void)
 	seed(SODE_OP_RUN_INLINE, g_message);
 	seed(SODE_OP_PUT_STATS, g_message);
 	seed(SODE_OP_LOAD_MAP, sode_wire_encode_map(g_message, map, 1, 1));
+	seed_scan();
 	seed_run(run);
 	run.program = 1;
 	run.spec.trail_size = 4096;
@@ -202,6 +213,22 @@ take_run(const struct sode_wire_cmd *cmd, struct fuzz_input input)
 	return accepted;
 }
 
+/* The device copies the parameters and the input by the lengths that it has accepted. */
+static bool
+take_scan(struct fuzz_input input)
+{
+	struct sode_decoded_scan scan;
+
+	if (!sode_wire_decode_scan(input.next, input.left, &scan)) {
+		return false;
+	}
+	free(fuzz_copy(scan.params, scan.header.spec.params_len));
+	if (scan.input != NULL) {
+		free(fuzz_copy(scan.input, scan.header.spec.length));
+	}
+	return true;
+}
+
 bool
 fuzz_one(struct fuzz_input input)
 {
@@ -211,6 +238,8 @@ fuzz_one(struct fuzz_input input)
 	switch (cmd.opcode) {
 	case SODE_OP_LOAD_MAP:
 		return take_map(input);
+	case SODE_OP_SCAN:
+		return take_scan(input);
 	case SODE_OP_PUT_STATS:
 		return take_statement(input);
 	default:

@@ -64,7 +64,8 @@ def test_a_replaced_client_changes_nothing(brief, image, transport, start_peer, 
         before = image.read_bytes()
 
     reads = ["chain device", "chain host"]
-    assert_shut_out(first, reads if mode else ["write 3", *reads, "truncate", "delete", "unmount"])
+    changes = ["append device", "append host", "write 3", *reads, "truncate", "delete", "unmount"]
+    assert_shut_out(first, reads if mode else changes)
     assert image.read_bytes() == before
     start_peer().verify(brief.tcp, seed=2)
     tally("fencing: clients shut out")

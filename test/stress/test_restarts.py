@@ -136,6 +136,17 @@ def test_a_replay_does_not_undo_a_write_that_was_flushed_instead_of_kept(on_file
     peer.do("load", 0)
 
 
+def test_what_the_device_wrote_for_a_scan_is_written_again_if_it_was_lost(on_file, image, pausing):
+    peer, pause = pausing
+    peer.populate(on_file.tcp)
+    shutil.copy(image, f"{image}.before")
+    pause("before a flush", "append device")
+    on_file.stop(signal.SIGKILL)
+    shutil.copy(f"{image}.before", image)
+    on_file.start()
+    assert peer.answer() == (0, "")
+
+
 def test_a_lease_that_was_granted_just_before_a_restart_is_resumed(on_file, start_peer, pausing):
     start_peer().populate(on_file.tcp).close()
     peer, pause = pausing
