@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 all: $(addprefix $(BUILD)/examples/,list_sum list_sum.o checksum checksum.o count_byte \
-	count_byte.o)
+	count_byte.o last_line.o)
 
 EXAMPLE_LIBS = -L$(dir $(LIBSODE_SO)) -lsode -Wl,-rpath,'$$ORIGIN/../lib'
 

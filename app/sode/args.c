@@ -12,6 +12,7 @@
 #include "bpf/kv_tree.h"
 #include "process.h"
 #include "sode/bpf.h"
+#include "sode/pull.h"
 #include "sode/scan.h"
 
 #define COMMON_OPTIONS (OPT(TARGET) | OPT(VERBOSE) | OPT(HELP))
@@ -40,9 +41,11 @@ static const struct meaning g_options[OPT_END] = {
 	[OPT_LENGTH] = {"length", "N", "its length (default 512)", 1, SODE_MAX_DATA},
 	[OPT_CHUNK] = {"chunk", "N", "the bytes of input for each run (default 1048576)", 1,
 		       SODE_MAX_CHUNK},
-	[OPT_CAPACITY] = {"capacity", "N", "the room for each run's output (default: --chunk)", 1,
-			  SODE_MAX_CHUNK},
+	[OPT_CAPACITY] = {"capacity", "N", "the room for a pull's output (default 268435456)", 1,
+			  SODE_MAX_PULL_OUTPUT},
 	[OPT_PARAMS] = {"params", "IN", "a local file with the program's parameters", 0, 0},
+	[OPT_MEMORY] = {"memory", "N", "a pull's working memory (default 65536)", SODE_PAGE_SIZE,
+			SODE_MAX_DATA},
 	[OPT_SCRATCH] = {"scratch", "IN", "a local file with the start of the 4 KiB scratch", 0, 0},
 	[OPT_OUT] = {"out", "OUT", "a local file for the final scratch (default: show it)", 0, 0},
 	[OPT_WRITE] = {"write", "IN", "scan this local file, and write the output to FILE", 0, 0},
@@ -86,11 +89,16 @@ static const struct meaning g_options[OPT_END] = {
 	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
 };
 
+#define OUTPUT_MEANING                                                                             \
+	{"out", "OUT", "a local file for the output (default: standard output)", 0, 0}
+
 /* The options that mean something else to a scan than to a chain. */
 static const struct meaning g_scan_options[OPT_END] = {
 	[OPT_OFFSET] = {"offset", "N", "where in FILE to start (default 0)", 0, UINT64_MAX},
 	[OPT_LENGTH] = {"length", "N", "the bytes to scan (default: all the rest)", 0, UINT64_MAX},
-	[OPT_OUT] = {"out", "OUT", "a local file for the output (default: standard output)", 0, 0},
+	[OPT_CAPACITY] = {"capacity", "N", "the room for each run's output (default: --chunk)", 1,
+			  SODE_MAX_CHUNK},
+	[OPT_OUT] = OUTPUT_MEANING,
 	[OPT_PLACEMENT] = {"placement", "P",
 			   "auto, device, host, idle or periodic (default: the target's)", 0, 0},
 	[OPT_FUEL] = {"fuel", "N", "instructions that one chunk may run (default: by its size)", 1,
@@ -98,13 +106,30 @@ static const struct meaning g_scan_options[OPT_END] = {
 	[OPT_TIMEOUT] = {"timeout", "MS", "the longest wait for a chunk (default 10000)", 1, 60000},
 };
 
+/* And to a pull. */
+static const struct meaning g_pull_options[OPT_END] = {
+	[OPT_OUT] = OUTPUT_MEANING,
+	[OPT_FUEL] = {"fuel", "N", "instructions between two reads (default: by --memory)", 1,
+		      1U << 28},
+	[OPT_MAX_HOPS] = {"max-hops", "N", "one more than the most reads (default 16777216)", 1,
+			  1U << 24},
+	[OPT_TIMEOUT] = {"timeout", "MS", "the deadline in milliseconds (default 60000)", 1,
+			 3600000},
+	[OPT_TRACE] = {"trace", NULL, "show each hop's read and time", 0, 0},
+	[OPT_STATS] = {"stats", NULL, "report the times, the instructions and the bytes saved", 0,
+		       0},
+};
+
 /* `command` may be NULL. */
 static const struct meaning *
 meaning_of(const struct cli_command *command, int option)
 {
-	bool scans = command && (command->options & OPT(CHUNK));
+	const char *name = command ? command->name : "";
+	const struct meaning *own = strcmp(name, "scan") == 0	? g_scan_options
+				    : strcmp(name, "pull") == 0 ? g_pull_options
+								: g_options;
 
-	return scans && g_scan_options[option].name ? &g_scan_options[option] : &g_options[option];
+	return own[option].name ? &own[option] : &g_options[option];
 }
 
 int

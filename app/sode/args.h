@@ -20,6 +20,7 @@ enum cli_option {
 	OPT_CHUNK,
 	OPT_CAPACITY,
 	OPT_PARAMS,
+	OPT_MEMORY,
 	OPT_SCRATCH,
 	OPT_OUT,
 	OPT_WRITE,
@@ -94,6 +95,7 @@ int cli_number(const char *what, const char *text, uint64_t min, uint64_t max, u
 int cli_verify(const struct cli_args *args);
 int cli_chain(const struct cli_args *args);
 int cli_scan(const struct cli_args *args);
+int cli_pull(const struct cli_args *args);
 int cli_kv_create(const struct cli_args *args);
 int cli_kv_get(const struct cli_args *args);
 int cli_kv_range(const struct cli_args *args);

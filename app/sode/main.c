@@ -16,6 +16,9 @@
 	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(CHUNK) | OPT(CAPACITY) | OPT(PARAMS) |       \
 	 OPT(OUT) | OPT(WRITE) | OPT(APPEND) | RUN_OPTIONS | OPT(PROFILE_PERIOD) |                 \
 	 OPT(PROFILE_LENGTH) | OPT(FUEL) | OPT(TIMEOUT) | OPT(STATS))
+#define PULL_OPTIONS                                                                               \
+	(OPT(ENTRY) | OPT(CAPACITY) | OPT(PARAMS) | OPT(MEMORY) | OPT(OUT) | RUN_OPTIONS |         \
+	 OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT) | OPT(TRACE) | OPT(STATS))
 
 static const struct cli_command g_commands[] = {
 	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1,
@@ -23,6 +26,8 @@ static const struct cli_command g_commands[] = {
 	{"chain", "PROG.o FILE", "Run a chain of reads", cli_chain, 2, 2, CHAIN_OPTIONS, 0},
 	{"scan", "PROG.o FILE", "Run a program over each chunk of a file", cli_scan, 2, 2,
 	 SCAN_OPTIONS, 0},
+	{"pull", "PROG.o FILE", "Run a program that reads its own data", cli_pull, 2, 2,
+	 PULL_OPTIONS, 0},
 	/* Another executable runs this one. */
 	{"native", "PROG.c FILE", CLI_NATIVE_SUMMARY, NULL, 2, INT_MAX, CLI_NATIVE_OPTIONS, 0},
 	{"kv create", "FILE", "Write a BPF-KV tree", cli_kv_create, 1, 1,

@@ -12,10 +12,11 @@
 
 #include "args.h"
 
-#define CLI_NATIVE_SUMMARY "Run a chain natively, with ASan; compiler flags follow --"
+#define CLI_NATIVE_SUMMARY "Run a chain or a pull with ASan; compiler flags follow --"
 #define CLI_NATIVE_OPTIONS                                                                         \
 	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | OPT(JOBS) |            \
-	 OPT(MAX_HOPS) | OPT(TRACE) | OPT(PADDED) | OPT(EXTENSION))
+	 OPT(MAX_HOPS) | OPT(TRACE) | OPT(PADDED) | OPT(EXTENSION) | OPT(CAPACITY) | OPT(PARAMS) | \
+	 OPT(MEMORY))
 
 /* Replaces this process with sode_native, which a debugger follows. It returns only on failure. */
 int cli_become_native(char *const *argv);

@@ -6,8 +6,8 @@ NATIVE_CC := $(if $(strip $(SANITIZE)),$(CC),gcc)
 NATIVE_OBJS := $(call objects,app/sode_native) $(UTIL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/resubmit/,chain.o failure.o placement.o pull.o trace.o) \
 	$(addprefix $(BUILD)/obj/lib/program/,helper.o printf.o) \
-	$(addprefix $(BUILD)/obj/app/sode/,$(addsuffix .o,args copy local native process pump result \
-		text watch))
+	$(addprefix $(BUILD)/obj/app/sode/,$(addsuffix .o,args copy local native process pump \
+		pull_options result text watch))
 NATIVE_HEADERS := $(addprefix $(BUILD)/include/sode/,bpf.h bpf_pull.h)
 # Without -no-pie, gcc 12's runtime crashes at random where the kernel has 32 bits of ASLR.
 NATIVE_LIBS := $(EXTENSION_EXPORTS) -fsanitize=address,undefined -no-pie -lelf \
