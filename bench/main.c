@@ -43,6 +43,8 @@ static const struct suite g_suites[] = {
 	 OPT(OUT) | OPT(PART)},
 	{"stores", "YCSB on RocksDB and WiredTiger, with pushdown and without", bench_stores,
 	 OPT(CELLS) | OPT(RECORDS) | OPT(SECONDS)},
+	{"scan", "scans against native code and plain reads, and their placements", bench_scan,
+	 OPT(CELLS) | OPT(SECONDS) | OPT(CHUNKS)},
 	{"neighbours", "a client's latency beside a bad neighbour, and the cost of many",
 	 bench_neighbours, 0},
 };
@@ -63,6 +65,7 @@ static const struct option g_options[] = {
 	{"reactors", required_argument, NULL, BENCH_OPT_REACTORS},
 	{"cells", required_argument, NULL, BENCH_OPT_CELLS},
 	{"records", required_argument, NULL, BENCH_OPT_RECORDS},
+	{"chunks", required_argument, NULL, BENCH_OPT_CHUNKS},
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
 	{"extension", required_argument, NULL, BENCH_OPT_EXTENSION},
 	{"part", required_argument, NULL, BENCH_OPT_PART},
@@ -89,6 +92,11 @@ usage(FILE *out)
 		"\nFor stores:\n"
 		"  --records N        the size of each database, at 123 bytes a record\n"
 		"  --seconds N        about how long all the cells may take together\n"
+		"\nFor scan:\n"
+		"  --cells PATTERN    only some cells, such as 'compute', 'gain/tcp/stats64',\n"
+		"                     'auto/*/nand/knn', 'pair/*', 'chains/*' or 'memory/*'\n"
+		"  --seconds N        how long each cell's rounds take\n"
+		"  --chunks N         each scan's length in MiB (default 64)\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"
@@ -143,8 +151,8 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 	struct sode_init_opts init = {
 		.size = sizeof(init),
 		.flags = context->verbose ? SODE_INIT_VERBOSE : 0,
-		/* It stands in for 64 processes. */
-		.heap_mib = suite->run == bench_neighbours ? 512 : 0,
+		/* Each stands in for many processes. */
+		.heap_mib = suite->run == bench_neighbours || suite->run == bench_scan ? 512 : 0,
 	};
 	int rc;
 

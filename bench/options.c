@@ -10,6 +10,7 @@
 #define MAX_SECONDS 60
 #define LEAST_RECORDS 10000
 #define MAX_RECORDS 10000000
+#define MAX_CHUNKS 1024
 
 int
 bench_parse_number(const char *what, const char *text, uint64_t least, uint64_t most,
@@ -129,6 +130,8 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_RECORDS:
 		return bench_parse_count("--records", value, LEAST_RECORDS, MAX_RECORDS,
 					 &options->records);
+	case BENCH_OPT_CHUNKS:
+		return bench_parse_count("--chunks", value, 1, MAX_CHUNKS, &options->chunks);
 	case BENCH_OPT_PART:
 		options->without_kv = strcmp(value, "wiredtiger") == 0;
 		options->without_wiredtiger = strcmp(value, "kv") == 0;

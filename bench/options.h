@@ -29,6 +29,7 @@ enum bench_option {
 	BENCH_OPT_EXTENSION,
 	BENCH_OPT_RECORDS,
 	BENCH_OPT_PART,
+	BENCH_OPT_CHUNKS,
 };
 
 struct bench_list {
@@ -57,6 +58,7 @@ struct bench_options {
 	const char *out;
 	const char *cells;
 	uint32_t records;
+	uint32_t chunks;
 	/* --part names the other. */
 	bool without_kv;
 	bool without_wiredtiger;

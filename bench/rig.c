@@ -34,21 +34,27 @@ static const struct bench_table g_memory_table = {
 	},
 };
 
+static uint64_t
+bare_bytes(const struct bench_rig *rig, const struct bench_rig_opts *opts)
+{
+	return opts->no_bare ? BENCH_MIB : opts->bare_bytes ?: rig->disk_bytes;
+}
+
 static char *
-describe_bdevs(uint64_t blocks, const struct bench_rig_opts *opts)
+describe_bdevs(const struct bench_rig *rig, const struct bench_rig_opts *opts)
 {
 	bool passthru = opts->passthru;
 
 	return spdk_sprintf_alloc(
 		"[{\"method\": \"bdev_malloc_create\","
-		"  \"params\": {\"name\": \"Bare\", \"block_size\": %d, \"num_blocks\": %llu}},"
+		"  \"params\": {\"name\": \"Bare\", \"block_size\": %d, \"num_blocks\": %lu}},"
 		" {\"method\": \"bdev_malloc_create\","
 		"  \"params\": {\"name\": \"Ram\", \"block_size\": %d, \"num_blocks\": %lu}},"
 		"%s"
 		" {\"method\": \"bdev_sode_create\","
 		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"%s\"}}]",
-		BENCH_BLOCK_SIZE, opts->no_bare ? BENCH_MIB / BENCH_BLOCK_SIZE : blocks,
-		BENCH_BLOCK_SIZE, blocks,
+		BENCH_BLOCK_SIZE, bare_bytes(rig, opts) / BENCH_BLOCK_SIZE, BENCH_BLOCK_SIZE,
+		rig->disk_bytes / BENCH_BLOCK_SIZE,
 		passthru ? " {\"method\": \"bdev_passthru_create\","
 			   "  \"params\": {\"name\": \"Passthru\", \"base_bdev_name\": \"Ram\"}},"
 			 : "",
@@ -60,7 +66,7 @@ start_target(struct bench_rig *rig, const struct bench_context *context,
 	     const struct bench_rig_opts *rig_opts)
 {
 	static const char *const exports[] = {[EXPORT_BARE] = "Bare", [EXPORT_SODE] = "Sode", NULL};
-	char *bdevs = describe_bdevs(rig->disk_bytes / BENCH_BLOCK_SIZE, rig_opts);
+	char *bdevs = describe_bdevs(rig, rig_opts);
 	struct sode_child_opts opts = {
 		.bdevs = bdevs,
 		.exports = exports,
@@ -101,8 +107,8 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 		.transport = opts->transport,
 		.disk_bytes = SPDK_ALIGN_CEIL(bytes, BENCH_MIB),
 	};
-	if ((rc = bench_require_memory((opts->no_bare ? 1 : 2) * rig->disk_bytes +
-				       PROCESS_MEMORY)) != 0 ||
+	if ((rc = bench_require_memory(rig->disk_bytes + bare_bytes(rig, opts) + PROCESS_MEMORY)) !=
+		    0 ||
 	    (rc = start_target(rig, context, opts)) != 0 ||
 	    (rc = bench_plain_connect(&rig->through, address_of(rig, EXPORT_SODE, 0))) != 0) {
 		return rc;

@@ -30,6 +30,8 @@ struct bench_rig_opts {
 	bool passthru;
 	/* Do without `bare`, and without the memory for its disk. */
 	bool no_bare;
+	/* If not 0, the size of the bare disk, in whole MiB. */
+	uint64_t bare_bytes;
 };
 
 struct bench_rig {

@@ -32,6 +32,17 @@ def bench(*args, program=BENCH, **run_args):
     return subprocess.run([program, *args], capture_output=True, text=True, timeout=240, **run_args)
 
 
+def bench_with_wrong_program(directory, name, source):
+    """Returns a copy of sode_bench that loads `source` in place of a shipped program."""
+    shutil.copytree(BUILD / "bpf", directory / "bpf")
+    (directory / "bin").mkdir()
+    (directory / "bin/sode_tgt").symlink_to((BUILD / "bin/sode_tgt").resolve())
+    compiler = [os.environ["CLANG"], "-O2", "-target", "bpf", f"-I{ROOT}", f"-I{ROOT}/include"]
+    output = directory / f"bpf/{name}.o"
+    subprocess.run([*compiler, "-c", ROOT / "test/bench" / source, "-o", output], check=True)
+    return shutil.copy(BENCH, directory / "bin")
+
+
 @pytest.fixture(scope="module")
 def report():
     result = bench("kv", "--quick", "--json")
@@ -107,14 +118,7 @@ class TestQuickReport:
 
 @needs_two_cpus
 def test_a_wrong_answer_fails_the_run(tmp_path):
-    shutil.copytree(BUILD / "bpf", tmp_path / "bpf")
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/sode_tgt").symlink_to((BUILD / "bin/sode_tgt").resolve())
-    program = shutil.copy(BENCH, tmp_path / "bin")
-    compiler = [os.environ["CLANG"], "-O2", "-target", "bpf", f"-I{ROOT}", f"-I{ROOT}/include"]
-    source = ROOT / "test/bench/wrong_get.bpf.c"
-    subprocess.run([*compiler, "-c", source, "-o", tmp_path / "bpf/kv_get.o"], check=True)
-
+    program = bench_with_wrong_program(tmp_path, "kv_get", "wrong_get.bpf.c")
     result = bench("kv", "--quick", "--json", program=program)
     assert (result.returncode, result.stdout) == (1, "")
     assert "a chain gave a wrong answer" in result.stderr
