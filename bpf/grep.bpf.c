@@ -4,17 +4,28 @@
 
 #include "bpf/scans.h"
 
-/* The places that are ruled out together. */
-#define BLOCK 256
+/* How many places are ruled out together: first many, and then a few. */
+#define STRETCH 2048
+#define BLOCK 128
 
-/* Whether the pattern's two ends fit anywhere in a block. With no early exit, it vectorises. */
-static inline int
-may_start_in(const unsigned char *block, const unsigned char *pattern, unsigned long len)
+/*
+ * Whether three of the pattern's bytes fit at any of the `count` places before `end`. With no early
+ * exit, it vectorises.
+ */
+static inline __attribute__((always_inline)) int
+may_start(const unsigned char *row, unsigned long end, unsigned long count,
+	  const unsigned char *pattern, unsigned long len)
 {
-	unsigned char first = pattern[0], last = pattern[len - 1], least = 0xff;
+	unsigned char first = pattern[0], middle = pattern[len / 2], last = pattern[len - 1];
+	unsigned char least = 0xff;
 
-	for (unsigned long i = 0; i < BLOCK; i++) {
-		unsigned char difference = (block[i] ^ first) | (block[i + len - 1] ^ last);
+	if (end < count) {
+		return 1;
+	}
+	row += end - count;
+	for (unsigned long i = 0; i < count; i++) {
+		unsigned char difference =
+			(row[i] ^ first) | (row[i + len / 2] ^ middle) | (row[i + len - 1] ^ last);
 
 		least = difference < least ? difference : least;
 	}
@@ -32,25 +43,41 @@ starts_with(const unsigned char *text, const unsigned char *pattern, unsigned lo
 	return 1;
 }
 
-/* Tries the first `places` places. */
+/* Tries the places from `at` to `end`. The last block overlaps the one before it. */
 static inline long
-find(const unsigned char *row, unsigned long places, const unsigned char *pattern,
-     unsigned long len)
+find_between(const unsigned char *row, unsigned long at, unsigned long end,
+	     const unsigned char *pattern, unsigned long len)
 {
-	for (unsigned long at = 0; at < places; at += BLOCK) {
-		unsigned long end = at + BLOCK < places ? at + BLOCK : places;
+	for (; at < end; at += BLOCK) {
+		unsigned long block_end = at + BLOCK < end ? at + BLOCK : end;
 
-		/* The last block overlaps the one before it. */
-		if (end >= BLOCK && !may_start_in(row + end - BLOCK, pattern, len)) {
+		if (!may_start(row, block_end, BLOCK, pattern, len)) {
 			continue;
 		}
-		for (unsigned long i = at; i < end; i++) {
+		for (unsigned long i = at; i < block_end; i++) {
 			if (starts_with(row + i, pattern, len)) {
 				return i;
 			}
 		}
 	}
 	return -1;
+}
+
+/* Tries the first `places` places. */
+static inline long
+find(const unsigned char *row, unsigned long places, const unsigned char *pattern,
+     unsigned long len)
+{
+	long found = -1;
+
+	for (unsigned long at = 0; at < places && found < 0; at += STRETCH) {
+		unsigned long end = at + STRETCH < places ? at + STRETCH : places;
+
+		if (may_start(row, end, STRETCH, pattern, len)) {
+			found = find_between(row, at, end, pattern, len);
+		}
+	}
+	return found;
 }
 
 long
