@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, ccache,
-# test, fuzz, stores, paper, vm and lint.
+# packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, llvm,
+# ccache, test, fuzz, stores, paper, vm and lint.
 set -euo pipefail
 # shellcheck source=mk/common.sh
 source "$(dirname "$0")/common.sh"
@@ -28,6 +28,7 @@ for group in "$@"; do
 				libncurses-dev python3-pyelftools python3-jinja2 python3-tabulate
 				debian-archive-keyring)
 			;;
+		llvm) packages+=(llvm-19-dev) ;;
 		ccache) packages+=(ccache) ;;
 		test)
 			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb

@@ -339,6 +339,10 @@ int sode_sync(struct sode_file *file);
 
 /** It is a scan program, for sode/scan.h. That is part of its hash. */
 #define SODE_PROGRAM_SCAN (1U << 0)
+/** This process keeps it in uBPF's JIT however hot it gets. The target has a setting of its own. */
+#define SODE_PROGRAM_NO_OPTIMISER (1U << 1)
+/** This process runs it in uBPF's interpreter, which is far slower: for comparisons. */
+#define SODE_PROGRAM_INTERPRET (1U << 2)
 
 struct sode_program_opts {
 	size_t size;
@@ -375,6 +379,35 @@ int sode_program_load_file(struct sode_conn *conn, const char *path,
  * \return 0 or -EINVAL.
  */
 int sode_program_get_hash(const struct sode_program *program, char hash[SODE_PROGRAM_HASH_SIZE]);
+
+/**
+ * Optimise a program now, rather than once it is hot. It waits until this process has done so. The
+ * target is asked to do the same, and is not waited for. Requests may run meanwhile, and no result
+ * depends on it.
+ *
+ * \return 0; -ENOTSUP if the library has no LLVM, or a flag turned the optimiser off; -E2BIG if the
+ * program passes the optimiser's limits; -ENOEXEC if it failed in another way. The program then
+ * runs as before.
+ */
+int sode_program_optimise(struct sode_program *program);
+
+/** How this process has compiled a program. */
+struct sode_program_info {
+	size_t size;
+	/** Its eBPF instructions: as linked, and once calls are inlined and checks are added. */
+	uint64_t instructions;
+	uint64_t confined_instructions;
+	/** The time that confining and proving it took, and then uBPF's JIT. */
+	uint64_t prove_ns;
+	uint64_t jit_ns;
+	/** The time that the optimiser took, or 0 if the program is not optimised. */
+	uint64_t optimise_ns;
+	/** The loops that the optimiser has given a copy without checks. Only those vectorise. */
+	uint64_t unchecked_loops;
+};
+
+/** \return 0 or -EINVAL. */
+int sode_program_get_info(const struct sode_program *program, struct sode_program_info *info);
 
 /** Free a program. */
 void sode_program_free(struct sode_program *program);

@@ -16,6 +16,8 @@
 
 #define MAX_UPLOADS 4
 
+#define KNOWN_FLAGS (SODE_PROGRAM_SCAN | SODE_PROGRAM_NO_OPTIMISER | SODE_PROGRAM_INTERPRET)
+
 static int
 fail_at(const struct sode_program *program, int rc, uint32_t insn, const char *text,
 	const char *where)
@@ -26,11 +28,18 @@ fail_at(const struct sode_program *program, int rc, uint32_t insn, const char *t
 	return sode_fail(rc, "%s %.500s%s", place, text, where);
 }
 
+static void
+prepare_upload(struct sode_transfer *transfer, struct sode_wire_verdict *verdict, uint8_t action)
+{
+	const struct sode_wire_cmd cmd = {.opcode = SODE_OP_LOAD_PROGRAM, .action = action};
+
+	sode_transfer_command(transfer, &cmd, verdict, sizeof(*verdict));
+}
+
 void
 sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_wire_verdict *verdict)
 {
-	sode_transfer_command(transfer, &(struct sode_wire_cmd){.opcode = SODE_OP_LOAD_PROGRAM},
-			      verdict, sizeof(*verdict));
+	prepare_upload(transfer, verdict, 0);
 }
 
 int
@@ -46,7 +55,7 @@ sode_program_check_verdict(const struct sode_program *program,
 }
 
 static int
-upload(struct sode_program *program, const void *bytecode, size_t len)
+upload(struct sode_program *program, const void *bytecode, size_t len, uint8_t action)
 {
 	struct sode_wire_verdict verdict = {};
 	struct sode_transfer transfer;
@@ -54,7 +63,7 @@ upload(struct sode_program *program, const void *bytecode, size_t len)
 
 	/* A busy target gives up on a proof that has waited long, or that holds up a pause. */
 	for (int tries = 1;; tries++) {
-		sode_program_prepare_upload(&transfer, &verdict);
+		prepare_upload(&transfer, &verdict, action);
 		rc = sode_pool_transfer_message(program->conn, &transfer, bytecode, (uint32_t)len);
 		if (transfer.status != SODE_STATUS_EXPIRED || tries == MAX_UPLOADS) {
 			break;
@@ -88,7 +97,7 @@ find_sides(struct sode_program *program, const void *bytecode, size_t len)
 			return rc;
 		}
 	}
-	rc = program->conn != NULL ? upload(program, bytecode, len) : 0;
+	rc = program->conn != NULL ? upload(program, bytecode, len, 0) : 0;
 	if (rc == -ENOSYS && program->pulls && !(program->conn->hello.flags & SODE_HELLO_PULLS)) {
 		fail_at(program, rc, SODE_NO_INSN, "the target is too old for pull programs", "");
 	}
@@ -103,7 +112,7 @@ find_sides(struct sode_program *program, const void *bytecode, size_t len)
 }
 
 static int
-compile(struct sode_program *program)
+compile(struct sode_program *program, uint64_t flags)
 {
 	uint8_t digest[SODE_DIGEST_SIZE];
 	uint32_t insn = SODE_NO_INSN;
@@ -115,6 +124,11 @@ compile(struct sode_program *program)
 	program->compile_ticks = spdk_get_ticks() - start;
 	if (rc != 0) {
 		return fail_at(program, rc, insn, sode_last_error(), "");
+	}
+	if (flags & (SODE_PROGRAM_NO_OPTIMISER | SODE_PROGRAM_INTERPRET)) {
+		sode_code_restrict(program->code, flags & SODE_PROGRAM_INTERPRET
+							  ? SODE_COMPILER_NONE
+							  : SODE_COMPILER_JIT);
 	}
 	program->pulls = sode_code_layout(program->code)->entry_count > 0;
 	if (program->pulls && program->kind == SODE_KIND_SCAN) {
@@ -141,7 +155,7 @@ load(struct sode_conn *conn, const void *object, size_t len,
 		return sode_fail_null();
 	}
 	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
-	    (rc = sode_check_flags(opts.flags, SODE_PROGRAM_SCAN)) != 0) {
+	    (rc = sode_check_flags(opts.flags, KNOWN_FLAGS)) != 0) {
 		return rc;
 	}
 	program = calloc(1, sizeof(*program));
@@ -152,7 +166,7 @@ load(struct sode_conn *conn, const void *object, size_t len,
 	program->kind = opts.flags & SODE_PROGRAM_SCAN ? SODE_KIND_SCAN : SODE_KIND_CHAIN;
 	rc = sode_object_parse(opts.name != NULL ? opts.name : name, object, len, opts.entry,
 			       program->kind, &program->object);
-	if (rc != 0 || (rc = compile(program)) != 0) {
+	if (rc != 0 || (rc = compile(program, opts.flags)) != 0) {
 		sode_program_free(program);
 		return rc;
 	}
@@ -210,6 +224,46 @@ sode_program_get_hash(const struct sode_program *program, char hash[SODE_PROGRAM
 	sode_wire_program_id(bytecode, len, digest);
 	sode_digest_text(digest, hash);
 	return 0;
+}
+
+int
+sode_program_optimise(struct sode_program *program)
+{
+	const void *bytecode;
+	size_t len;
+	int rc;
+
+	if (program == NULL) {
+		return sode_fail_null();
+	}
+	/* If the target cannot be asked, it still optimises the program once that is hot there. */
+	if (program->conn != NULL) {
+		bytecode = sode_object_bytecode(program->object, &len);
+		upload(program, bytecode, len, SODE_LOAD_OPTIMISE);
+	}
+	rc = sode_code_await_optimised(program->code);
+	return rc != 0 ? fail_at(program, rc, SODE_NO_INSN, sode_last_error(), "") : 0;
+}
+
+int
+sode_program_get_info(const struct sode_program *program, struct sode_program_info *info)
+{
+	struct sode_code_report report;
+	struct sode_program_info ours;
+
+	if (program == NULL || info == NULL) {
+		return sode_fail_null();
+	}
+	report = sode_code_report(program->code);
+	ours = (struct sode_program_info){
+		.instructions = report.insn_count,
+		.confined_instructions = report.confined_count,
+		.prove_ns = report.prove_ns,
+		.jit_ns = report.jit_ns,
+		.optimise_ns = report.optimise_ns,
+		.unchecked_loops = report.unchecked_loops,
+	};
+	return sode_sized_out(info, &ours, sizeof(ours));
 }
 
 void

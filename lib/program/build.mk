@@ -20,9 +20,27 @@ $(PROVER): $(wildcard lib/program/prover/Cargo.* lib/program/prover/src/*.rs)
 	$(call step,CARGO)
 	$(Q)$(RUST) prover $@
 
-$(PROVER).o: lib/program/prover_image.S $(PROVER)
+# ./configure sets this, to nothing for a build without LLVM.
+LLVM_CONFIG ?= $(shell command -v llvm-config-19)
+
+ifneq ($(LLVM_CONFIG),)
+OPTIMISER := $(BUILD)/obj/lib/program/sode_optimiser
+OPTIMISER_OBJS := $(call objects,lib/program/optimiser)
+LLVM_INCLUDES = -isystem $(shell $(LLVM_CONFIG) --includedir)
+
+$(OPTIMISER_OBJS): private SODE_CPPFLAGS += $(LLVM_INCLUDES)
+$(BUILD)/tidy/lib/program/optimiser/%: private SODE_CPPFLAGS += $(LLVM_INCLUDES)
+# A sanitizer's memory would not fit in its limits.
+$(OPTIMISER_OBJS) $(OPTIMISER): private SANITIZE :=
+
+$(OPTIMISER): $(OPTIMISER_OBJS)
+	$(call link,-s $(shell $(LLVM_CONFIG) --ldflags --libs) \
+		-Xlinker -rpath=$(shell $(LLVM_CONFIG) --libdir) -lelf)
+endif
+
+$(PROVER).o: lib/program/images.S $(PROVER) $(OPTIMISER) $(BUILD)/config.mk
 	$(call step,AS)
-	$(Q)$(CC) -DPROVER='"$(PROVER)"' -c -o $@ $<
+	$(Q)$(CC) -DPROVER='"$(PROVER)"' $(if $(OPTIMISER),-DOPTIMISER='"$(OPTIMISER)"') -c -o $@ $<
 
 .PHONY: lint-rust format-rust
 lint-rust format-rust:

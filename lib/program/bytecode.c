@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "program/helper.h"
+#include "sode/bpf.h"
 #include "util/error.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bytecode is read in place");
@@ -14,6 +15,16 @@ _Static_assert(sizeof(struct sode_bytecode_header) + SODE_MAX_INSNS * sizeof(str
 			       SODE_MAX_PROGRAM_DATA <=
 		       SODE_MAX_BYTECODE,
 	       "every program that links can travel");
+
+#define ARGUMENT(reg, member)                                                                      \
+	{SODE_OP_LOAD, reg, BPF_REG_4, offsetof(struct bpf_sode_scan, member), 0}
+
+const struct bpf_insn sode_scan_prologue[] = {
+	{SODE_OP_MOV_REG, BPF_REG_4, BPF_REG_1, 0, 0},
+	ARGUMENT(BPF_REG_1, output),
+	ARGUMENT(BPF_REG_2, input),
+	ARGUMENT(BPF_REG_3, length),
+};
 
 static int
 check_header(const void *bytes, size_t len, struct sode_bytecode_header *header)

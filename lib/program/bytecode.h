@@ -140,6 +140,11 @@ sode_insn_target(struct bpf_insn insn, uint32_t at)
 	return (int64_t)at + 1 + (far ? insn.imm : insn.off);
 }
 
+#define SODE_SCAN_PROLOGUE_LEN 4
+
+/* All bytecode is entered with the context alone. A scan's starts by taking its arguments. */
+extern const struct bpf_insn sode_scan_prologue[SODE_SCAN_PROLOGUE_LEN];
+
 /* Bytecode that has been checked: every instruction is valid, and stays in its function. */
 struct sode_bytecode {
 	struct sode_bytecode_header header;

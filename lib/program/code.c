@@ -6,9 +6,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ubpf.h>
 
-#include "program/confine.h"
+#include "program/code.h"
 #include "program/helper.h"
 #include "program/proved.h"
 #include "sode/bpf.h"
@@ -18,24 +19,21 @@
 #define NATIVE_BYTES_PER_INSN 160
 #define NATIVE_BYTES_FIXED 4096
 
+/*
+ * Code is hot once its heavy runs have spent this much. A lighter run has too little to gain, and
+ * is not counted. A chain gains far less than a loop that vectorises, so it must have run for about
+ * as long as optimising it takes.
+ */
+#define HEAVY_FUEL 4096
+#define HOT_BULK_FUEL (1LL << 26)
+#define HOT_CHAIN_FUEL (1LL << 30)
+
 /* A place where the code stops for a helper. */
-struct call_site {
+struct sode_call_site {
 	uint32_t number;
 	uint32_t insn;
 	/* NULL if this process lacks it. */
 	const struct sode_helper *helper;
-};
-
-/* Immutable once compiled, so any thread may run it. */
-struct sode_code {
-	ubpf_jit_ex_fn native;
-	struct ubpf_vm *vm;
-	struct sode_code_layout layout;
-	uint32_t registers_at;
-	uint32_t site_count;
-	struct call_site *sites;
-	bool prints;
-	char image[];
 };
 
 /* ubpf_load() fills a global table the first time, with no lock of its own. */
@@ -44,6 +42,7 @@ static pthread_mutex_t g_load_lock = PTHREAD_MUTEX_INITIALIZER;
 static int
 translate(struct sode_code *code, const struct sode_confined *confined)
 {
+	uint64_t start = sode_code_clock_ns();
 	char *message = NULL;
 	int rc;
 
@@ -65,6 +64,7 @@ translate(struct sode_code *code, const struct sode_confined *confined)
 			       message != NULL ? message : "out of memory");
 	}
 	free(message);
+	code->report.jit_ns = sode_code_clock_ns() - start;
 	return rc;
 }
 
@@ -80,13 +80,29 @@ bind_helpers(struct sode_code *code, const struct sode_confined *confined)
 	for (uint32_t i = 0; i < code->site_count; i++) {
 		uint32_t number = confined->calls[i].number;
 
-		code->sites[i] = (struct call_site){number, confined->calls[i].origin,
-						    sode_helper_find(number)};
+		code->sites[i] = (struct sode_call_site){number, confined->calls[i].origin,
+							 sode_helper_find(number)};
 		code->prints |= number == SODE_HELPER_PRINTF;
 		if (sode_helper_is_service(number)) {
 			code->layout.entry_count = code->site_count + 1;
 		}
 	}
+	return 0;
+}
+
+static int
+keep_confined(struct sode_code *code, const struct sode_confined *confined)
+{
+	size_t size = confined->count * sizeof(confined->insns[0]);
+
+	code->confined = malloc(size);
+	if (code->confined == NULL) {
+		return sode_fail_nomem();
+	}
+	memcpy(code->confined, confined->insns, size);
+	code->report.confined_count = confined->count;
+	code->optimisation.until_hot = confined->is_bulk ? HOT_BULK_FUEL : HOT_CHAIN_FUEL;
+	sched_getaffinity(0, sizeof(code->optimisation.cpus), &code->optimisation.cpus);
 	return 0;
 }
 
@@ -104,7 +120,8 @@ create(const struct sode_bytecode *bytecode, const struct sode_confined *confine
 	code->layout.image = memcpy(code->image, bytecode->image, image_size);
 	code->layout.image_size = image_size;
 	code->layout.prefix_size = confined->prefix_size;
-	rc = bind_helpers(code, confined);
+	code->report.insn_count = bytecode->header.insn_count;
+	rc = bind_helpers(code, confined) ?: keep_confined(code, confined);
 	if (rc != 0 || (rc = translate(code, confined)) != 0) {
 		sode_code_free(code);
 		return rc;
@@ -120,6 +137,7 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 		struct sode_bytecode checked;
 		struct sode_confined confined;
 	} *work = calloc(1, sizeof(*work));
+	uint64_t start = sode_code_clock_ns();
 	int rc;
 
 	*insn = SODE_NO_INSN;
@@ -136,19 +154,23 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 	if (rc == 0) {
 		rc = create(&work->checked, &work->confined, code);
 	}
+	if (rc == 0) {
+		(*code)->report.prove_ns = sode_code_clock_ns() - start - (*code)->report.jit_ns;
+	}
 	free(work);
 	return rc;
 }
 
 void
-sode_code_free(struct sode_code *code)
+sode_code_destroy(struct sode_code *code)
 {
-	if (code == NULL) {
-		return;
+	if (code->optimisation.machine_code != NULL) {
+		munmap(code->optimisation.machine_code, code->optimisation.size);
 	}
 	if (code->vm != NULL) {
 		ubpf_destroy(code->vm);
 	}
+	free(code->confined);
 	free(code->sites);
 	free(code);
 }
@@ -162,7 +184,7 @@ sode_code_layout(const struct sode_code *code)
 int
 sode_code_check_helpers(const struct sode_code *code, const char *side, uint32_t *insn)
 {
-	for (const struct call_site *site = code->sites; site < code->sites + code->site_count;
+	for (const struct sode_call_site *site = code->sites; site < code->sites + code->site_count;
 	     site++) {
 		if (site->helper == NULL && !sode_helper_is_service(site->number)) {
 			*insn = site->insn;
@@ -186,14 +208,26 @@ sode_code_prints(const struct sode_code *code)
 }
 
 void
-sode_code_optimise(struct sode_code *code)
+sode_code_restrict(struct sode_code *code, enum sode_compiler best)
 {
+	code->best = best;
+	if (best == SODE_COMPILER_NONE) {
+		/* The code has checks of its own, and uBPF's do not know the arena. */
+		ubpf_toggle_bounds_check(code->vm, false);
+		code->native = NULL;
+	}
 }
 
-bool
-sode_code_is_optimised(const struct sode_code *code)
+static __attribute__((noinline)) uint64_t
+interpret(const struct sode_code *code, struct sode_frame *frame)
 {
-	return false;
+	uint64_t r0;
+
+	/* Nothing that can make it fail is turned on, or in proved code. */
+	if (ubpf_exec_ex(code->vm, NULL, 0, &r0, (uint8_t *)frame, sizeof(*frame)) != 0) {
+		abort();
+	}
+	return r0;
 }
 
 /* UBSan would look for a type signature in the bytes before the generated code. */
@@ -204,12 +238,14 @@ static inline void
 enter(const struct sode_code *code, struct sode_frame *frame, struct sode_watch *watch,
       struct sode_outcome *outcome)
 {
+	sode_native_fn native = code->native;
 	uint64_t r0;
 
 	if (watch != NULL) {
 		watch->enter(watch);
 	}
-	r0 = code->native(NULL, 0, (uint8_t *)frame, sizeof(*frame));
+	r0 = native != NULL ? native(NULL, 0, (uint8_t *)frame, sizeof(*frame))
+			    : interpret(code, frame);
 	if (watch != NULL) {
 		watch->leave(watch);
 	}
@@ -277,6 +313,18 @@ call_helper(const struct sode_code *code, struct sode_frame *frame, struct sode_
 	enter(code, frame, watch, outcome);
 }
 
+/* The optimisation is the one part of the code that a run changes. */
+static void
+warm(const struct sode_code *shared, uint32_t fuel)
+{
+	struct sode_code *code = (struct sode_code *)shared;
+
+	if (code->optimisation.state == SODE_OPTIMISATION_UNASKED &&
+	    (code->optimisation.until_hot -= fuel) <= 0) {
+		sode_code_optimise(code);
+	}
+}
+
 static inline __attribute__((always_inline)) void
 run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
     struct sode_console *console, struct sode_watch *watch, struct sode_service *service,
@@ -298,6 +346,8 @@ run(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 	if (outcome->exit == SODE_EXIT_NO_FUEL) {
 		outcome->value = 0;
 		outcome->fuel_used = fuel;
+	} else if (__builtin_expect(outcome->fuel_used >= HEAVY_FUEL, 0)) {
+		warm(code, outcome->fuel_used);
 	}
 }
 

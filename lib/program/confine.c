@@ -359,6 +359,7 @@ emit_program(struct rewriter *rw)
 	rw->out->count = rw->out->call_count = rw->patch_count = rw->origin = 0;
 	rw->out->prefix_size = rw->flow.prefix_size;
 	rw->out->registers_at = rw->flow.registers_at;
+	rw->out->is_bulk = rw->flow.is_bulk;
 
 	cut(rw);
 	for (int reg = 0; reg < BPF_REG_10; reg++) {

@@ -38,6 +38,8 @@ struct sode_confined {
 	uint32_t count;
 	uint32_t prefix_size;
 	uint32_t registers_at;
+	/* As in struct sode_flow. */
+	bool is_bulk;
 	uint32_t call_count;
 	struct {
 		uint32_t number;

@@ -14,7 +14,7 @@
 /* Ordinary code needs about one sweep for each level of nested loops. */
 #define MAX_LIVENESS_SWEEPS 64
 
-/* The most steps that run between two charges. */
+/* The most steps that run between two charges. In a bulk program, twice as many. */
 #define MAX_DEBT 32U
 
 uint16_t
@@ -179,47 +179,104 @@ find_liveness(struct sode_flow *flow)
 	}
 }
 
-/*
- * Steps run on credit, and the debt along the longest path is paid before the exit or a helper,
- * before a step that can lead to the head of a loop, and at MAX_DEBT. So every cycle pays, no loop
- * pays for the code around it, and a run is never charged for fewer steps than it took.
- */
-static int
-place_charges(struct sode_flow *flow)
+/* The order in which the steps are charged. A jump that does not lead forward in it is a loop. */
+struct sweep {
+	uint32_t count;
+	/* Backwards. */
+	uint32_t order[SODE_MAX_STEPS];
+	bool is_head[SODE_MAX_STEPS];
+	/* For a search: the steps that lead to the current one, and how far it is with each step.
+	 */
+	uint32_t path[SODE_MAX_STEPS];
+	uint8_t visits[SODE_MAX_STEPS];
+	bool left[SODE_MAX_STEPS];
+};
+
+/* Chains are charged in this order by every release, so that the two sides count alike. */
+static void
+order_by_address(const struct sode_flow *flow, struct sweep *sweep)
 {
-	bool *is_head = calloc(flow->count, sizeof(*is_head));
-	uint32_t next[2];
-
-	if (is_head == NULL) {
-		return sode_fail_nomem();
-	}
-	for (uint32_t at = 0; at < flow->count; at++) {
+	for (uint32_t at = flow->count; at-- > 0;) {
 		const struct sode_step *step = &flow->steps[at];
-
-		if (step->reachable && sode_insn_is_jump(step->insn)) {
-			flow->steps[step->target].is_target = true;
-			is_head[step->target] |= step->target <= at;
-		}
-	}
-	/* Until the sweep reaches a step, its `charge` holds the debt on the way in. */
-	for (uint32_t at = 0; at < flow->count; at++) {
-		struct sode_step *step = &flow->steps[at];
-		uint32_t debt = step->charge + 1;
-		int count = successors(flow, at, next);
-		bool pays = count == 0 || debt == MAX_DEBT || sode_insn_is_helper_call(step->insn);
 
 		if (!step->reachable) {
 			continue;
 		}
+		sweep->order[sweep->count++] = at;
+		if (sode_insn_is_jump(step->insn) && step->target <= at) {
+			sweep->is_head[step->target] = true;
+		}
+	}
+}
+
+/*
+ * clang also jumps backwards to join the arms of a condition. Taking that for a loop would make a
+ * lap's fuel depend on the data, as on a running maximum, and such a sum does not vectorise.
+ */
+static void
+order_by_search(const struct sode_flow *flow, struct sweep *sweep)
+{
+	uint32_t depth = 1, next[2];
+
+	while (depth > 0) {
+		uint32_t at = sweep->path[depth - 1];
+		int turn = sweep->visits[at]++;
+
+		if (turn >= successors(flow, at, next)) {
+			sweep->order[sweep->count++] = at;
+			sweep->left[at] = true;
+			depth--;
+		} else if (sweep->visits[next[turn]] == 0) {
+			sweep->path[depth++] = next[turn];
+		} else {
+			sweep->is_head[next[turn]] |= !sweep->left[next[turn]];
+		}
+	}
+}
+
+/* For the same reason, a bulk program pays before a branch rather than in one of its arms. */
+static bool
+is_overdue(const struct sode_flow *flow, uint32_t debt, bool branches)
+{
+	return debt >= (flow->is_bulk && !branches ? 2 * MAX_DEBT : MAX_DEBT);
+}
+
+/*
+ * Steps run on credit, and the debt along the longest path is paid before the exit or a helper,
+ * before a step that can lead to the head of a loop, and when it is overdue. So every cycle pays,
+ * no loop pays for the code around it, and a run is never charged for fewer steps than it took.
+ */
+static int
+place_charges(struct sode_flow *flow)
+{
+	struct sweep *sweep = calloc(1, sizeof(*sweep));
+	uint32_t next[2];
+
+	if (sweep == NULL) {
+		return sode_fail_nomem();
+	}
+	(flow->is_bulk ? order_by_search : order_by_address)(flow, sweep);
+	/* Until the sweep reaches a step, its `charge` holds the debt on the way in. */
+	while (sweep->count > 0) {
+		uint32_t at = sweep->order[--sweep->count];
+		struct sode_step *step = &flow->steps[at];
+		uint32_t debt = step->charge + 1;
+		int count = successors(flow, at, next);
+		bool pays = count == 0 || is_overdue(flow, debt, count == 2) ||
+			    sode_insn_is_helper_call(step->insn);
+
+		if (sode_insn_is_jump(step->insn)) {
+			flow->steps[step->target].is_target = true;
+		}
 		for (int i = 0; i < count; i++) {
-			pays |= is_head[next[i]];
+			pays |= sweep->is_head[next[i]];
 		}
 		step->charge = pays ? debt : 0;
 		for (int i = 0; i < count && !pays; i++) {
 			flow->steps[next[i]].charge = MAX(flow->steps[next[i]].charge, debt);
 		}
 	}
-	free(is_head);
+	free(sweep);
 	return 0;
 }
 

@@ -37,6 +37,8 @@ struct sode_step {
 };
 
 struct sode_flow {
+	/* A scan or pull program, whose loops are long. */
+	bool is_bulk;
 	uint32_t prefix_size;
 	/* If it calls helpers: where in the arena r0 to r9 wait meanwhile, a word each. */
 	uint32_t registers_at;

@@ -6,9 +6,11 @@
  */
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "program/flow.h"
+#include "program/helper.h"
 #include "util/error.h"
 
 #define CALLEE_SAVED_SIZE (4 * sizeof(uint64_t))
@@ -238,6 +240,18 @@ calls_helpers(const struct sode_bytecode *bytecode)
 	return false;
 }
 
+static bool
+is_bulk(const struct sode_bytecode *bytecode)
+{
+	for (uint32_t at = 0; at < bytecode->header.insn_count; at++) {
+		if (sode_insn_is_helper_call(bytecode->insns[at]) &&
+		    sode_helper_is_service(bytecode->insns[at].imm)) {
+			return true;
+		}
+	}
+	return memcmp(bytecode->insns, sode_scan_prologue, sizeof(sode_scan_prologue)) == 0;
+}
+
 int
 sode_flow_inline(const struct sode_bytecode *bytecode, struct sode_flow *flow, uint32_t *insn)
 {
@@ -250,6 +264,7 @@ sode_flow_inline(const struct sode_bytecode *bytecode, struct sode_flow *flow, u
 	in->bytecode = bytecode;
 	in->flow = flow;
 	in->fault = insn;
+	flow->is_bulk = is_bulk(bytecode);
 	flow->registers_at = SODE_CONTEXT_SIZE + roundup(bytecode->header.data_size, 8);
 	rc = copy_function(in, 0,
 			   SODE_ARENA_ORIGIN + flow->registers_at +

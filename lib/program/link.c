@@ -336,23 +336,14 @@ write_bytecode(const struct linker *linker)
 	return 0;
 }
 
-/* All bytecode is entered with the context alone. Returns how many instructions this adds. */
+/* Returns how many instructions this adds. */
 static uint32_t
 add_scan_prologue(struct linker *linker, const struct sode_function *entry)
 {
-#define ARGUMENT(reg, member)                                                                      \
-	sode_insn(SODE_OP_LOAD, reg, BPF_REG_4, offsetof(struct bpf_sode_scan, member), 0)
-	const struct bpf_insn prologue[] = {
-		sode_insn(SODE_OP_MOV_REG, BPF_REG_4, BPF_REG_1, 0, 0),
-		ARGUMENT(BPF_REG_1, output),
-		ARGUMENT(BPF_REG_2, input),
-		ARGUMENT(BPF_REG_3, length),
-	};
-#undef ARGUMENT
 	struct sode_object *object = linker->object;
 
-	memcpy(linker->insns, prologue, sizeof(prologue));
-	while (object->insn_count < sizeof(prologue) / INSN_SIZE) {
+	memcpy(linker->insns, sode_scan_prologue, sizeof(sode_scan_prologue));
+	while (object->insn_count < SODE_SCAN_PROLOGUE_LEN) {
 		object->origins[object->insn_count++] =
 			(struct sode_origin){.function = entry, .number = entry->start};
 	}

@@ -6,7 +6,7 @@
  *   ELF --sode_object_parse--> object --sode_object_bytecode--> bytes --sode_code_compile--> code
  *
  * Only the client parses ELF. The bytes are what travels to the target, and each side confines,
- * proves and compiles them for itself.
+ * proves and compiles them for itself. Code that turns out hot is compiled again, by optimiser/.
  */
 
 #ifndef SODE_PROGRAM_PROGRAM_H
@@ -96,12 +96,47 @@ int sode_code_check_helpers(const struct sode_code *code, const char *side, uint
 bool sode_code_calls_helpers(const struct sode_code *code);
 bool sode_code_prints(const struct sode_code *code);
 
+/* From the best down. All give the same outcomes, fuel and arenas. */
+enum sode_compiler {
+	/* LLVM once the code is hot, and uBPF's JIT until then. */
+	SODE_COMPILER_LLVM,
+	SODE_COMPILER_JIT,
+	/* uBPF's interpreter. */
+	SODE_COMPILER_NONE,
+};
+
+/* Keeps the code from any better compiler. Call it before anything else uses the code. */
+void sode_code_restrict(struct sode_code *code, enum sode_compiler best);
+
+/* Whether this was built with LLVM. */
+bool sode_has_optimiser(void);
+
 /*
- * Asks for the code to be optimised, if this build can. Runs that start once that is done use the
- * result. Any thread may call it, any number of times, and it does not block.
+ * Asks for the code to be optimised, if it may be. Runs that start once that is done use the
+ * result. Any thread may call it, any number of times, and it does not wait.
  */
 void sode_code_optimise(struct sode_code *code);
 bool sode_code_is_optimised(const struct sode_code *code);
+
+/*
+ * The same, and waits, so a reactor must not call it. Returns 0; -ENOTSUP if the code is restricted
+ * or the build has no LLVM; -E2BIG past the optimiser's limits; -ENOEXEC; or -ENOMEM.
+ */
+int sode_code_await_optimised(struct sode_code *code);
+
+struct sode_code_report {
+	/* Of the bytecode, and once its calls are inlined and its checks are added. */
+	uint32_t insn_count;
+	uint32_t confined_count;
+	/* Confining and proving, and then uBPF's JIT. */
+	uint64_t prove_ns;
+	uint64_t jit_ns;
+	/* These are 0 unless it is optimised. The time includes starting the optimiser. */
+	uint64_t optimise_ns;
+	uint32_t unchecked_loops;
+};
+
+struct sode_code_report sode_code_report(const struct sode_code *code);
 
 #define SODE_CONSOLE_SIZE 4096
 
@@ -139,7 +174,8 @@ struct sode_outcome {
  * Runs the program once, with the context as its argument. It touches only `arena[0, size)`, where
  * `arena` is aligned to 64 and `size` is from `prefix_size` to SODE_MAX_ARENA. The outcome and the
  * arena afterwards depend on nothing but the arguments and the helpers. Thread-safe, and allocates
- * nothing. What the program prints is added to `console`, unless that is NULL.
+ * nothing, except that the run which makes the code hot calls sode_code_optimise(). What the
+ * program prints is added to `console`, unless that is NULL.
  */
 void sode_code_run_printing(const struct sode_code *code, void *arena, uint32_t size, uint32_t fuel,
 			    struct sode_console *console, struct sode_outcome *outcome);

@@ -70,6 +70,8 @@ enum sode_lease_action {
 
 /* The action of a PUT whose message is a scan's, and longer than SODE_MAX_MESSAGE. */
 #define SODE_PUT_LONG 1
+/* The action of a LOAD_PROGRAM that also asks for the optimiser. An older target ignores it. */
+#define SODE_LOAD_OPTIMISE 1
 
 /* The reply to SODE_OP_LEASE. */
 struct sode_wire_lease {

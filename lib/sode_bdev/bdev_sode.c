@@ -20,6 +20,12 @@
 /* The slowest code known, all divisions, spends this in under a millisecond on a recent CPU. */
 #define DEFAULT_REACTOR_FUEL (1U << 17)
 
+static const char *const g_compilers[] = {
+	[SODE_COMPILER_LLVM] = "auto",
+	[SODE_COMPILER_JIT] = "jit",
+	[SODE_COMPILER_NONE] = "interpreter",
+};
+
 static TAILQ_HEAD(, sode_device) g_devices = TAILQ_HEAD_INITIALIZER(g_devices);
 
 static int
@@ -140,6 +146,7 @@ write_params(struct sode_device *device, const char *key, struct spdk_json_write
 	spdk_json_write_named_uint32(w, "max_programs", device->programs.max_count);
 	spdk_json_write_named_uint32(w, "max_maps", device->maps.max_count);
 	spdk_json_write_named_uint32(w, "reactor_fuel", device->reactor_fuel);
+	spdk_json_write_named_string(w, "compiler", g_compilers[device->best_compiler]);
 	sode_allowed_write(&device->allowed, w);
 	if (device->emulator.generation != 0) {
 		spdk_json_write_name(w, "profile");
@@ -236,6 +243,18 @@ check_range(const char *name, uint32_t value, uint32_t least, uint32_t most)
 }
 
 static int
+set_compiler(struct sode_device *device, const char *name)
+{
+	for (size_t i = 0; i < SPDK_COUNTOF(g_compilers); i++) {
+		if (strcmp(name, g_compilers[i]) == 0) {
+			device->best_compiler = (enum sode_compiler)i;
+			return 0;
+		}
+	}
+	return sode_fail(-EINVAL, "unknown compiler '%s': use auto, jit or interpreter", name);
+}
+
+static int
 check_opts(const struct sode_bdev_opts *opts)
 {
 	int rc;
@@ -323,6 +342,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	}
 	if ((rc = check_opts(opts)) != 0 ||
 	    (rc = set_policy(device, opts->placement ? opts->placement : "auto")) != 0 ||
+	    (rc = set_compiler(device, opts->compiler ? opts->compiler : "auto")) != 0 ||
 	    (rc = set_profile(device, opts->profile)) != 0 ||
 	    (rc = sode_load_allow(device, opts->allowed_programs)) != 0 ||
 	    (rc = sode_wall_init(&device->wall, opts->protection_keys)) != 0 ||

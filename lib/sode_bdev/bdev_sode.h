@@ -33,6 +33,8 @@ struct sode_bdev_opts {
 	uint32_t reactor_fuel;
 	/* "all", "none", or hashes in a string or an array of strings. NULL is "all". */
 	const struct spdk_json_val *allowed_programs;
+	/* "auto", "jit" or "interpreter". NULL is "auto". */
+	char *compiler;
 };
 
 /* Sets the defaults. */

@@ -43,6 +43,7 @@ free_opts(struct sode_bdev_opts *opts)
 	free(opts->cpumask);
 	free(opts->placement);
 	free(opts->protection_keys);
+	free(opts->compiler);
 }
 
 struct create_request {
@@ -77,6 +78,7 @@ rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_jso
 		PARAM(lease_ms, uint32, true),	   PARAM(max_programs, uint32, true),
 		PARAM(max_maps, uint32, true),	   PROFILE_PARAM,
 		PARAM(reactor_fuel, uint32, true), ALLOWED_PARAM(true),
+		PARAM(compiler, string, true),
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;

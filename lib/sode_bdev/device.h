@@ -51,6 +51,7 @@ struct sode_device {
 	struct sode_worker *compiler;
 	/* A hop that needs more than this goes to the runner, whose threads have arenas. */
 	uint32_t reactor_fuel;
+	enum sode_compiler best_compiler;
 	struct sode_worker *runner;
 	struct sode_slab runner_arenas;
 	struct sode_device_stats stats;

@@ -65,12 +65,10 @@ cache_program(struct sode_device *device, struct sode_cached_program *program)
 }
 
 static int
-prove_and_cache(struct sode_slot *slot, uint32_t *insn)
+prove_and_cache(struct sode_slot *slot, uint64_t id, const uint8_t *digest, uint32_t *insn)
 {
 	struct sode_device *device = slot->channel->device;
 	struct sode_cached_program *program;
-	uint8_t digest[SODE_DIGEST_SIZE];
-	uint64_t id = sode_wire_program_id(slot->message, slot->message_len, digest);
 	int rc;
 
 	pthread_mutex_lock(&device->allowed.lock);
@@ -91,12 +89,13 @@ prove_and_cache(struct sode_slot *slot, uint32_t *insn)
 		free(program);
 		return rc;
 	}
+	sode_code_restrict(program->code, device->best_compiler);
 	program->account = sode_ledger_open(&device->stats.ledger, id, NULL);
 	if (program->account == NULL) {
 		destroy_program(&program->entry);
 		return sode_fail_nomem();
 	}
-	memcpy(program->digest, digest, sizeof(digest));
+	memcpy(program->digest, digest, SODE_DIGEST_SIZE);
 	program->calls_helpers = sode_code_calls_helpers(program->code);
 	program->entry.id = id;
 	program->entry.bytes = slot->message_len;
@@ -105,19 +104,47 @@ prove_and_cache(struct sode_slot *slot, uint32_t *insn)
 	return cache_program(device, program);
 }
 
+static void
+optimise(struct sode_device *device, uint64_t id)
+{
+	struct sode_cache_entry *cached = sode_cache_find(&device->programs, id);
+
+	if (cached != NULL) {
+		sode_code_optimise(
+			SPDK_CONTAINEROF(cached, struct sode_cached_program, entry)->code);
+		sode_cache_put(cached);
+	}
+}
+
 /* On the compiler's thread. It leaves the verdict where the bytecode was. */
 static void
-judge_program(struct sode_work *work)
+judge(struct sode_work *work, bool optimises)
 {
 	struct sode_slot *slot = SPDK_CONTAINEROF(work, struct sode_slot, work);
 	struct sode_wire_verdict verdict = {.insn = SODE_NO_INSN};
+	uint8_t digest[SODE_DIGEST_SIZE];
+	uint64_t id = sode_wire_program_id(slot->message, slot->message_len, digest);
 
-	verdict.error = (uint32_t)-prove_and_cache(slot, &verdict.insn);
+	verdict.error = (uint32_t)-prove_and_cache(slot, id, digest, &verdict.insn);
 	if (verdict.error != 0) {
 		snprintf(verdict.text, sizeof(verdict.text), "%s", sode_last_error());
+	} else if (optimises) {
+		optimise(slot->channel->device, id);
 	}
 	memcpy(slot->message, &verdict, sizeof(verdict));
 	slot->message_used = spdk_max(slot->message_used, sizeof(verdict));
+}
+
+static void
+judge_program(struct sode_work *work)
+{
+	judge(work, false);
+}
+
+static void
+judge_and_optimise(struct sode_work *work)
+{
+	judge(work, true);
 }
 
 static void
@@ -139,7 +166,9 @@ void
 sode_load_program(struct sode_slot *slot)
 {
 	sode_slot_lend(slot, slot->channel->device->compiler,
-		       spdk_get_ticks() + MAX_QUEUE_SECONDS * spdk_get_ticks_hz(), judge_program,
+		       spdk_get_ticks() + MAX_QUEUE_SECONDS * spdk_get_ticks_hz(),
+		       slot->io->cmd.action == SODE_LOAD_OPTIMISE ? judge_and_optimise
+								  : judge_program,
 		       send_verdict);
 }
 

@@ -61,6 +61,7 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("-m", "--cpumask", help="the reactors that run tasks (default: each its own)")
     command.add("-p", "--placement", help=f"{PLACEMENT_HELP} (default: auto)")
     command.add("--protection-keys", help="auto, on or off (default: auto)")
+    command.add("--compiler", help="auto, jit or interpreter (default: auto)")
     command.add("--lease-ms", type=int, help="how long a lease lasts (default: 5000)")
     command.add("--max-programs", type=int, help="programs to cache (default: 64)")
     command.add("--max-maps", type=int, help="extent maps to cache (default: 4096)")

@@ -40,7 +40,7 @@ FUZZ_CHAINS := $(FUZZ_STORES) $(addprefix $(FUZZ)/,request_fuzz reply_fuzz)
 FUZZ_PROGRAMS := $(FUZZ_CHAINS) $(addprefix $(FUZZ)/,object_fuzz printf_fuzz rewriter_fuzz prover_fuzz)
 
 $(FUZZ_PROGRAMS): $(PROVER).o $(UBPF_OBJ) \
-	$(call fuzzed,lib/program/*.c test/unit/program/support.c)
+	$(call fuzzed,lib/program/*.c lib/util/thread.c test/unit/program/support.c)
 $(FUZZ_PROGRAMS): private FUZZ_LIBS += $(PROGRAM_LIBS) -lcmocka -lcrypto -Wl,--wrap=sode_prove_once
 $(filter-out %/prover_fuzz,$(FUZZ_PROGRAMS)): $(call fuzzed,test/fuzz/no_proof.c)
 $(FUZZ)/rewriter_fuzz $(FUZZ)/prover_fuzz: \

@@ -105,6 +105,7 @@ def test_save_config_reproduces_the_target(start_target, start_peer):
         ({"lease_ms": 1}, "lease_ms is 1"),
         ({"max_programs": 0}, "max_programs is 0"),
         ({"max_maps": 1 << 30}, "max_maps is"),
+        ({"compiler": "gcc"}, "unknown compiler"),
     ],
 )
 def test_a_bad_parameter_is_named_and_leaves_the_base_free(target, change, cause):

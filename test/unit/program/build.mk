@@ -9,10 +9,11 @@ TEST_BINS += $(PROGRAM_UT_BINS)
 TEST_DEPS += $(PROGRAM_UT_SAMPLES) $(addprefix $(PROGRAM_UT)/,faulty.o xrp.o)
 
 $(PROGRAM_UT_BINS): $(PROGRAM_UT)/%: $(PROGRAM_UT_OBJ)/%.o $(PROGRAM_UT_OBJ)/support.o \
-		$(PROGRAM_OBJS) $(BUILD)/obj/lib/util/error.o
+		$(PROGRAM_OBJS) $(addprefix $(BUILD)/obj/lib/util/,error.o thread.o)
 	$(call link,$(PROGRAM_LIBS) -lcmocka)
 
 $(PROGRAM_UT)/agreement_ut: $(PROGRAM_UT_OBJ)/generate.o $(PROGRAM_UT_OBJ)/interpret.o
+$(PROGRAM_UT)/optimiser_ut: $(PROGRAM_UT_OBJ)/generate.o $(PROGRAM_UT_OBJ)/generate_loops.o
 $(PROGRAM_UT_OBJ)/interpret.o: $(UBPF_OBJ)
 
 samples_flags_plain := -g0
