@@ -6,11 +6,15 @@
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "process.h"
+#include "program/elf_file.h"
 
 #define SCAN_ARGUMENTS 3
 
@@ -50,19 +54,47 @@ kind_of_function(const struct btf *btf, const struct btf_type *function)
 	return btf_vlen(prototype) >= SCAN_ARGUMENTS ? CLI_KIND_SCAN : CLI_KIND_UNKNOWN;
 }
 
+/* NULL if it has none that is sound. libbpf's own reader of ELF crashes on some damage. */
+static struct btf *
+read_types(const char *path)
+{
+	struct sode_elf_file file = {};
+	struct btf *btf = NULL;
+	struct stat st;
+	void *bytes;
+	int fd;
+
+	/* A pipe can be read only once. */
+	if (stat(path, &st) != 0 || !S_ISREG(st.st_mode) ||
+	    (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0) {
+		return NULL;
+	}
+	bytes = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (bytes == MAP_FAILED) {
+		return NULL;
+	}
+	libbpf_set_print(NULL);
+	if (sode_elf_open(&file, bytes, st.st_size) == 0) {
+		const struct sode_section *section = sode_elf_find_section(&file, ".BTF");
+
+		btf = section ? btf__new(section->bytes, section->header->sh_size) : NULL;
+	}
+	sode_elf_close(&file);
+	munmap(bytes, st.st_size);
+	return btf;
+}
+
 /* From the entry's prototype. Whatever is wrong with the object is left for its loading to say. */
 static enum cli_kind
 declared_kind(const struct cli_args *args)
 {
-	const char *path = args->operands[0], *entry = args->text[OPT_ENTRY];
+	struct btf *btf = read_types(args->operands[0]);
+	const char *entry = args->text[OPT_ENTRY];
 	enum cli_kind kind = CLI_KIND_UNKNOWN;
 	int candidates = 0;
-	struct btf *btf;
-	struct stat st;
 
-	libbpf_set_print(NULL);
-	/* A pipe can be read only once. */
-	if (stat(path, &st) != 0 || !S_ISREG(st.st_mode) || !(btf = btf__parse_elf(path, NULL))) {
+	if (!btf) {
 		return CLI_KIND_UNKNOWN;
 	}
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {

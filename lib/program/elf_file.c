@@ -289,3 +289,16 @@ sode_elf_function_at(const struct sode_elf_file *file, uint32_t section, int64_t
 	}
 	return bsearch(&key, file->functions, file->function_count, sizeof(key), compare_functions);
 }
+
+const struct sode_section *
+sode_elf_find_section(const struct sode_elf_file *file, const char *name)
+{
+	for (size_t i = 1; i < file->section_count; i++) {
+		const struct sode_section *section = &file->sections[i];
+
+		if (section->bytes != NULL && strcmp(section->name, name) == 0) {
+			return section;
+		}
+	}
+	return NULL;
+}

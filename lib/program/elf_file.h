@@ -55,6 +55,10 @@ struct sode_elf_file {
 int sode_elf_open(struct sode_elf_file *file, const void *bytes, size_t len);
 void sode_elf_close(struct sode_elf_file *file);
 
+/* The first of that name that has bytes, or NULL. */
+const struct sode_section *sode_elf_find_section(const struct sode_elf_file *file,
+						 const char *name);
+
 /* A section's symbol goes by the section's name. Never NULL. */
 const char *sode_elf_symbol_name(const struct sode_elf_file *file, const Elf64_Sym *symbol);
 

@@ -60,14 +60,10 @@ take(struct span *span, void *out, size_t size, size_t stride)
 static struct span
 find_section(const struct sode_elf_file *file, const char *name)
 {
-	for (size_t i = 1; i < file->section_count; i++) {
-		const struct sode_section *section = &file->sections[i];
+	const struct sode_section *section = sode_elf_find_section(file, name);
 
-		if (section->bytes != NULL && strcmp(section->name, name) == 0) {
-			return (struct span){section->bytes, section->header->sh_size};
-		}
-	}
-	return (struct span){0};
+	return section != NULL ? (struct span){section->bytes, section->header->sh_size}
+			       : (struct span){0};
 }
 
 static int

@@ -148,3 +148,14 @@ def test_each_command_refuses_the_others_program(sode):
     assert "'sode chain' runs it" in sode.fails("scan", chain, "data", status=2)
     assert "'sode chain' runs it" in sode.fails("verify", "--scan", chain, status=2)
     assert "'sode scan' runs it" in sode.fails("chain", COUNT_BYTE, "data", status=2)
+
+
+def test_damaged_debug_information_leaves_the_kind_unknown(sode):
+    damaged = bytearray(COUNT_BYTE.read_bytes())
+    (headers,) = struct.unpack_from("<Q", damaged, 0x28)
+    for at in range(headers, len(damaged), 64):
+        (start,) = struct.unpack_from("<Q", damaged, at + 0x18)
+        if damaged.startswith(b"\x9f\xeb", start):  # BTF's magic number
+            struct.pack_into("<I", damaged, at + 4, 8)  # SHT_NOBITS
+    (sode.cwd / "damaged.o").write_bytes(damaged)
+    assert "missing: No such file" in sode.fails("chain", "damaged.o", "missing")
