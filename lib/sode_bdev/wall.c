@@ -18,6 +18,8 @@ static struct spdk_mem_map *g_heap_map;
 static uint32_t g_heap_users;
 /* Why some task may reach some of the heap, or NULL. */
 static const char *_Atomic g_heap_gap;
+/* The heap has lost its key for good. */
+static atomic_bool g_heap_is_open;
 static atomic_uint g_channels;
 
 /* Widens the range to whole pages. */
@@ -37,7 +39,7 @@ static int
 heap_changed(void *unused, struct spdk_mem_map *map, enum spdk_mem_map_notify_action action,
 	     void *start, size_t len)
 {
-	if (action == SPDK_MEM_MAP_NOTIFY_UNREGISTER) {
+	if (action == SPDK_MEM_MAP_NOTIFY_UNREGISTER || g_heap_is_open) {
 		assign_key(start, len, 0);
 	} else if (assign_key(start, len, g_sode_keys.heap) != 0) {
 		g_heap_gap = "the kernel refused a key for some of SPDK's memory";
@@ -45,12 +47,12 @@ heap_changed(void *unused, struct spdk_mem_map *map, enum spdk_mem_map_notify_ac
 	return 0;
 }
 
+static const struct spdk_mem_map_ops g_heap_ops = {.notify_cb = heap_changed};
+
 static int
 enclose_heap(void)
 {
-	static const struct spdk_mem_map_ops ops = {.notify_cb = heap_changed};
-
-	if (g_heap_users == 0 && (g_heap_map = spdk_mem_map_alloc(0, &ops, NULL)) == NULL) {
+	if (g_heap_users == 0 && (g_heap_map = spdk_mem_map_alloc(0, &g_heap_ops, NULL)) == NULL) {
 		return sode_fail_nomem();
 	}
 	g_heap_users++;
@@ -64,6 +66,26 @@ sode_keys_note_io_uring(void)
 		t_sode_wall_gap = SODE_PKRU_BITS(g_sode_keys.heap);
 		g_heap_gap = "SPDK's heap is open to tasks on a reactor that has used io_uring";
 	}
+}
+
+bool
+sode_wall_allow_signals(void)
+{
+	static atomic_bool opened;
+	struct spdk_mem_map *map;
+
+	if (t_sode_wall_gap == 0 || opened) {
+		return true;
+	}
+	/* A new map is told of all the memory that there is. */
+	g_heap_is_open = true;
+	map = spdk_mem_map_alloc(0, &g_heap_ops, NULL);
+	if (map == NULL) {
+		return false;
+	}
+	spdk_mem_map_free(&map);
+	opened = true;
+	return true;
 }
 
 static const char *
@@ -119,7 +141,10 @@ sode_wall_fini(struct sode_wall *wall)
 void
 sode_wall_write_stats(const struct sode_wall *wall, struct spdk_json_write_ctx *w)
 {
-	const char *reason = wall->in_force ? g_heap_gap : find_absence(wall);
+	const char *gap = g_heap_is_open ? "SPDK's heap is open to all tasks, since a reactor that "
+					   "has used io_uring has run a scan"
+					 : g_heap_gap;
+	const char *reason = wall->in_force ? gap : find_absence(wall);
 
 	spdk_json_write_named_object_begin(w, "protection_keys");
 	spdk_json_write_named_bool(w, "in_force", wall->in_force);

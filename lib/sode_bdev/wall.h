@@ -35,6 +35,13 @@ int sode_wall_enclose_channel(struct sode_channel *channel);
 /* The same for a processor's spare arena. */
 int sode_wall_enclose_spare(const struct sode_wall *wall, uint8_t *arena);
 
+/*
+ * Before a thread has itself interrupted by signals. A handler starts with the rights to key 0
+ * alone, and io_uring's I/O would then fail. So if the thread has used that, the heap loses its
+ * key. Returns false without memory.
+ */
+bool sode_wall_allow_signals(void);
+
 /* The PKRU bits that this thread's tasks may not close. */
 extern __thread uint32_t t_sode_wall_gap;
 

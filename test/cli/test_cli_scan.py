@@ -53,6 +53,17 @@ def test_a_local_file_of_any_length_is_scanned_in_chunks_of_1_mib(sode):
         assert output_of(sode, "scan", COUNT_BYTE, "data") == (counts(data, b"\n", 1 << 20), "")
 
 
+def test_a_file_that_is_not_cached_is_read_while_chunks_are_suspended(sode):
+    """The kernel copies such reads when it interrupts the reactor, even in a signal's handler."""
+    data = DATA * 16
+    sode.provide("data", data)
+    with open(sode.cwd / "data", "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    output, _ = output_of(sode, "scan", COUNT_BYTE, "data", "--placement", "device")
+    assert output == counts(data, b"\n", 1 << 20)
+
+
 def test_each_placement_gives_the_same_output_of_a_range(sode, remote, target):
     remote.provide("data", DATA)
     (sode.cwd / "byte").write_bytes(b"x")

@@ -4,7 +4,7 @@
 
 #include <sanitizer/asan_interface.h>
 
-#include "sode_bdev/pkru.h"
+#include "sode_bdev/wall.h"
 #include "spdk/env.h"
 #include "spdk/util.h"
 
@@ -22,6 +22,8 @@
 static pthread_once_t g_once = PTHREAD_ONCE_INIT;
 /* What the application had for the signal. It still gets those that are not ours. */
 static struct sigaction g_earlier;
+/* A switch keeps each side's rights, since other bdevs or the application may have keys. */
+static bool g_has_rights;
 
 /* An SPDK thread may move, so the timer is the kernel thread's. It lasts as long as the process. */
 static __thread timer_t t_timer;
@@ -44,23 +46,23 @@ switch_context(ucontext_t *from, const ucontext_t *to)
 static void
 suspend(struct sode_fiber *fiber)
 {
-	uint32_t rights = fiber->has_keys ? sode_pkru_read() : 0;
+	uint32_t rights = g_has_rights ? sode_pkru_read() : 0;
 	void *fake = NULL;
 
 	leave_stack(fiber->finished ? NULL : &fake, fiber->caller_stack, fiber->caller_stack_size);
 	switch_context(&fiber->context, &fiber->caller);
 	reach_stack(fake, &fiber->caller_stack, &fiber->caller_stack_size);
-	if (fiber->has_keys) {
+	if (g_has_rights) {
 		sode_pkru_write(rights);
 	}
 }
 
 static void
-set_timer(uint64_t ns)
+set_timer(const struct sode_fiber *fiber, uint64_t ns)
 {
 	const struct itimerspec once = {.it_value.tv_nsec = (long)ns};
 
-	timer_settime(t_timer, 0, &once, NULL);
+	timer_settime(fiber->timer, 0, &once, NULL);
 }
 
 /* Returns with time left in the slice, and the timer set for its end. */
@@ -76,9 +78,9 @@ resume_code(struct sode_fiber *fiber)
 			uint64_t now = spdk_min(spdk_get_ticks(), fiber->slice_end);
 
 			fiber->timer_set = true;
-			set_timer((fiber->slice_end - now) * SPDK_SEC_TO_NSEC /
-					  spdk_get_ticks_hz() +
-				  1);
+			set_timer(fiber, (fiber->slice_end - now) * SPDK_SEC_TO_NSEC /
+							 spdk_get_ticks_hz() +
+						 1);
 		}
 		fiber->in_code = true;
 	} while (fiber->expired);
@@ -111,6 +113,7 @@ handle_signal(void)
 {
 	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
 
+	g_has_rights = sode_pkru_exists();
 	sigaction(TIMER_SIGNAL, &action, &g_earlier);
 }
 
@@ -157,13 +160,11 @@ start(void)
 }
 
 void
-sode_fiber_init(struct sode_fiber *fiber, void (*fn)(struct sode_fiber *fiber), uint8_t *stack,
-		bool has_keys)
+sode_fiber_init(struct sode_fiber *fiber, void (*fn)(struct sode_fiber *fiber), uint8_t *stack)
 {
 	fiber->watch = (struct sode_watch){enter_code, leave_code};
 	fiber->fn = fn;
 	fiber->stack = stack;
-	fiber->has_keys = has_keys;
 	fiber->finished = false;
 	fiber->ticks = 0;
 	fiber->in_code = false;
@@ -179,14 +180,16 @@ sode_fiber_init(struct sode_fiber *fiber, void (*fn)(struct sode_fiber *fiber), 
 bool
 sode_fiber_run(struct sode_fiber *fiber, uint64_t ticks)
 {
-	uint32_t rights = fiber->has_keys ? sode_pkru_read() : 0;
+	uint32_t rights;
 	void *fake = NULL;
 
-	if (!t_has_timer && !create_timer()) {
+	if ((!t_has_timer && !create_timer()) || !sode_wall_allow_signals()) {
 		return false;
 	}
+	rights = g_has_rights ? sode_pkru_read() : 0;
 	fiber->slice_start = spdk_get_ticks();
 	fiber->slice_end = fiber->slice_start + ticks;
+	fiber->timer = t_timer;
 	fiber->timer_set = false;
 	fiber->expired = false;
 	t_fiber = fiber;
@@ -195,11 +198,11 @@ sode_fiber_run(struct sode_fiber *fiber, uint64_t ticks)
 	reach_stack(fake, NULL, NULL);
 	t_fiber = NULL;
 	/* A handler starts with the rights to key 0 alone. */
-	if (fiber->has_keys) {
+	if (g_has_rights) {
 		sode_pkru_write(rights);
 	}
 	if (fiber->timer_set && !fiber->expired) {
-		set_timer(0);
+		set_timer(fiber, 0);
 	}
 	fiber->ticks += spdk_get_ticks() - fiber->slice_start;
 	return true;

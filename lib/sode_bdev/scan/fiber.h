@@ -12,6 +12,7 @@
 #define SODE_BDEV_SCAN_FIBER_H
 
 #include <signal.h>
+#include <time.h>
 #include <ucontext.h>
 
 #include "program/program.h"
@@ -24,14 +25,15 @@ struct sode_fiber {
 	struct sode_watch watch;
 	void (*fn)(struct sode_fiber *fiber);
 	uint8_t *stack;
-	/* Whether there are rights to protection keys to keep across a switch. */
-	bool has_keys;
 	bool finished;
 
 	/* The ticks of the slices that have ended, and the present one's bounds. */
 	uint64_t ticks;
 	uint64_t slice_start;
 	uint64_t slice_end;
+	/* Of the thread that runs this slice. Code on the fiber may remember another's variables.
+	 */
+	timer_t timer;
 	bool timer_set;
 	volatile sig_atomic_t in_code;
 	volatile sig_atomic_t expired;
@@ -44,10 +46,10 @@ struct sode_fiber {
 };
 
 /* `stack` has SODE_FIBER_STACK bytes. */
-void sode_fiber_init(struct sode_fiber *fiber, void (*fn)(struct sode_fiber *fiber), uint8_t *stack,
-		     bool has_keys);
+void sode_fiber_init(struct sode_fiber *fiber, void (*fn)(struct sode_fiber *fiber),
+		     uint8_t *stack);
 
-/* Runs it until it has `finished`, or for about `ticks`. Returns false if there is no timer. */
+/* Runs it until it has `finished`, or for about `ticks`. Returns false if it cannot be timed. */
 bool sode_fiber_run(struct sode_fiber *fiber, uint64_t ticks);
 
 /* On the fiber, outside generated code: ends the slice if it is over. */

@@ -52,6 +52,7 @@ static void
 run(struct sode_fiber *fiber)
 {
 	struct sode_scan_job *job = SPDK_CONTAINEROF(fiber, struct sode_scan_job, fiber);
+	bool has_keys = job->slot->channel->device->wall.in_force;
 	uint32_t rights = 0;
 	uint64_t start;
 
@@ -59,13 +60,13 @@ run(struct sode_fiber *fiber)
 	sode_chunk_prepare_prefix(&job->chunk, job->request.params);
 	copy_input(job);
 	job->report.flags |= sode_code_is_optimised(job->chunk.code) ? SODE_REPORT_OPTIMISED : 0;
-	if (fiber->has_keys) {
+	if (has_keys) {
 		rights = sode_wall_raise(g_sode_keys.bits, true);
 	}
 	start = sode_fiber_ticks(fiber);
 	sode_chunk_run(&job->chunk, &fiber->watch);
 	job->compute_ticks = sode_fiber_ticks(fiber) - start;
-	if (fiber->has_keys) {
+	if (has_keys) {
 		sode_pkru_write(rights);
 	}
 }
@@ -109,7 +110,7 @@ sode_scan_job_launch(struct sode_scan_job *job)
 	struct sode_slot *slot = job->slot;
 	const struct sode_device *device = slot->channel->device;
 
-	sode_fiber_init(&job->fiber, run, job->stack->base, device->wall.in_force);
+	sode_fiber_init(&job->fiber, run, job->stack->base);
 	if (job->request.input != NULL || device->base.memory != NULL) {
 		put_on_lane(job);
 	} else {
