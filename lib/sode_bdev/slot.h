@@ -229,10 +229,13 @@ void sode_slot_release(struct sode_slot *slot);
 /* Makes the slot's own buffer its message, and gives back a long one. */
 void sode_slot_own_message(struct sode_slot *slot);
 
+/* A reply that lies in a scan's arena uses none of the slot's own buffer. */
 static inline void
 sode_slot_note_use(struct sode_slot *slot, uint32_t len)
 {
-	slot->message_used = spdk_max(slot->message_used, spdk_min(len, SODE_MAX_MESSAGE));
+	if (slot->areas[SODE_USE_ARENA] == NULL) {
+		slot->message_used = spdk_max(slot->message_used, spdk_min(len, SODE_MAX_MESSAGE));
+	}
 }
 
 /* Each ends the request: without a reply, or with the first `len` bytes of `message`. */
