@@ -49,6 +49,8 @@ struct sode_conn {
 	struct sode_keeper keeper;
 	struct sode_pool pool;
 	struct sode_pool writers;
+	/* What the chunks of write scans may be holding on the device. */
+	_Atomic int64_t kept_bytes;
 	struct sode_ledger ledger;
 };
 

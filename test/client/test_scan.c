@@ -239,6 +239,43 @@ a_queue_runs_several_scans_at_once(void **state)
 	}
 }
 
+static int
+count_output(const void *output, size_t len, void *count)
+{
+	(*(uint32_t *)count)++;
+	return 0;
+}
+
+/* The long ones want more commands than the queue has, and are on both sides all the time. */
+static void
+a_short_scan_overtakes_long_ones_on_its_queue(void **state)
+{
+	FOR_EACH(placement, g_scan_placements) {
+		const char *const placements[] = {"device", "host", *placement};
+		const struct sode_queue_opts opts = {.size = sizeof(opts), .depth = 3};
+		struct sode_scan scans[3];
+		uint32_t counts[3] = {};
+		int statuses[3] = {1, 1, 1};
+		struct sode_queue *queue;
+
+		assert_ok(sode_queue_create(g_rig.conn, &opts, &queue));
+		for (size_t i = 0; i < SPDK_COUNTOF(scans); i++) {
+			scans[i] = churn_read(&g_plain, 512, placements[i]);
+			scans[i].length = 512UL * (i < 2 ? 1000 : 8);
+			scans[i].depth = SODE_MAX_SCAN_DEPTH;
+			scans[i].consume = count_output;
+			scans[i].consume_arg = &counts[i];
+			assert_ok(sode_scan_submit(queue, &scans[i], note_status, &statuses[i]));
+		}
+		while (statuses[2] == 1) {
+			sode_wait(queue);
+		}
+		assert_in_range(counts[0], 0, 900);
+		sode_queue_destroy(queue);
+		assert_true(spdk_mem_all_zero(statuses, sizeof(statuses)));
+	}
+}
+
 static void
 a_truncation_ends_the_scan(void **state)
 {
@@ -345,6 +382,7 @@ main(void)
 		cmocka_unit_test(a_scan_that_makes_no_sense_is_refused),
 		cmocka_unit_test(the_lambda_call_is_one_chunk),
 		cmocka_unit_test(a_queue_runs_several_scans_at_once),
+		cmocka_unit_test(a_short_scan_overtakes_long_ones_on_its_queue),
 		cmocka_unit_test(a_truncation_ends_the_scan),
 		cmocka_unit_test(an_endless_chunk_holds_up_nothing_and_times_out),
 		cmocka_unit_test(a_slow_device_loses_its_chunks_to_the_host),

@@ -189,6 +189,36 @@ a_queues_appends_land_in_turn_and_outlast_the_mount(void **state)
 	sode_close(file);
 }
 
+/* Together they want more outputs kept than the device has room for. */
+static void
+a_crowd_of_writers_runs_each_chunk_once(void **state)
+{
+	const struct churn_params params = {.body = 9000};
+	const struct sode_queue_opts opts = {.size = sizeof(opts), .depth = 1};
+	uint64_t before = rig_stat("scan_chunks");
+	struct sode_scan scans[10];
+	struct sode_queue *queues[SPDK_COUNTOF(scans)];
+	int count = 0;
+
+	for (size_t i = 0; i < SPDK_COUNTOF(scans); i++) {
+		char name[] = {(char)('a' + i), 0};
+
+		scans[i] = churn_write(rig_create(name, g_data, OLD_SIZE), &params, 100, "device");
+		scans[i].flags |= SODE_SCAN_APPEND;
+		scans[i].length = 2400;
+		assert_ok(sode_queue_create(g_rig.conn, &opts, &queues[i]));
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(scans); i++) {
+		assert_ok(sode_scan_submit(queues[i], &scans[i], count_success, &count));
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(scans); i++) {
+		sode_queue_destroy(queues[i]);
+		assert_written(&scans[i], OLD_SIZE);
+		sode_close(scans[i].file);
+	}
+	assert_int_equal(rig_stat("scan_chunks") - before, SPDK_COUNTOF(scans) * 24);
+}
+
 static void
 the_lambda_call_writes_one_chunk_that_a_scan_then_sees(void **state)
 {
@@ -237,6 +267,7 @@ main(void)
 		cmocka_unit_test(a_write_that_fails_leaves_the_file_as_it_was),
 		cmocka_unit_test(a_full_volume_fails_the_append),
 		cmocka_unit_test(a_queues_appends_land_in_turn_and_outlast_the_mount),
+		cmocka_unit_test(a_crowd_of_writers_runs_each_chunk_once),
 		cmocka_unit_test(the_lambda_call_writes_one_chunk_that_a_scan_then_sees),
 	};
 	const struct CMUnitTest file_tests[] = {

@@ -7,6 +7,14 @@
 #include "spdk/util.h"
 
 #define MAX_LOSSES 8
+/*
+ * The device keeps a write's outputs until their turn, and has only so many slots and arenas for a
+ * client. Past those it drops outputs, or chunks block the link for the commands that would free
+ * one. So a connection's writes share this much. Each may have one chunk regardless.
+ */
+#define MAX_KEPT_BYTES (192 << 20)
+/* What a chunk counts for beyond its bytes, for its slot and for the rounding of its arena. */
+#define KEPT_OVERHEAD (4 << 20)
 
 static struct sode_tally *
 tally_of(const struct sode_pass *pass)
@@ -106,6 +114,23 @@ sode_part_finish(struct sode_pass *pass, struct sode_part *part, int status)
 }
 
 static void
+count_written_parts(struct sode_pass *pass, int64_t parts)
+{
+	if (sode_pass_writes(pass)) {
+		pass->scanner->queue->conn->kept_bytes +=
+			parts * (pass->scan.chunk_size + pass->scan.capacity + KEPT_OVERHEAD);
+	}
+}
+
+static bool
+has_room(const struct sode_pass *pass)
+{
+	return pass->count < pass->scan.depth &&
+	       (!sode_pass_writes(pass) || pass->count == 0 ||
+		pass->scanner->queue->conn->kept_bytes < MAX_KEPT_BYTES);
+}
+
+static void
 add_part(struct sode_pass *pass, enum sode_side side, bool shadow)
 {
 	const struct sode_scan *scan = &pass->scan;
@@ -127,6 +152,7 @@ add_part(struct sode_pass *pass, enum sode_side side, bool shadow)
 		.flags = pass->issued + length == scan->length ? SODE_CHUNK_LAST : 0,
 	};
 	sode_part_assign(pass, part, side);
+	count_written_parts(pass, 1);
 	pass->shadowed = shadow;
 	pass->issued += shadow ? 0 : length;
 }
@@ -136,6 +162,7 @@ choose(struct sode_pass *pass)
 {
 	struct sode_scanner *scanner = pass->scanner;
 	struct sode_chunk_view *view = &pass->view;
+	enum sode_choice choice;
 
 	view->length = (uint32_t)spdk_min(pass->scan.length - pass->issued, pass->scan.chunk_size);
 	view->host_optimised = sode_code_is_optimised(pass->scan.program->code);
@@ -146,7 +173,11 @@ choose(struct sode_pass *pass)
 	if (view->policy == SODE_SCAN_AUTO && scanner->last_poll < scanner->chains_until) {
 		return SODE_CHOOSE_DEVICE;
 	}
-	return sode_balance_place(&scanner->balance, view);
+	choice = sode_balance_place(&scanner->balance, view);
+	/* Other scans may leave neither side idle for as long as they last. */
+	return choice == SODE_CHOOSE_LATER && view->policy == SODE_SCAN_IDLE && pass->count == 0
+		       ? SODE_CHOOSE_HOST
+		       : choice;
 }
 
 static bool
@@ -155,8 +186,8 @@ add_parts(struct sode_pass *pass)
 	uint32_t count = pass->count;
 	enum sode_choice choice;
 
-	while (pass->count < pass->scan.depth && pass->issued < pass->scan.length &&
-	       !pass->doomed && (choice = choose(pass)) != SODE_CHOOSE_LATER) {
+	while (has_room(pass) && pass->issued < pass->scan.length && !pass->doomed &&
+	       (choice = choose(pass)) != SODE_CHOOSE_LATER) {
 		add_part(pass, choice == SODE_CHOOSE_HOST ? SODE_SIDE_HOST : SODE_SIDE_DEVICE,
 			 choice == SODE_CHOOSE_BOTH);
 	}
@@ -244,6 +275,7 @@ deliver_parts(struct sode_pass *pass)
 			sode_area_put(&pass->scanner->areas, &part->area);
 			pass->head = (pass->head + 1) % pass->scan.depth;
 			pass->count--;
+			count_written_parts(pass, -1);
 		}
 	}
 	return any;
@@ -309,6 +341,8 @@ sode_pass_end(struct sode_pass *pass, int status)
 	pass->ended = true;
 	pass->waited = 0;
 	sode_pass_set_status(pass, status);
+	sode_remote_give_up_turn(pass);
+	count_written_parts(pass, -(int64_t)pass->count);
 	tally = tally_of(pass);
 	sode_tally_add(tally, SODE_FIGURE_CHAINS, 1);
 	sode_tally_add(tally, SODE_FIGURE_FAILED_CHAINS, status != 0);

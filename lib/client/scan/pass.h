@@ -117,6 +117,8 @@ struct sode_pass {
 	uint64_t begun_at;
 	/* Since a chunk last finished, or since it ended. */
 	uint64_t waited;
+	/* The scanner's `sends` when it last sent a chunk. */
+	uint64_t last_send;
 
 	/* Of the program or the map, which one part asks for on behalf of all. */
 	enum sode_load_state loading;
@@ -176,6 +178,8 @@ bool sode_local_advance(struct sode_pass *pass, struct sode_part *part);
 bool sode_local_run_next(struct sode_pass *pass);
 bool sode_remote_advance(struct sode_pass *pass, struct sode_part *part);
 bool sode_remote_advance_load(struct sode_pass *pass);
+/* It has nothing to send for now, so the others must not wait for it. */
+void sode_remote_give_up_turn(struct sode_pass *pass);
 /* Tells the device to forget a reply, or the chunks of a scan. */
 void sode_remote_prepare_drop(struct sode_transfer *transfer, uint64_t id);
 

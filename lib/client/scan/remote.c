@@ -64,6 +64,33 @@ encode(const struct sode_pass *pass, const struct sode_part *part, uint8_t *out)
 		      : out;
 }
 
+void
+sode_remote_give_up_turn(struct sode_pass *pass)
+{
+	if (pass->scanner->next_sender == pass) {
+		pass->scanner->next_sender = NULL;
+	}
+}
+
+/* The pass that has waited longest goes first, or each would keep the commands that it has. */
+static bool
+take_turn(struct sode_pass *pass)
+{
+	struct sode_scanner *scanner = pass->scanner;
+	uint32_t most =
+		spdk_min(scanner->queue->link.small_buffers - SPARE_BUFFERS, SODE_MAX_SCAN_DEPTH);
+
+	if (scanner->next_sender == NULL || pass->last_send < scanner->next_sender->last_send) {
+		scanner->next_sender = pass;
+	}
+	if (scanner->next_sender != pass || scanner->commands >= most) {
+		return false;
+	}
+	scanner->next_sender = NULL;
+	pass->last_send = ++scanner->sends;
+	return true;
+}
+
 static bool
 send_chunk(struct sode_pass *pass, struct sode_part *part)
 {
@@ -72,9 +99,7 @@ send_chunk(struct sode_pass *pass, struct sode_part *part)
 	size_t size = sizeof(struct sode_wire_scan) + pass->scan.params_len +
 		      (sode_pass_writes(pass) ? part->chunk.spec.length : 0);
 
-	if (pass->loading != SODE_LOADING_NOTHING ||
-	    scanner->commands >=
-		    spdk_min(link->small_buffers - SPARE_BUFFERS, SODE_MAX_SCAN_DEPTH)) {
+	if (pass->loading != SODE_LOADING_NOTHING || !take_turn(pass)) {
 		return false;
 	}
 	part->area = sode_area_get(&scanner->areas, size);
@@ -196,6 +221,7 @@ start_load(struct sode_pass *pass, enum sode_load_state what)
 	sode_tally_add(sode_sheet_tally(&queue->sheet, program->account->key),
 		       is_map ? SODE_FIGURE_MAP_MISSES : SODE_FIGURE_PROGRAM_MISSES, 1);
 	pass->loading = what;
+	sode_remote_give_up_turn(pass);
 	sode_transfer_add_message(&pass->load, &queue->link, message, (uint32_t)(end - message));
 	sode_link_begin(&queue->link, &pass->load);
 }

@@ -179,7 +179,9 @@ static struct sode_chunk_view
 view_of(const struct sode_scan *scan, enum sode_scan_policy policy)
 {
 	bool writes = scan->flags & SODE_SCAN_WRITE;
-	uint64_t program = (scan->program->id + writes) * 2 + 1;
+	/* "periodic" waits for its key's chunks to end, which another policy's may never all do. */
+	uint64_t variant = writes + 2U * (policy == SODE_SCAN_PERIODIC);
+	uint64_t program = (scan->program->id + variant) * 2 + 1;
 
 	return (struct sode_chunk_view){
 		.key = program + 2 * scan->file->source->valid_from,

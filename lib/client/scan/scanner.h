@@ -40,6 +40,9 @@ struct sode_scanner {
 	/* The parts that have an arena and have yet to run, and those that have a command out. */
 	uint32_t arenas;
 	uint32_t commands;
+	/* The chunks sent so far, and the pass that has the next turn, if one waits for it. */
+	uint64_t sends;
+	struct sode_pass *next_sender;
 	/* What the target's profile added to a round trip and to a byte, when last looked at. */
 	uint64_t model;
 

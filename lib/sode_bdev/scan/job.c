@@ -77,6 +77,8 @@ start(struct sode_scan_job *job)
 	struct sode_slot *slot = job->slot;
 
 	job->state = SODE_JOB_STARTED;
+	slot->channel->scans.round =
+		spdk_max(slot->channel->scans.round, job->stop ? 0 : job->round);
 	slot->client->scans.started++;
 	if (job->stop || !sode_scan_take(slot, SODE_USE_ARENA, job->chunk.size) ||
 	    (job->stack = sode_area_get(&slot->channel->scans.stacks, SODE_FIBER_STACK)) == NULL) {
@@ -141,6 +143,27 @@ book_reads(struct sode_timing *timing)
 	sode_scans_start_waiting(channel);
 }
 
+/* Scans take turns, so that a newcomer does not wait for all the chunks that another has sent. */
+static void
+enqueue(struct sode_scans *scans, struct sode_scan_job *job)
+{
+	struct sode_scan_job *other;
+
+	job->round = scans->round + 1;
+	TAILQ_FOREACH(other, &scans->active, link) {
+		if (other->request.header.scan == job->request.header.scan) {
+			job->round = spdk_max(job->round, other->round + 1);
+		}
+	}
+	TAILQ_FOREACH(other, &scans->active, link) {
+		if (other->round > job->round) {
+			TAILQ_INSERT_BEFORE(other, job, link);
+			return;
+		}
+	}
+	TAILQ_INSERT_TAIL(&scans->active, job, link);
+}
+
 static void
 begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 {
@@ -162,7 +185,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 	slot->deadline = spdk_get_ticks() + spec->timeout_ms * (spdk_get_ticks_hz() / 1000);
 	slot->io->scan_slot = slot;
 	slot->io->tally_key = slot->program->account->key;
-	TAILQ_INSERT_TAIL(&channel->scans.active, job, link);
+	enqueue(&channel->scans, job);
 	sode_slot_wait(slot, SODE_TURN_MEDIA_OR_LINK, book_reads);
 }
 

@@ -22,6 +22,8 @@ struct sode_scan_job {
 	TAILQ_ENTRY(sode_scan_job) link;
 	struct sode_slot *slot;
 	enum sode_job_state state;
+	/* A scan has at most one job in each. */
+	uint64_t round;
 	/* It is late, or nobody wants it. */
 	atomic_bool stop;
 

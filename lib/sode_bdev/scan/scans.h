@@ -34,8 +34,9 @@ enum sode_use {
 struct sode_scans {
 	/* One for each slot, once there has been a scan. */
 	struct sode_scan_job *jobs;
-	/* In the order that they came. */
+	/* In the order of their rounds. `round` is the latest that a job has started in. */
 	TAILQ_HEAD(, sode_scan_job) active;
+	uint64_t round;
 	bool starting;
 	uint64_t last_active;
 
