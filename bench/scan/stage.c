@@ -19,7 +19,7 @@
 #define QUICK_ROOT_CHILDREN 3
 
 #define WARM_CHUNKS 16
-#define OPTIMISE_SECONDS 5
+#define OPTIMISE_SECONDS 10
 
 /* Scans on one side until it runs optimised code, as a hot program does. */
 static int

@@ -15,7 +15,7 @@ struct bench_scan_run {
 	 * least. */
 	uint32_t contests_left;
 	double spare_seconds;
-	/* A program has stayed unoptimised, so there is no use in waiting for the next. */
+	/* There is no use in waiting for a program to be optimised. */
 	bool unoptimised;
 };
 

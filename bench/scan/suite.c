@@ -5,6 +5,7 @@
 #include <err.h>
 
 #include "bench/scan/stage.h"
+#include "program/program.h"
 #include "spdk/util.h"
 
 /* For each cell that compares placements, on average, and at most for all of them. */
@@ -76,7 +77,7 @@ int
 bench_scan(const struct bench_context *context)
 {
 	static struct bench_scan_grid grid;
-	struct bench_scan_run run = {.context = context};
+	struct bench_scan_run run = {.context = context, .unoptimised = !sode_has_optimiser()};
 	int rc = bench_scan_grid_choose(&grid, context);
 
 	for (uint32_t i = 0; i < grid.count; i++) {
@@ -93,6 +94,10 @@ bench_scan(const struct bench_context *context)
 			  BENCH_LAG_PERCENT);
 	if (context->quick) {
 		bench_report_note(context->report, "A quick run: smaller files, and few rounds.");
+	}
+	if (run.unoptimised) {
+		bench_report_note(context->report,
+				  "This build has no LLVM, so uBPF's JIT ran the scans.");
 	}
 	rc = rc ?: run_memory(&run, &grid);
 	for (enum bench_transport transport = 0; transport < BENCH_TRANSPORTS; transport++) {
