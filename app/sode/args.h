@@ -107,6 +107,11 @@ int cli_ls(const struct cli_args *args);
 int cli_put(const struct cli_args *args);
 int cli_get(const struct cli_args *args);
 int cli_rm(const struct cli_args *args);
+int cli_zone_report(const struct cli_args *args);
+int cli_zone_append(const struct cli_args *args);
+int cli_zone_get(const struct cli_args *args);
+int cli_zone_finish(const struct cli_args *args);
+int cli_zone_reset(const struct cli_args *args);
 int cli_top(const struct cli_args *args);
 
 #endif

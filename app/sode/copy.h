@@ -38,6 +38,7 @@ int cli_copy_to_local(const struct cli_source *source, const char *path, bool re
 int cli_copy_to_volume(const struct cli_source *source, struct sode_volume *volume,
 		       const char *name, bool replace);
 
+int cli_copy_from_file(struct sode_file *file, const char *path);
 int cli_copy_from_volume(struct sode_volume *volume, const char *name, const char *path);
 
 #endif

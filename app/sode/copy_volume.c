@@ -68,16 +68,21 @@ read_volume(const struct cli_source *source, void *buf, size_t len, uint64_t off
 }
 
 int
+cli_copy_from_file(struct sode_file *file, const char *path)
+{
+	struct cli_source source = {.read = read_volume, .arg = file, .size = sode_file_size(file)};
+
+	return cli_copy_to_local(&source, path, true);
+}
+
+int
 cli_copy_from_volume(struct sode_volume *volume, const char *name, const char *path)
 {
 	struct sode_file *file;
 	int status = cli_check(sode_open(volume, name, 0, &file));
 
 	if (status == 0) {
-		struct cli_source source = {
-			.read = read_volume, .arg = file, .size = sode_file_size(file)};
-
-		status = cli_copy_to_local(&source, path, true);
+		status = cli_copy_from_file(file, path);
 		sode_close(file);
 	}
 	return status;

@@ -156,9 +156,9 @@ write_file(struct job *job)
 {
 	struct cli_session *session = &job->session;
 	const char *name = job->args->operands[1];
-	int rc = -ENOENT;
+	int rc = session->file != NULL ? 0 : -ENOENT;
 
-	if (job->args->text[OPT_APPEND] || job->args->text[OPT_OFFSET]) {
+	if (rc != 0 && (job->args->text[OPT_APPEND] || job->args->text[OPT_OFFSET])) {
 		rc = sode_open(session->volume, cli_file_name(session->volume, name), 0,
 			       &session->file);
 	}
@@ -191,7 +191,7 @@ scan_write(struct job *job, const char *path)
 	}
 	scan->input = input ?: "";
 	scan->flags = SODE_SCAN_WRITE | (job->args->text[OPT_APPEND] ? SODE_SCAN_APPEND : 0);
-	if ((status = cli_mount_to_run(&job->session, job->args, 0)) == 0 &&
+	if ((status = cli_mount_to_run(&job->session, job->args, job->args->operands[1], 0)) == 0 &&
 	    (status = cli_load_program(&job->session, job->args, CLI_KIND_SCAN)) == 0) {
 		status = write_file(job);
 	}

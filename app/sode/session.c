@@ -6,6 +6,7 @@
 #include "embedded.h"
 #include "launch/child.h"
 #include "process.h"
+#include "sode/zone.h"
 
 /* Long enough to touch all that a chain's first hops do. */
 #define WARM_UP_MS 100
@@ -38,23 +39,34 @@ cli_connect(struct cli_session *session, const struct cli_args *args)
 	return cli_connect_to(session, args, args->text[OPT_TARGET]);
 }
 
-int
-cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t flags)
+static int
+mount_volume(struct cli_session *session, uint64_t flags)
 {
 	struct sode_mount_opts opts = {.size = sizeof(opts), .flags = flags};
-	int status = cli_connect(session, args);
 
-	return status ? status : cli_check(sode_mount(session->conn, &opts, &session->volume));
+	return cli_check(sode_mount(session->conn, &opts, &session->volume));
 }
 
 int
-cli_mount_to_run(struct cli_session *session, const struct cli_args *args, uint64_t flags)
+cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t flags)
 {
+	return cli_connect(session, args) ?: mount_volume(session, flags);
+}
+
+int
+cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name, uint64_t flags)
+{
+	struct sode_zones_info zones = {.size = sizeof(zones)};
+	int status;
+
 	if (args->text[OPT_PROFILE]) {
 		return cli_misuse("--profile is for the embedded target: give a running one its "
 				  "profile with the RPC bdev_sode_set_profile");
 	}
-	return cli_mount(session, args, flags);
+	if ((status = cli_connect(session, args)) != 0) {
+		return status;
+	}
+	return sode_conn_get_zones(session->conn, &zones) == 0 ? cli_open_zone(session, name) : mount_volume(session, flags);
 }
 
 int
@@ -65,7 +77,8 @@ cli_open(struct cli_session *session, const struct cli_args *args, const char *n
 	if (!args->text[OPT_TARGET]) {
 		return cli_embedded_open(session, args, name);
 	}
-	if ((status = cli_mount_to_run(session, args, SODE_MOUNT_READ_ONLY)) != 0) {
+	status = cli_mount_to_run(session, args, name, SODE_MOUNT_READ_ONLY);
+	if (status != 0 || session->file != NULL) {
 		return status;
 	}
 	name = cli_file_name(session->volume, name);

@@ -27,11 +27,17 @@ int cli_connect(struct cli_session *session, const struct cli_args *args);
 /* Connects to --target and mounts its volume. `flags` is SODE_MOUNT_*. */
 int cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t flags);
 
-/* cli_mount() for a command that runs programs, which may have been given --profile. */
-int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, uint64_t flags);
+/*
+ * cli_mount() for a command that runs programs, which may have been given --profile. A zoned
+ * namespace has no volume, so there it opens the zone `name`.
+ */
+int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name, uint64_t flags);
 
-/* Opens a file for reading: in the volume of --target, or else through an embedded target. */
+/* Opens a file for reading: a name or a zone on --target, or else through an embedded target. */
 int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);
+
+/* Opens a zone, once connected. */
+int cli_open_zone(struct cli_session *session, const char *number);
 
 /* Runs a request with the session's program and file, and --placement. Returns as sode_run(). */
 int cli_run(struct cli_session *session, const struct cli_args *args, struct sode_request *request);

@@ -118,6 +118,7 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	conn->nsid = geometry->nsid;
 	conn->block_size = geometry->block_size;
 	conn->capacity = geometry->capacity;
+	conn->zone_size = geometry->zone_size;
 	conn->span_unit = geometry->span_unit;
 	conn->max_span = geometry->max_span;
 	if ((rc = sode_keeper_start(conn)) != 0) {

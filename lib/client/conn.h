@@ -17,6 +17,8 @@ struct sode_conn {
 	uint32_t nsid;
 	uint32_t block_size;
 	uint64_t capacity;
+	/* In bytes, or 0 unless it is zoned. */
+	uint64_t zone_size;
 	/* A command carries a multiple of `span_unit` bytes, up to `max_span`. */
 	uint32_t span_unit;
 	uint32_t max_span;

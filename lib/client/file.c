@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Files, on a volume or a raw range. Reading goes through the extent map, as a chain's does. */
+/* Files, on a volume, a raw range or a zone. Reading goes through the map, as a chain's does. */
 
 #include "client/conn.h"
 #include "client/handles.h"
 #include "client/transfer.h"
+#include "client/zone_append.h"
+#include "client/zone_file.h"
+#include "spdk/nvme_spec.h"
 #include "spdk/stdinc.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -47,6 +50,9 @@ sode_open_raw(struct sode_conn *conn, uint64_t offset, uint64_t length, struct s
 				 " reach past the end of the namespace, at %" PRIu64,
 				 conn->name, length, offset, conn->capacity);
 	}
+	if (conn->zone_size != 0) {
+		return sode_zone_file_open(conn, "the file", offset, length, true, _file);
+	}
 	file = sode_file_alloc(conn, "the file");
 	if (file == NULL || (file->raw_map = sode_extent_map_alloc(length > 0)) == NULL) {
 		free(file);
@@ -75,12 +81,16 @@ sode_close(struct sode_file *file)
 		sode_inode_close(file->inode);
 	}
 	sode_extent_map_put(file->raw_map);
+	sode_zone_file_free(file->zoned);
 	free(file);
 }
 
 uint64_t
 sode_file_size(struct sode_file *file)
 {
+	if (file->zoned != NULL) {
+		return sode_zone_file_size(file);
+	}
 	return file->inode != NULL ? sode_inode_size(file->inode) : file->raw_map->size;
 }
 
@@ -116,6 +126,19 @@ check_buffer(const struct sode_file *file, const void *buf, size_t len)
 	return 0;
 }
 
+/* Only the target knows if a zone has grown past the end that the read met, or was reset. */
+static int
+follow_zone(struct sode_file *file, const struct sode_extent_map *map, int rc, bool is_short,
+	    bool *holds)
+{
+	if (rc == -ESTALE || (rc == 0 && is_short)) {
+		*holds = rc == 0;
+		rc = sode_zone_file_refresh(file);
+		*holds &= file->source->version == map->version;
+	}
+	return rc;
+}
+
 ssize_t
 sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 {
@@ -135,6 +158,9 @@ sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 		count = offset < map->size ? spdk_min(len, map->size - offset) : 0;
 		rc = read_mapped(file, map, buf, count, offset);
 		holds = sode_map_source_holds(file->source, map);
+		if (file->zoned != NULL) {
+			rc = follow_zone(file, map, rc, count < len && attempt == 0, &holds);
+		}
 		sode_extent_map_put(map);
 		if (rc == 0 && holds) {
 			return (ssize_t)count;
@@ -149,13 +175,20 @@ sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 			 SODE_MAX_RETRIES + 1);
 }
 
+static bool
+is_zone(const struct sode_file *file)
+{
+	return file != NULL && file->zoned != NULL && !file->zoned->is_raw;
+}
+
 int
 sode_file_check_writable(const struct sode_file *file)
 {
 	if (file == NULL) {
 		return sode_fail_null();
 	}
-	return file->inode != NULL ? 0 : sode_fail(-EROFS, "a raw range is read-only");
+	return file->inode != NULL || is_zone(file) ? 0
+						    : sode_fail(-EROFS, "a raw range is read-only");
 }
 
 /* An inode does not know which name it was opened by. */
@@ -185,7 +218,14 @@ sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset
 	    (rc = sode_file_check_writable(file)) != 0) {
 		return rc;
 	}
-	rc = sode_file_name_failure(file, sode_inode_write(file->inode, buf, len, offset));
+	if (is_zone(file)) {
+		/* No offset may be taken for SODE_ZONE_ANYWHERE. */
+		offset = spdk_min(offset, SODE_ZONE_ANYWHERE - 1);
+		rc = sode_append_run(file->conn, file->zoned->address / file->conn->zone_size, buf,
+				     len, &offset);
+	} else {
+		rc = sode_file_name_failure(file, sode_inode_write(file->inode, buf, len, offset));
+	}
 	return rc != 0 ? rc : (ssize_t)len;
 }
 
@@ -194,14 +234,25 @@ sode_truncate(struct sode_file *file, uint64_t size)
 {
 	int rc = sode_file_check_writable(file);
 
+	if (is_zone(file)) {
+		return sode_fail(-ENOTSUP, "%s cannot be truncated: reset it", file->name);
+	}
 	return rc != 0 ? rc : sode_file_name_failure(file, sode_inode_truncate(file->inode, size));
 }
 
 int
 sode_sync(struct sode_file *file)
 {
+	struct sode_transfer transfer;
+
 	if (file == NULL) {
 		return sode_fail_null();
+	}
+	if (is_zone(file)) {
+		sode_transfer_command(
+			&transfer, &(struct sode_wire_cmd){.opcode = SPDK_NVME_OPC_FLUSH}, NULL, 0);
+		return sode_zone_send_once(file->conn, &transfer)
+			       ?: sode_zone_error(&transfer, file->conn, file->name);
 	}
 	return file->inode != NULL ? sode_inode_sync(file->inode) : 0;
 }

@@ -24,6 +24,8 @@ struct sode_file {
 	/* For a raw range only. */
 	struct sode_map_source raw_source;
 	struct sode_extent_map *raw_map;
+	/* In place of those, for any file on a zoned namespace. */
+	struct sode_zone_file *zoned;
 	char name[];
 };
 

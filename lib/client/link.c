@@ -85,7 +85,7 @@ finish_command(struct sode_buffer *buffer, int status, uint32_t dword0)
 {
 	struct sode_transfer *transfer = buffer->transfer;
 
-	if (transfer->status == 0 && status != 0) {
+	if (transfer->status == 0) {
 		transfer->status = status;
 		transfer->dword0 = dword0;
 	}
@@ -104,7 +104,7 @@ status_of(const struct spdk_nvme_status *status)
 		return status->sc;
 	}
 	if (status->sct != SPDK_NVME_SCT_GENERIC) {
-		return SODE_STATUS_MEDIA;
+		return sode_status_of_zone(status->sct, status->sc);
 	}
 	switch (status->sc) {
 	case SPDK_NVME_SC_SUCCESS:
@@ -113,6 +113,8 @@ status_of(const struct spdk_nvme_status *status)
 		return -EPROTO;
 	case SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT:
 		return SODE_STATUS_REMOVED;
+	case SPDK_NVME_SC_NAMESPACE_NOT_READY:
+		return SODE_STATUS_NOT_READY;
 	/* libsode aborts nothing, so these come from a queue pair that is being torn down. */
 	case SPDK_NVME_SC_ABORTED_BY_REQUEST:
 	case SPDK_NVME_SC_ABORTED_SQ_DELETION:
@@ -162,10 +164,11 @@ send_command(struct sode_link *link, struct sode_transfer *transfer, struct sode
 	int rc;
 
 	command->wire.nsid = conn->nsid;
-	if (command->wire.opcode != SPDK_NVME_OPC_READ) {
+	if (command->wire.opcode >= SODE_OP_LOAD_MAP) {
 		command->wire.version = SODE_WIRE_VERSION;
 	}
-	if (command->span > 0) {
+	/* A report has its length there in dwords. */
+	if (command->span > 0 && command->wire.opcode != SPDK_NVME_OPC_ZONE_MGMT_RECV) {
 		command->wire.blocks = (uint16_t)((command->span - 1) / conn->block_size);
 	}
 	if (out) {

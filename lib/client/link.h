@@ -40,7 +40,7 @@ struct sode_transfer {
 
 	/* 0, an enum sode_status or a negative errno: the first failure among the commands. */
 	int status;
-	/* That of the failed command. */
+	/* That of the failed command, or else of the last to complete. */
 	uint32_t dword0;
 
 	/* What its commands have moved over the link, since its owner last set this. */

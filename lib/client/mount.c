@@ -153,6 +153,21 @@ give_up_volume(struct sode_volume *volume)
 	sode_host_thread_stop(&volume->metadata);
 }
 
+static int
+check_conn(const struct sode_conn *conn)
+{
+	if (conn == NULL) {
+		return sode_fail_null();
+	}
+	if (conn->zone_size != 0) {
+		return sode_fail(-ENOTSUP,
+				 "%s: namespace %u is zoned, so it cannot hold a volume: use its "
+				 "zones as files",
+				 conn->name, conn->nsid);
+	}
+	return 0;
+}
+
 int
 sode_format(struct sode_conn *conn, const struct sode_format_opts *user_opts)
 {
@@ -160,10 +175,8 @@ sode_format(struct sode_conn *conn, const struct sode_format_opts *user_opts)
 	struct sode_volume volume;
 	int rc;
 
-	if (conn == NULL) {
-		return sode_fail_null();
-	}
-	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
+	if ((rc = check_conn(conn)) != 0 ||
+	    (rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
 	    (rc = sode_check_flags(opts.flags, SODE_FORMAT_FORCE)) != 0) {
 		return rc;
 	}
@@ -187,10 +200,8 @@ sode_fsck(struct sode_conn *conn, const struct sode_fsck_opts *user_opts,
 	struct sode_volume volume;
 	int rc;
 
-	if (conn == NULL) {
-		return sode_fail_null();
-	}
-	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
+	if ((rc = check_conn(conn)) != 0 ||
+	    (rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0) {
 		return rc;
 	}
 	init_volume(&volume, conn);
@@ -223,10 +234,11 @@ sode_mount(struct sode_conn *conn, const struct sode_mount_opts *user_opts,
 	struct sode_volume *volume;
 	int rc, tries = 0;
 
-	if (conn == NULL || _volume == NULL) {
+	if (_volume == NULL) {
 		return sode_fail_null();
 	}
-	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
+	if ((rc = check_conn(conn)) != 0 ||
+	    (rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
 	    (rc = sode_check_flags(opts.flags, SODE_MOUNT_READ_ONLY)) != 0) {
 		return rc;
 	}

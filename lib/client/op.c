@@ -7,6 +7,7 @@
 #include "client/pull.h"
 #include "client/queue.h"
 #include "client/transfer.h"
+#include "client/zone_file.h"
 #include "resubmit/trace.h"
 #include "spdk/util.h"
 
@@ -95,7 +96,7 @@ sode_op_abandon(struct sode_op *op)
 static uint64_t
 least_size(const struct sode_op *op, uint32_t file)
 {
-	if (op->request.retries > 0 || op->pull != NULL) {
+	if (op->request.retries > 0 || op->pull != NULL || op->request.files[file]->zoned != NULL) {
 		return UINT64_MAX;
 	}
 	return file == 0 ? op->request.offset + op->request.length : 0;
@@ -189,7 +190,14 @@ has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
 }
 
 static void
-fail(struct sode_op *op, const struct sode_failure *failure)
+survey_zones(struct sode_op *op, enum sode_op_state state)
+{
+	sode_transfer_survey(&op->transfer, op->request.files, op->map_count, (void *)op->message);
+	sode_op_transfer(op, state);
+}
+
+static void
+fail_if_current(struct sode_op *op, const struct sode_failure *failure)
 {
 	if (restart_if_stale(op)) {
 		return;
@@ -207,6 +215,41 @@ fail(struct sode_op *op, const struct sode_failure *failure)
 		op->request.program_status = (int64_t)failure->value;
 	}
 	complete(op, sode_op_describe(op, failure));
+}
+
+static void
+fail(struct sode_op *op, const struct sode_failure *failure)
+{
+	if (op->queue->conn->zone_size != 0) {
+		op->chain.failure = *failure;
+		survey_zones(op, SODE_OP_STATE_SURVEYING_FAILED);
+	} else {
+		fail_if_current(op, failure);
+	}
+}
+
+static void
+succeed_on_host(struct sode_op *op)
+{
+	struct sode_chain *chain = &op->chain;
+
+	succeed(op, sode_chain_scratch(chain), sode_chain_data(chain), sode_chain_data_out(chain));
+}
+
+static void
+take_survey(struct sode_op *op)
+{
+	int rc = sode_zone_files_update(op->request.files, op->map_count, (void *)op->message);
+
+	if (rc != 0) {
+		complete(op, rc);
+	} else if (op->state == SODE_OP_STATE_SURVEYING_DONE) {
+		succeed_on_host(op);
+	} else if (op->state == SODE_OP_STATE_SURVEYING_FAILED) {
+		fail_if_current(op, &op->chain.failure);
+	} else if (!restart_if_stale(op)) {
+		start_again(op);
+	}
 }
 
 static void
@@ -232,9 +275,10 @@ run_hop(struct sode_op *op)
 	sode_tally_add(sode_op_tally(op), SODE_FIGURE_HOST_HOPS, chain->hop - op->hops);
 	op->hops = chain->hop;
 
-	if (step == SODE_STEP_DONE) {
-		succeed(op, sode_chain_scratch(chain), sode_chain_data(chain),
-			sode_chain_data_out(chain));
+	if (step == SODE_STEP_DONE && op->queue->conn->zone_size != 0) {
+		survey_zones(op, SODE_OP_STATE_SURVEYING_DONE);
+	} else if (step == SODE_STEP_DONE) {
+		succeed_on_host(op);
 	} else if (step == SODE_STEP_FAILED) {
 		fail(op, &chain->failure);
 	} else if (!restart_if_stale(op)) {
@@ -392,6 +436,12 @@ heal(struct sode_op *op)
 	case SODE_STATUS_EXPIRED:
 		sode_remote_run(op);
 		return true;
+	case SODE_STATUS_ZONE_RESET:
+		if (op->queue->conn->zone_size == 0) {
+			return false;
+		}
+		survey_zones(op, SODE_OP_STATE_SURVEYING_RESET);
+		return true;
 	case -ENOTCONN:
 		if (op->queue->conn->lost) {
 			return false;
@@ -450,6 +500,11 @@ transfer_done(struct sode_transfer *transfer)
 		break;
 	case SODE_OP_STATE_LOADING_MAP:
 		resend(op);
+		break;
+	case SODE_OP_STATE_SURVEYING_DONE:
+	case SODE_OP_STATE_SURVEYING_FAILED:
+	case SODE_OP_STATE_SURVEYING_RESET:
+		take_survey(op);
 		break;
 	}
 }

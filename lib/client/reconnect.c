@@ -13,6 +13,8 @@ check_same_target(const struct sode_conn *conn, const struct sode_geometry *geom
 
 	if (geometry->block_size != conn->block_size || geometry->max_span < conn->max_span) {
 		change = "has other block or transfer sizes";
+	} else if (geometry->zone_size != conn->zone_size) {
+		change = "has other zones";
 	} else if (geometry->capacity < conn->capacity) {
 		change = "is smaller";
 	} else if ((hello->flags ^ conn->hello.flags) & SODE_HELLO_CAN_FLUSH) {

@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/probe.h"
+#include "spdk/nvme_zns.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
@@ -159,6 +160,9 @@ open_namespace(struct sode_session *session, const char *name, uint32_t nsid)
 	ns = spdk_nvme_ctrlr_get_ns(ctrlr, geometry->nsid);
 	geometry->block_size = spdk_nvme_ns_get_sector_size(ns);
 	geometry->capacity = spdk_nvme_ns_get_size(ns);
+	if (spdk_nvme_zns_ns_get_data(ns) != NULL) {
+		geometry->zone_size = spdk_nvme_zns_ns_get_zone_size(ns);
+	}
 	geometry->max_span = spdk_min(spdk_nvme_ns_get_max_io_xfer_size(ns), SODE_LARGE_BUFFER);
 	if (!spdk_u32_is_pow2(geometry->block_size) || geometry->block_size > 4096 ||
 	    geometry->max_span < 4096) {

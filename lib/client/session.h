@@ -21,6 +21,7 @@ struct sode_geometry {
 	uint32_t nsid;
 	uint32_t block_size;
 	uint64_t capacity;
+	uint64_t zone_size;
 	/* A command carries a multiple of `span_unit` bytes, up to `max_span`. */
 	uint32_t span_unit;
 	uint32_t max_span;

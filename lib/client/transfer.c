@@ -117,7 +117,7 @@ next_of_reads(struct sode_transfer *transfer, const struct sode_conn *conn,
 	struct sode_piece piece = sode_cursor_next(cursor, conn->block_size, conn->max_span);
 
 	*command = (struct sode_command){
-		.wire = read_command(conn, epoch, piece.address, piece.span),
+		.wire = read_command(conn, epoch ?: piece.zone_epoch, piece.address, piece.span),
 		.span = piece.span,
 		.skip = piece.skip,
 		.len = piece.len,
@@ -177,6 +177,10 @@ sode_transfer_error(const struct sode_transfer *transfer, const struct sode_conn
 		return sode_fail(-EROFS, "%s: the namespace is read-only", name);
 	case SODE_STATUS_REMOVED:
 		return sode_fail(-ENODEV, "%s: namespace %u has been removed", name, conn->nsid);
+	case SODE_STATUS_ZONE_RESET:
+		return sode_fail(-ESTALE, "%s: a zone was reset while it was being read", name);
+	case SODE_STATUS_UNWRITTEN:
+		return sode_fail(-ERANGE, "%s: a read reaches past a zone's write pointer", name);
 	case SODE_STATUS_NO_MEMORY:
 		return sode_fail(-ENOMEM, "%s: the target is out of memory", name);
 	default:

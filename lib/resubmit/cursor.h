@@ -27,6 +27,8 @@ struct sode_piece {
 	uint32_t skip;
 	uint32_t len;
 	uint32_t at;
+	/* That of its map. */
+	uint64_t zone_epoch;
 };
 
 static inline bool
@@ -45,6 +47,7 @@ sode_cursor_next(struct sode_cursor *cursor, uint32_t block_size, uint32_t max_s
 						  read->offset + cursor->within, &len);
 	struct sode_piece piece = {.skip = (uint32_t)(address % block_size), .at = cursor->total};
 
+	piece.zone_epoch = cursor->maps[read->file]->zone_epoch;
 	piece.address = address - piece.skip;
 	piece.len = len < max_span - piece.skip ? (uint32_t)len : max_span - piece.skip;
 	piece.span = (piece.skip + piece.len + block_size - 1) / block_size * block_size;

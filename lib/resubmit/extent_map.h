@@ -21,6 +21,8 @@ struct sode_extent_map {
 	uint32_t count;
 	uint64_t version;
 	uint64_t size;
+	/* On a zoned namespace, its epoch when the map was made. Otherwise 0. */
+	uint64_t zone_epoch;
 	struct sode_extent extents[];
 };
 

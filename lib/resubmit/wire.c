@@ -45,7 +45,8 @@ sode_wire_take(struct sode_wire_reader *reader, void *out, size_t len)
 uint8_t *
 sode_wire_encode_map(uint8_t *out, const struct sode_extent_map *map, uint64_t id, uint64_t epoch)
 {
-	struct sode_wire_map header = {.id = id, .epoch = epoch, .size = map->size};
+	struct sode_wire_map header = {
+		.id = id, .epoch = epoch ?: map->zone_epoch, .size = map->size};
 
 	out = sode_wire_append(out, &header, sizeof(header));
 	return sode_wire_append(out, map->extents, map->count * sizeof(map->extents[0]));

@@ -37,7 +37,12 @@ enum sode_opcode {
 	SODE_OP_DROP = 0xa0,
 	SODE_OP_STORE_KEPT = 0xa1,
 	SODE_OP_SCAN = 0xa2,
+	SODE_OP_ZONE_CLAIM = 0xb0,
+	SODE_OP_ZONE_STATE = 0xb2,
 };
+
+/* One of NVMe's own statuses, as an enum sode_status. */
+#define SODE_NVME_STATUS(type, code) (0x1000 | (type) << 8 | (code))
 
 /* Status codes, under NVMe's vendor-specific status type. */
 enum sode_status {
@@ -55,7 +60,34 @@ enum sode_status {
 	SODE_STATUS_READ_ONLY,
 	SODE_STATUS_REMOVED,
 	SODE_STATUS_NO_MEMORY,
+
+	SODE_STATUS_ZONE_RESET = 0x20,
+	SODE_STATUS_UNWRITTEN,
+
+	SODE_STATUS_INVALID_OPCODE = SODE_NVME_STATUS(0, 0x01),
+	SODE_STATUS_INVALID_FIELD = SODE_NVME_STATUS(0, 0x02),
+	SODE_STATUS_OUT_OF_RANGE = SODE_NVME_STATUS(0, 0x80),
+	SODE_STATUS_NOT_READY = SODE_NVME_STATUS(0, 0x82),
+	SODE_STATUS_ZONE_BOUNDARY = SODE_NVME_STATUS(1, 0xb8),
+	SODE_STATUS_ZONE_FULL,
+	SODE_STATUS_ZONE_READ_ONLY,
+	SODE_STATUS_ZONE_OFFLINE,
+	SODE_STATUS_ZONE_INVALID_WRITE,
+	SODE_STATUS_TOO_MANY_ACTIVE_ZONES,
+	SODE_STATUS_TOO_MANY_OPEN_ZONES,
+	SODE_STATUS_ZONE_TRANSITION,
 };
+
+/* NVMe's status if it is about a zone, and otherwise SODE_STATUS_MEDIA. */
+static inline enum sode_status
+sode_status_of_zone(int type, int code)
+{
+	int status = SODE_NVME_STATUS(type, code);
+
+	return status >= SODE_STATUS_ZONE_BOUNDARY && status <= SODE_STATUS_ZONE_TRANSITION
+		       ? (enum sode_status)status
+		       : SODE_STATUS_MEDIA;
+}
 
 enum sode_lease_action {
 	SODE_LEASE_ACQUIRE_READ,
@@ -161,7 +193,7 @@ struct sode_wire_hello {
 /* The message of SODE_OP_LOAD_MAP. The extents follow. */
 struct sode_wire_map {
 	uint64_t id;
-	/* The lease's, or 0 for a raw range. */
+	/* The lease's, a zoned namespace's, or 0 for any other raw range. */
 	uint64_t epoch;
 	uint64_t size;
 };

@@ -5,6 +5,7 @@
 #include <json-c/json.h>
 
 #include "model/json_text.h"
+#include "sode_bdev/zones.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -72,8 +73,8 @@ sode_base_open(struct sode_base *base, const char *name, struct spdk_bdev_module
 	base->bdev = spdk_bdev_desc_get_bdev(base->desc);
 	base->block_size = spdk_bdev_get_block_size(base->bdev);
 	base->capacity = spdk_bdev_get_num_blocks(base->bdev) * base->block_size;
-	if (spdk_bdev_get_md_size(base->bdev) != 0 || spdk_bdev_is_zoned(base->bdev)) {
-		return sode_fail(-ENOTSUP, "the base bdev %s is zoned or has block metadata", name);
+	if (spdk_bdev_get_md_size(base->bdev) != 0) {
+		return sode_fail(-ENOTSUP, "the base bdev %s has block metadata", name);
 	}
 	return module_is(base, "uring") || module_is(base, "aio") ? open_backing_file(base) : 0;
 }
@@ -82,6 +83,7 @@ void
 sode_base_close(struct sode_base *base)
 {
 	sode_worker_destroy(base->flusher);
+	free(base->zones);
 	if (base->fd >= 0) {
 		close(base->fd);
 	}
@@ -165,7 +167,13 @@ static void
 completed(struct spdk_bdev_io *bdev_io, bool success, void *arg)
 {
 	struct sode_base_op *op = arg;
+	uint32_t dword0;
+	int type, code;
 
+	if (!success && op->base->zones != NULL) {
+		spdk_bdev_io_get_nvme_status(bdev_io, &dword0, &type, &code);
+		op->refusal = sode_status_of_zone(type, code);
+	}
 	spdk_bdev_free_io(bdev_io);
 	op->done(op, success);
 }
@@ -192,6 +200,13 @@ issue(struct sode_base_op *op)
 		return spdk_bdev_flush(desc, op->channel, 0, op->base->capacity, completed, op);
 	case SPDK_BDEV_IO_TYPE_RESET:
 		return spdk_bdev_reset(desc, op->channel, completed, op);
+	case SPDK_BDEV_IO_TYPE_ZONE_MANAGEMENT:
+		return spdk_bdev_zone_management(desc, op->channel, offset, op->zone_action,
+						 completed, op);
+	case SPDK_BDEV_IO_TYPE_GET_ZONE_INFO:
+		return spdk_bdev_get_zone_info(desc, op->channel, offset,
+					       count / op->base->zones->zone_size,
+					       op->iovs[0].iov_base, completed, op);
 	default:
 		return -ENOTSUP;
 	}
@@ -214,6 +229,13 @@ issue_or_wait(void *arg)
 }
 
 void
+sode_base_issue(struct sode_base_op *op)
+{
+	op->refusal = SODE_STATUS_OK;
+	issue_or_wait(op);
+}
+
+void
 sode_base_read_in_place(struct sode_base_op *op)
 {
 	const struct sode_base *base = op->base;
@@ -227,12 +249,20 @@ sode_base_read_in_place(struct sode_base_op *op)
 void
 sode_base_submit(struct sode_base_op *op)
 {
+	op->refusal = SODE_STATUS_OK;
 	if (op->type == SPDK_BDEV_IO_TYPE_FLUSH && op->base->fd >= 0) {
 		op->work = (struct sode_work){.run = sync_file, .done = file_synced};
 		sode_worker_submit(op->base->flusher, &op->work);
 	} else if (op->type == SPDK_BDEV_IO_TYPE_FLUSH && !sode_base_can_flush(op->base)) {
 		op->done(op, true);
-	} else {
+	} else if (op->base->zones == NULL || op->type == SPDK_BDEV_IO_TYPE_FLUSH ||
+		   op->type == SPDK_BDEV_IO_TYPE_RESET) {
 		issue_or_wait(op);
+	} else if (op->type == SPDK_BDEV_IO_TYPE_READ) {
+		sode_zones_read(op);
+	} else {
+		/* Only sode_zone_change() may move a write pointer. */
+		op->refusal = SODE_STATUS_READ_ONLY;
+		op->done(op, false);
 	}
 }

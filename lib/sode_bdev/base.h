@@ -5,6 +5,7 @@
 #ifndef SODE_BDEV_BASE_H
 #define SODE_BDEV_BASE_H
 
+#include "resubmit/wire.h"
 #include "sode_bdev/worker.h"
 #include "spdk/bdev_module.h"
 
@@ -19,6 +20,8 @@ struct sode_base {
 	/* The file behind an aio or uring bdev, or -1, and the thread that syncs it. */
 	int fd;
 	struct sode_worker *flusher;
+	/* NULL unless it is zoned. */
+	struct sode_zones *zones;
 
 	/* While sode_base_find_memory() is under way. */
 	struct spdk_io_channel *probe_channel;
@@ -34,8 +37,20 @@ struct sode_base_op {
 	int iovcnt;
 	uint64_t offset_blocks;
 	uint64_t num_blocks;
+	/* For a read of zones: the epoch that must hold, or 0 for any. */
+	uint64_t zone_epoch;
+	/* It reads blocks past a write pointer as zeros, and does not fail. */
+	bool zero_unwritten;
+	enum spdk_bdev_zone_action zone_action;
 	void (*done)(struct sode_base_op *op, bool success);
 
+	/* Why it failed, or 0 for a media error. */
+	enum sode_status refusal;
+	/* While zone_read.c has it: the epoch that it began at, and its owner's `done`. */
+	struct {
+		uint64_t epoch;
+		void (*done)(struct sode_base_op *op, bool success);
+	} zoned;
 	bool synced;
 	union {
 		struct spdk_bdev_io_wait_entry wait;
@@ -63,6 +78,16 @@ bool sode_base_can_flush(const struct sode_base *base);
 
 /* A flush of a base that cannot be flushed succeeds. `done` may run before this returns. */
 void sode_base_submit(struct sode_base_op *op);
+
+/* The same, past the checks of a zoned base. */
+void sode_base_issue(struct sode_base_op *op);
+
+/* For `done`. */
+static inline enum sode_status
+sode_base_status(const struct sode_base_op *op, bool success)
+{
+	return success ? SODE_STATUS_OK : op->refusal ?: SODE_STATUS_MEDIA;
+}
 
 /* Does a read of `memory`, and calls `done`. */
 void sode_base_read_in_place(struct sode_base_op *op);

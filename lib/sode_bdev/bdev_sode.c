@@ -111,10 +111,15 @@ io_type_supported(void *ctx, enum spdk_bdev_io_type type)
 		return true;
 	case SPDK_BDEV_IO_TYPE_FLUSH:
 		return sode_base_can_flush(&device->base);
-	case SPDK_BDEV_IO_TYPE_READ:
-	case SPDK_BDEV_IO_TYPE_WRITE:
+	case SPDK_BDEV_IO_TYPE_GET_ZONE_INFO:
+	case SPDK_BDEV_IO_TYPE_ZONE_MANAGEMENT:
+	case SPDK_BDEV_IO_TYPE_ZONE_APPEND:
+		return device->bdev.zoned;
 	case SPDK_BDEV_IO_TYPE_WRITE_ZEROES:
 	case SPDK_BDEV_IO_TYPE_UNMAP:
+		return !device->bdev.zoned && spdk_bdev_io_type_supported(device->base.bdev, type);
+	case SPDK_BDEV_IO_TYPE_READ:
+	case SPDK_BDEV_IO_TYPE_WRITE:
 	case SPDK_BDEV_IO_TYPE_RESET:
 		return spdk_bdev_io_type_supported(device->base.bdev, type);
 	default:
@@ -292,6 +297,11 @@ describe_bdev(struct sode_device *device, const struct spdk_uuid *uuid)
 	bdev->optimal_io_boundary = base->optimal_io_boundary;
 	bdev->write_cache = base->write_cache || device->base.fd >= 0;
 	bdev->numa = base->numa;
+	bdev->zoned = base->zoned;
+	bdev->zone_size = base->zone_size;
+	bdev->max_open_zones = base->max_open_zones;
+	bdev->max_active_zones = base->max_active_zones;
+	bdev->optimal_open_zones = base->optimal_open_zones;
 	bdev->uuid = *uuid;
 	if (spdk_uuid_is_null(uuid)) {
 		spdk_uuid_parse(&space, UUID_NAMESPACE);
@@ -320,6 +330,19 @@ register_device(struct sode_base *base)
 	device->created(device->created_arg, rc);
 	if (rc != 0) {
 		tear_down(device);
+	}
+}
+
+static void
+zones_loaded(struct sode_base *base, int rc)
+{
+	struct sode_device *device = SPDK_CONTAINEROF(base, struct sode_device, base);
+
+	if (rc == 0) {
+		register_device(base);
+	} else {
+		device->created(device->created_arg, rc);
+		free_device(device);
 	}
 }
 
@@ -352,8 +375,17 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 					    &device->compiler)) != 0) {
 		return rc;
 	}
-	return sode_base_open(&device->base, opts->base_bdev_name, &g_module, on_base_event,
-			      device);
+	rc = sode_base_open(&device->base, opts->base_bdev_name, &g_module, on_base_event, device);
+	if (rc == 0 && opts->reset_zones && !spdk_bdev_is_zoned(device->base.bdev)) {
+		return sode_fail(-EINVAL, "reset_zones is set, but the base bdev %s is not zoned",
+				 opts->base_bdev_name);
+	}
+	/* Nothing may be erased for a bdev that will be refused. */
+	if (rc == 0 && opts->reset_zones && spdk_bdev_get_by_name(opts->name) != NULL) {
+		return sode_fail(-EEXIST, "cannot register the bdev %s: its name exists",
+				 opts->name);
+	}
+	return rc;
 }
 
 void
@@ -384,7 +416,11 @@ create_now(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *ar
 	describe_bdev(device, &opts->uuid);
 	device->created = done;
 	device->created_arg = arg;
-	sode_base_find_memory(&device->base, register_device);
+	if (device->bdev.zoned) {
+		sode_zones_load(&device->base, opts->reset_zones, zones_loaded);
+	} else {
+		sode_base_find_memory(&device->base, register_device);
+	}
 }
 
 /* lvol closes a disk some messages after it says that it has examined it. */

@@ -31,6 +31,8 @@ struct sode_bdev_opts {
 	uint32_t max_maps;
 	/* The most fuel that a hop spends on a reactor. A longer one runs on another thread. */
 	uint32_t reactor_fuel;
+	/* Empty every zone of a zoned base. It is not saved, so a restart erases nothing. */
+	bool reset_zones;
 	/* "all", "none", or hashes in a string or an array of strings. NULL is "all". */
 	const struct spdk_json_val *allowed_programs;
 	/* "auto", "jit" or "interpreter". NULL is "auto". */

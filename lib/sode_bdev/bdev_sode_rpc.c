@@ -78,7 +78,7 @@ rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_jso
 		PARAM(lease_ms, uint32, true),	   PARAM(max_programs, uint32, true),
 		PARAM(max_maps, uint32, true),	   PROFILE_PARAM,
 		PARAM(reactor_fuel, uint32, true), ALLOWED_PARAM(true),
-		PARAM(compiler, string, true),
+		PARAM(compiler, string, true),	   PARAM(reset_zones, bool, true),
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;

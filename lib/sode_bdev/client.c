@@ -65,6 +65,14 @@ sode_client_has_left(struct spdk_bdev_io *bdev_io)
 	return qpair != NULL && qpair->disconnect_started;
 }
 
+bool
+sode_client_shares_memory(struct spdk_bdev_io *bdev_io)
+{
+	const struct spdk_nvmf_qpair *qpair = qpair_of(bdev_io);
+
+	return qpair != NULL && qpair->transport->ops->type == SPDK_NVME_TRANSPORT_VFIOUSER;
+}
+
 uint64_t
 sode_client_pause_age(struct spdk_bdev_io *bdev_io)
 {

@@ -70,6 +70,9 @@ uintptr_t sode_client_id(struct spdk_bdev_io *bdev_io);
 /* Whether the command's queue pair is being torn down, so that no one waits for its answer. */
 bool sode_client_has_left(struct spdk_bdev_io *bdev_io);
 
+/* Whether the command's buffer is its sender's own memory, as over vfio-user. */
+bool sode_client_shares_memory(struct spdk_bdev_io *bdev_io);
+
 /* sode_pause_age(), of the command's subsystem. */
 uint64_t sode_client_pause_age(struct spdk_bdev_io *bdev_io);
 

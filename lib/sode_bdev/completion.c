@@ -13,8 +13,11 @@ complete(struct sode_io *io)
 	struct spdk_bdev_io *bdev_io = spdk_bdev_io_from_ctx(io);
 	bool success = io->status == SODE_STATUS_OK;
 
-	if (bdev_io->type == SPDK_BDEV_IO_TYPE_NVME_IO ||
-	    bdev_io->type == SPDK_BDEV_IO_TYPE_NVME_IOV_MD) {
+	if (io->status >= SODE_NVME_STATUS(0, 0)) {
+		spdk_bdev_io_complete_nvme_status(bdev_io, 0, (int)(io->status >> 8 & 7),
+						  (uint8_t)io->status);
+	} else if (bdev_io->type == SPDK_BDEV_IO_TYPE_NVME_IO ||
+		   bdev_io->type == SPDK_BDEV_IO_TYPE_NVME_IOV_MD) {
 		spdk_bdev_io_complete_nvme_status(bdev_io, io->dword0,
 						  success ? SPDK_NVME_SCT_GENERIC
 							  : SPDK_NVME_SCT_VENDOR_SPECIFIC,
@@ -29,6 +32,16 @@ complete(struct sode_io *io)
 		spdk_bdev_io_complete(bdev_io, success ? SPDK_BDEV_IO_STATUS_SUCCESS
 						       : SPDK_BDEV_IO_STATUS_FAILED);
 	}
+}
+
+/* Its real work was done early, so a zone may have been reset during its modelled reads. */
+static void
+complete_if_guard_holds(struct sode_io *io)
+{
+	if (io->guard.epoch != 0 && !sode_zones_hold(&io->channel->device->base, &io->guard)) {
+		io->status = SODE_STATUS_ZONE_RESET;
+	}
+	complete(io);
 }
 
 /* Only now are a chain's times known. */
@@ -64,7 +77,7 @@ release(struct sode_timing *timing)
 			amend_report(io, stay_ns - spdk_min(link_ns, stay_ns), lag_ns);
 		}
 	}
-	complete(io);
+	complete_if_guard_holds(io);
 }
 
 static void
@@ -151,7 +164,7 @@ use_media(struct sode_timing *timing)
 					op->offset_blocks * op->base->block_size, len);
 	io->channel->pacer.last_plain_io = io->channel->pacer.now;
 	io->bytes_out = write ? 0 : len;
-	sode_io_finish(io, SODE_STATUS_OK, 0);
+	sode_io_finish(io, SODE_STATUS_OK, io->dword0);
 }
 
 void
@@ -162,7 +175,7 @@ sode_io_finish_base(struct sode_io *io, enum sode_status status)
 
 	if (!sode_pacer_models(pacer, timing) || status != SODE_STATUS_OK ||
 	    (io->op.type != SPDK_BDEV_IO_TYPE_READ && io->op.type != SPDK_BDEV_IO_TYPE_WRITE)) {
-		sode_io_finish(io, status, 0);
+		sode_io_finish(io, status, io->dword0);
 		return;
 	}
 	/* A RAM disk's copy is the transfer to the host, which is real and comes on top. */

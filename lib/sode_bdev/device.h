@@ -17,6 +17,7 @@
 #include "sode_bdev/stats.h"
 #include "sode_bdev/usage.h"
 #include "sode_bdev/wall.h"
+#include "sode_bdev/zones.h"
 #include "util/slab.h"
 
 /* The name under which the module takes buffers from SPDK's pool. */
@@ -147,6 +148,8 @@ struct sode_io {
 	uint32_t dword0;
 	uint64_t bytes_out;
 	bool has_report;
+	/* What must still hold when a profile lets it complete. */
+	struct sode_zone_guard guard;
 
 	/* For a command that needs a slot: its sender, and the tick until which it may wait. */
 	struct sode_client *client;
@@ -166,6 +169,8 @@ struct sode_io {
 			uint32_t written;
 			struct spdk_iobuf_entry buffer_wait;
 		} store;
+		/* For a command that changes a zone. */
+		struct sode_zone_change change;
 	};
 };
 

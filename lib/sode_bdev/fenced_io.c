@@ -5,15 +5,27 @@
 #include "sode_bdev/device.h"
 #include "spdk/util.h"
 
+/* On a zoned namespace the epoch is its own, which the read of the base checks. */
+static bool
+may_read(struct sode_io *io)
+{
+	struct sode_device *device = io->channel->device;
+
+	return device->base.zones != NULL || sode_lease_is_current(&device->lease, io->cmd.epoch);
+}
+
 static void
 read_done(struct sode_base_op *op, bool success)
 {
 	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
-	enum sode_status status = success ? SODE_STATUS_OK : SODE_STATUS_MEDIA;
+	enum sode_status status = sode_base_status(op, success);
 
 	/* A new writer may have reused the blocks while they were being read. */
-	if (!sode_lease_is_current(&io->channel->device->lease, io->cmd.epoch)) {
+	if (!may_read(io)) {
 		status = SODE_STATUS_FENCED;
+	}
+	if (op->base->zones != NULL) {
+		io->guard = (struct sode_zone_guard){io->cmd.epoch, io->cmd.offset, io->cmd.length};
 	}
 	sode_io_finish_base(io, status);
 }
@@ -59,12 +71,13 @@ sode_fenced_io(struct sode_io *io)
 		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
 		return;
 	}
-	if (read ? !sode_lease_is_current(&device->lease, cmd->epoch)
+	if (read ? !may_read(io)
 		 : !sode_lease_begin_write(&device->lease, cmd->mount, cmd->epoch)) {
 		sode_io_finish(io, SODE_STATUS_FENCED, 0);
 		return;
 	}
 	op = sode_io_base_op(io, type, read ? read_done : write_done);
+	op->zone_epoch = cmd->epoch;
 	op->iovs = io->iovs;
 	op->iovcnt = io->iovcnt;
 	op->offset_blocks = cmd->offset / block_size;

@@ -79,14 +79,14 @@ void sode_short_cut_take(struct sode_channel *channel, int64_t *budget);
 
 void sode_reader_prefetch(struct sode_slot *slot);
 
-/* Reads through the base, and then calls `done`, with `read_failed` set or cleared. */
+/* Reads through the base, and then calls `done`, with `read_status` set. */
 void sode_reader_fill(struct sode_slot *slot, struct sode_cursor cursor, uint8_t *to,
 		      void (*done)(struct sode_slot *slot));
 
 /* Starts the planned reads. The slot then joins the channel's `arriving` list. */
 void sode_reader_start(struct sode_slot *slot);
 
-/* For a slot taken off that list: completes its data. Returns false after a media error. */
+/* For a slot taken off that list: completes its data. If not, `read_status` says why. */
 bool sode_reader_finish(struct sode_slot *slot);
 
 /* A chain counts as load from its beginning to its end. Ending one twice is harmless. */

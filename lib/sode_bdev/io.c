@@ -17,7 +17,10 @@ sode_io_base_op(struct sode_io *io, enum spdk_bdev_io_type type,
 	io->op.base = &io->channel->device->base;
 	io->op.channel = io->channel->base;
 	io->op.type = type;
+	io->op.zone_epoch = 0;
+	io->op.zero_unwritten = false;
 	io->op.done = done;
+	io->dword0 = 0;
 	return &io->op;
 }
 
@@ -93,6 +96,13 @@ arrive(struct sode_io *io, uint64_t bytes_in)
 	}
 }
 
+/* A volume needs blocks that can be overwritten. */
+static void
+refuse_lease(struct sode_io *io)
+{
+	sode_io_finish(io, SODE_STATUS_READ_ONLY, 0);
+}
+
 static void
 dispatch_command(struct sode_io *io)
 {
@@ -126,13 +136,24 @@ dispatch_command(struct sode_io *io)
 		handler = sode_statement_get;
 		break;
 	case SODE_OP_LEASE:
-		handler = sode_lease_command;
+		handler =
+			io->channel->device->base.zones == NULL ? sode_lease_command : refuse_lease;
 		break;
 	case SODE_OP_READ:
 	case SODE_OP_WRITE:
 	case SODE_OP_ZERO:
 	case SODE_OP_FLUSH:
 		handler = sode_fenced_io;
+		break;
+	case SPDK_NVME_OPC_ZONE_MGMT_SEND:
+	case SPDK_NVME_OPC_ZONE_MGMT_RECV:
+	case SPDK_NVME_OPC_ZONE_APPEND:
+		arrive(io, io->cmd.opcode == SPDK_NVME_OPC_ZONE_APPEND ? io->nbytes : 0);
+		sode_zone_command(io);
+		return;
+	case SODE_OP_ZONE_CLAIM:
+	case SODE_OP_ZONE_STATE:
+		handler = sode_zone_command;
 		break;
 	default:
 		spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), 0,
@@ -190,8 +211,23 @@ pass_through(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io, bool has_
 	op->iovcnt = bdev_io->u.bdev.iovcnt;
 	op->offset_blocks = bdev_io->u.bdev.offset_blocks;
 	op->num_blocks = bdev_io->u.bdev.num_blocks;
+	op->zero_unwritten = true;
 	arrive(io, op->type == SPDK_BDEV_IO_TYPE_WRITE ? op->num_blocks * op->base->block_size : 0);
 	sode_io_submit_base(io);
+}
+
+static void
+submit_zoned(struct sode_io *io, const struct spdk_bdev_io *bdev_io)
+{
+	bool has_data = bdev_io->type == SPDK_BDEV_IO_TYPE_WRITE ||
+			bdev_io->type == SPDK_BDEV_IO_TYPE_ZONE_APPEND;
+
+	if (io->channel->device->base.zones == NULL) {
+		sode_io_finish(io, SODE_STATUS_INVALID_OPCODE, 0);
+		return;
+	}
+	arrive(io, has_data ? bdev_io->u.bdev.num_blocks * bdev_io->bdev->blocklen : 0);
+	sode_zone_bdev_io(io);
 }
 
 void
@@ -204,6 +240,7 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 	io->slot = NULL;
 	io->bytes_out = 0;
 	io->has_report = false;
+	io->guard.epoch = 0;
 	io->channel->usage.commands++;
 	io->channel->own_processor.lane.activity++;
 	switch (bdev_io->type) {
@@ -215,8 +252,17 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 		spdk_bdev_io_get_buf(bdev_io, pass_through,
 				     bdev_io->u.bdev.num_blocks * bdev_io->bdev->blocklen);
 		break;
+	case SPDK_BDEV_IO_TYPE_GET_ZONE_INFO:
+	case SPDK_BDEV_IO_TYPE_ZONE_MANAGEMENT:
+	case SPDK_BDEV_IO_TYPE_ZONE_APPEND:
+		submit_zoned(io, bdev_io);
+		break;
 	default:
-		pass_through(ch, bdev_io, true);
+		if (bdev_io->type == SPDK_BDEV_IO_TYPE_WRITE && bdev_io->bdev->zoned) {
+			submit_zoned(io, bdev_io);
+		} else {
+			pass_through(ch, bdev_io, true);
+		}
 		break;
 	}
 }

@@ -221,19 +221,24 @@ sode_load_map(struct sode_slot *slot)
 	struct sode_device *device = slot->channel->device;
 	struct sode_cached_map *cached = calloc(1, sizeof(*cached));
 	enum sode_status status = SODE_STATUS_NO_MEMORY;
+	bool is_zoned = device->base.zones != NULL;
 	struct sode_wire_map header;
 
 	if (cached != NULL) {
 		status = sode_wire_decode_map(slot->message, slot->message_len,
 					      device->base.capacity, &header, &cached->map);
 	}
-	if (status == SODE_STATUS_OK && has_tiny_extent(cached->map)) {
+	/* An epoch of zones is checked for one extent. */
+	if (status == SODE_STATUS_OK &&
+	    (has_tiny_extent(cached->map) ||
+	     (is_zoned && header.epoch != 0 && cached->map->count > 1))) {
 		sode_extent_map_put(cached->map);
 		status = SODE_STATUS_MALFORMED;
 	}
 	if (status == SODE_STATUS_OK) {
 		cached->entry.client = slot->client->id;
-		cached->epoch = header.epoch;
+		cached->epoch = is_zoned ? 0 : header.epoch;
+		cached->map->zone_epoch = is_zoned ? header.epoch : 0;
 		cached->entry.id = header.id;
 		cached->entry.bytes = slot->message_len;
 		cached->entry.destroy = destroy_map;

@@ -36,10 +36,10 @@ piece_read(struct sode_base_op *op, bool success)
 		memcpy(slot->read_to + read->piece.at,
 		       (uint8_t *)read->iov.iov_base + read->piece.skip, read->piece.len);
 	} else {
-		slot->read_failed = true;
+		slot->read_status = sode_base_status(op, false);
 	}
 	spdk_iobuf_put(&slot->channel->iobuf, read->iov.iov_base, read->piece.span);
-	if (!slot->read_failed && sode_cursor_has_more(&slot->cursor)) {
+	if (slot->read_status == SODE_STATUS_OK && sode_cursor_has_more(&slot->cursor)) {
 		read_next_piece(read);
 	} else {
 		lane_finished(slot);
@@ -62,6 +62,7 @@ got_buffer(struct spdk_iobuf_entry *entry, void *buffer)
 		.iovcnt = 1,
 		.offset_blocks = read->piece.address / base->block_size,
 		.num_blocks = read->piece.span / base->block_size,
+		.zone_epoch = read->piece.zone_epoch,
 		.done = piece_read,
 	};
 	sode_base_submit(&read->op);
@@ -104,7 +105,7 @@ sode_reader_fill(struct sode_slot *slot, struct sode_cursor cursor, uint8_t *to,
 	slot->cursor = cursor;
 	slot->read_to = to;
 	slot->read_done = done;
-	slot->read_failed = false;
+	slot->read_status = SODE_STATUS_OK;
 	slot->reads_in_flight = 1;
 	/* Each lane takes one piece after another, until none is left. */
 	for (size_t i = 0; i < SODE_MAX_READS && sode_cursor_has_more(&slot->cursor); i++) {
@@ -139,7 +140,7 @@ sode_reader_finish(struct sode_slot *slot)
 	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
 
 	if (memory == NULL) {
-		return !slot->read_failed;
+		return slot->read_status == SODE_STATUS_OK;
 	}
 	while (sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece = next_in_memory(&cursor);

@@ -177,6 +177,11 @@ sode_run_reply(struct sode_slot *slot, enum sode_reply_kind kind)
 		sode_run_abort(slot, SODE_STATUS_FENCED);
 		return;
 	}
+	if (slot->channel->device->base.zones != NULL &&
+	    !sode_zones_guard_maps(slot->io, chain->maps, slot->map_count)) {
+		sode_run_abort(slot, SODE_STATUS_ZONE_RESET);
+		return;
+	}
 	*reply = (struct sode_wire_reply){
 		.kind = kind,
 		.hops = chain->hop - slot->first_hop,

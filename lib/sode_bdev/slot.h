@@ -148,7 +148,7 @@ struct sode_slot {
 	uint8_t *read_to;
 	void (*read_done)(struct sode_slot *slot);
 	uint32_t reads_in_flight;
-	bool read_failed;
+	enum sode_status read_status;
 
 	struct sode_chain chain;
 	struct sode_cached_map *maps[SODE_MAX_FILES];

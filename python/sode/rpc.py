@@ -66,6 +66,7 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("--max-programs", type=int, help="programs to cache (default: 64)")
     command.add("--max-maps", type=int, help="extent maps to cache (default: 4096)")
     command.add("--reactor-fuel", type=int, help="a hop's most on a reactor (default: 131072)")
+    command.add("--reset-zones", action="store_const", const=True, help="empty every zone")
     command.add("--allowed-programs", nargs="+", help=f"{ALLOWED_HELP} (default: all)")
     command.add("--profile", type=profile_file, help=PROFILE_HELP)
 

@@ -17,6 +17,11 @@ COMMANDS = [
     "put",
     "get",
     "rm",
+    "zone report",
+    "zone append",
+    "zone get",
+    "zone finish",
+    "zone reset",
     "top",
 ]
 

@@ -31,8 +31,8 @@ conclude(struct sode_scan_job *job)
 	/* A new writer may have reused the blocks while they were being read. */
 	if (sode_slot_is_fenced(slot)) {
 		sode_slot_finish(slot, SODE_STATUS_FENCED, 0);
-	} else if (slot->read_failed) {
-		sode_slot_finish(slot, SODE_STATUS_MEDIA, 0);
+	} else if (slot->read_status != SODE_STATUS_OK) {
+		sode_slot_finish(slot, slot->read_status, 0);
 	} else if (job->fiber.finished) {
 		sode_scan_job_reply(job);
 	} else if (!job->stop) {
@@ -181,7 +181,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 	if (request->header.flags & SODE_WIRE_SCAN_HOT) {
 		sode_code_optimise(slot->program->code);
 	}
-	slot->read_failed = false;
+	slot->read_status = SODE_STATUS_OK;
 	slot->deadline = spdk_get_ticks() + spec->timeout_ms * (spdk_get_ticks_hz() / 1000);
 	slot->io->scan_slot = slot;
 	slot->io->tally_key = slot->program->account->key;

@@ -97,7 +97,7 @@ input_read(struct sode_slot *slot)
 {
 	struct sode_scan_job *job = sode_scan_job_of(slot);
 
-	if (slot->read_failed) {
+	if (slot->read_status != SODE_STATUS_OK) {
 		sode_scan_job_ran(job);
 	} else {
 		put_on_lane(job);

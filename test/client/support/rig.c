@@ -75,9 +75,18 @@ bdevs_config(const struct rig_opts *opts)
 	if (opts->base == RIG_PLAIN) {
 		return spdk_sprintf_append_realloc(config, "]");
 	}
+	if (opts->zone_capacity != 0) {
+		config = spdk_sprintf_append_realloc(
+			config,
+			", {\"method\": \"bdev_zone_block_create\", \"params\": {\"name\": "
+			"\"Zoned\", \"base_bdev\": \"Base\", \"zone_capacity\": %u, "
+			"\"optimal_open_zones\": 1}}",
+			opts->zone_capacity / (opts->block_size ?: 512));
+	}
 	config = spdk_sprintf_append_realloc(config,
 					     ", {\"method\": \"bdev_sode_create\", \"params\": "
-					     "{\"name\": \"Sode0\", \"base_bdev_name\": \"Base\"");
+					     "{\"name\": \"Sode0\", \"base_bdev_name\": \"%s\"",
+					     opts->zone_capacity != 0 ? "Zoned" : "Base");
 	if (opts->params != NULL) {
 		config = spdk_sprintf_append_realloc(config, ", %s", opts->params);
 	}
@@ -112,7 +121,7 @@ rig_start(const struct rig_opts *opts)
 		return;
 	}
 	assert_ok(sode_connect(rig_target(0), &connect_opts, &g_rig.conn));
-	if (!opts->blank) {
+	if (!opts->blank && opts->zone_capacity == 0) {
 		rig_format();
 	}
 }

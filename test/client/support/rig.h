@@ -39,6 +39,8 @@ struct rig_opts {
 	uint32_t block_size;
 	uint32_t mib;
 	uint32_t read_delay_us;
+	/* If set, the base is under a bdev_zone_block, whose zones can hold this many bytes. */
+	uint32_t zone_capacity;
 	/* More members for bdev_sode_create's parameters, as JSON text. */
 	const char *params;
 	/* Give the bdev a core mask, which names the target's one reactor. */
