@@ -54,7 +54,8 @@ cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t fla
 }
 
 int
-cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name, uint64_t flags)
+cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name,
+		 uint64_t flags)
 {
 	struct sode_zones_info zones = {.size = sizeof(zones)};
 	int status;
@@ -66,7 +67,8 @@ cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const
 	if ((status = cli_connect(session, args)) != 0) {
 		return status;
 	}
-	return sode_conn_get_zones(session->conn, &zones) == 0 ? cli_open_zone(session, name) : mount_volume(session, flags);
+	return sode_conn_get_zones(session->conn, &zones) == 0 ? cli_open_zone(session, name)
+							       : mount_volume(session, flags);
 }
 
 int

@@ -31,7 +31,8 @@ int cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t
  * cli_mount() for a command that runs programs, which may have been given --profile. A zoned
  * namespace has no volume, so there it opens the zone `name`.
  */
-int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name, uint64_t flags);
+int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name,
+		     uint64_t flags);
 
 /* Opens a file for reading: a name or a zone on --target, or else through an embedded target. */
 int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);

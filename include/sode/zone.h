@@ -84,18 +84,21 @@ int sode_zone_finish(struct sode_conn *conn, uint64_t zone);
 
 /**
  * Empty a zone. Every client's requests that are reading it are invalidated, as by a truncation: a
- * read or a chain starts again, and a scan fails with -ESTALE.
+ * read, a chain or a pull starts again, and a scan fails with -ESTALE.
  *
  * \return 0 or -EROFS.
  */
 int sode_zone_reset(struct sode_conn *conn, uint64_t zone);
 
 /**
- * Open a zone as a file, for reads, chains and scans. Its size is what has been written, and it
+ * Open a zone as a file, for reads and programs. Its size is what has been written, and it
  * follows every client's appends and resets: sode_file_size() asks the target.
  *
  * sode_pwrite() appends as sode_zone_append() does, but fails with -ESPIPE unless its offset is the
  * file's size. sode_truncate() fails with -ENOTSUP.
+ *
+ * A scan that writes is one such append, and zeros fill its last block. With several chunks it runs
+ * twice, first to be measured, and fails with -EBADMSG if the output's length then changes.
  */
 int sode_open_zone(struct sode_conn *conn, uint64_t zone, struct sode_file **file);
 

@@ -175,20 +175,15 @@ sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 			 SODE_MAX_RETRIES + 1);
 }
 
-static bool
-is_zone(const struct sode_file *file)
-{
-	return file != NULL && file->zoned != NULL && !file->zoned->is_raw;
-}
-
 int
 sode_file_check_writable(const struct sode_file *file)
 {
 	if (file == NULL) {
 		return sode_fail_null();
 	}
-	return file->inode != NULL || is_zone(file) ? 0
-						    : sode_fail(-EROFS, "a raw range is read-only");
+	return file->inode != NULL || sode_file_is_zone(file)
+		       ? 0
+		       : sode_fail(-EROFS, "a raw range is read-only");
 }
 
 /* An inode does not know which name it was opened by. */
@@ -218,11 +213,9 @@ sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset
 	    (rc = sode_file_check_writable(file)) != 0) {
 		return rc;
 	}
-	if (is_zone(file)) {
-		/* No offset may be taken for SODE_ZONE_ANYWHERE. */
-		offset = spdk_min(offset, SODE_ZONE_ANYWHERE - 1);
-		rc = sode_append_run(file->conn, file->zoned->address / file->conn->zone_size, buf,
-				     len, &offset);
+	if (sode_file_is_zone(file)) {
+		offset = sode_zone_exactly(offset);
+		rc = sode_append_run(file->conn, sode_zone_file_number(file), buf, len, &offset);
 	} else {
 		rc = sode_file_name_failure(file, sode_inode_write(file->inode, buf, len, offset));
 	}
@@ -234,7 +227,7 @@ sode_truncate(struct sode_file *file, uint64_t size)
 {
 	int rc = sode_file_check_writable(file);
 
-	if (is_zone(file)) {
+	if (sode_file_is_zone(file)) {
 		return sode_fail(-ENOTSUP, "%s cannot be truncated: reset it", file->name);
 	}
 	return rc != 0 ? rc : sode_file_name_failure(file, sode_inode_truncate(file->inode, size));
@@ -248,11 +241,10 @@ sode_sync(struct sode_file *file)
 	if (file == NULL) {
 		return sode_fail_null();
 	}
-	if (is_zone(file)) {
+	if (sode_file_is_zone(file)) {
 		sode_transfer_command(
 			&transfer, &(struct sode_wire_cmd){.opcode = SPDK_NVME_OPC_FLUSH}, NULL, 0);
-		return sode_zone_send_once(file->conn, &transfer)
-			       ?: sode_zone_error(&transfer, file->conn, file->name);
+		return sode_zone_send(file->conn, &transfer, file->name);
 	}
 	return file->inode != NULL ? sode_inode_sync(file->inode) : 0;
 }

@@ -102,12 +102,24 @@ least_size(const struct sode_op *op, uint32_t file)
 	return file == 0 ? op->request.offset + op->request.length : 0;
 }
 
+static void
+survey_zones(struct sode_op *op, enum sode_op_state state)
+{
+	sode_transfer_survey(&op->transfer, op->request.files, op->chain.spec.file_count,
+			     (void *)op->message);
+	sode_op_transfer(op, state);
+}
+
 void
 sode_op_start(struct sode_op *op)
 {
 	op->hops = 0;
 	op->request.device_hops = 0;
 	op->needs_host = false;
+	if (op->pull != NULL && op->queue->conn->zone_size != 0 && !op->pull->has_surveyed) {
+		survey_zones(op, SODE_OP_STATE_SURVEYING_START);
+		return;
+	}
 	for (; op->map_count < op->chain.spec.file_count; op->map_count++) {
 		const struct sode_file *file = op->request.files[op->map_count];
 		struct sode_extent_map *map =
@@ -190,13 +202,6 @@ has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
 }
 
 static void
-survey_zones(struct sode_op *op, enum sode_op_state state)
-{
-	sode_transfer_survey(&op->transfer, op->request.files, op->map_count, (void *)op->message);
-	sode_op_transfer(op, state);
-}
-
-static void
 fail_if_current(struct sode_op *op, const struct sode_failure *failure)
 {
 	if (restart_if_stale(op)) {
@@ -239,8 +244,12 @@ succeed_on_host(struct sode_op *op)
 static void
 take_survey(struct sode_op *op)
 {
-	int rc = sode_zone_files_update(op->request.files, op->map_count, (void *)op->message);
+	int rc = sode_zone_files_update(op->request.files, op->chain.spec.file_count,
+					(void *)op->message);
 
+	if (op->pull != NULL) {
+		op->pull->has_surveyed = true;
+	}
 	if (rc != 0) {
 		complete(op, rc);
 	} else if (op->state == SODE_OP_STATE_SURVEYING_DONE) {
@@ -440,7 +449,7 @@ heal(struct sode_op *op)
 		if (op->queue->conn->zone_size == 0) {
 			return false;
 		}
-		survey_zones(op, SODE_OP_STATE_SURVEYING_RESET);
+		survey_zones(op, SODE_OP_STATE_SURVEYING_START);
 		return true;
 	case -ENOTCONN:
 		if (op->queue->conn->lost) {
@@ -503,7 +512,7 @@ transfer_done(struct sode_transfer *transfer)
 		break;
 	case SODE_OP_STATE_SURVEYING_DONE:
 	case SODE_OP_STATE_SURVEYING_FAILED:
-	case SODE_OP_STATE_SURVEYING_RESET:
+	case SODE_OP_STATE_SURVEYING_START:
 		take_survey(op);
 		break;
 	}

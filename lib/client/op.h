@@ -27,10 +27,10 @@ enum sode_op_state {
 	SODE_OP_STATE_FETCHING,
 	SODE_OP_STATE_LOADING_PROGRAM,
 	SODE_OP_STATE_LOADING_MAP,
-	/* Asking if its zones have changed: before it succeeds or fails, or after a refusal. */
+	/* Asking if its zones have changed: before it succeeds or fails, or starts an attempt. */
 	SODE_OP_STATE_SURVEYING_DONE,
 	SODE_OP_STATE_SURVEYING_FAILED,
-	SODE_OP_STATE_SURVEYING_RESET,
+	SODE_OP_STATE_SURVEYING_START,
 };
 
 /* Belongs to the queue's poller from sode_op_start() until it completes, else to its user. */

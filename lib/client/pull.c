@@ -5,6 +5,7 @@
 #include "client/conn.h"
 #include "client/queue.h"
 #include "client/sized.h"
+#include "client/zone_file.h"
 #include "resubmit/pull.h"
 #include "spdk/util.h"
 
@@ -85,6 +86,11 @@ sode_op_begin_pull(struct sode_op *op)
 
 	sode_chain_begin(chain);
 	sode_pull_start(chain, op->queue->conn->block_size, pull->params, pull->params_len);
+	if (sode_file_is_zone(pull->files[0])) {
+		chain->pull.zone_size = pull->files[0]->zoned->length / chain->pull.block_size;
+		chain->pull.zone_capacity =
+			pull->files[0]->zoned->capacity / chain->pull.block_size;
+	}
 }
 
 void

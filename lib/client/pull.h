@@ -17,6 +17,8 @@ struct sode_pull_run {
 	void *done_arg;
 
 	struct sode_request request;
+	/* It has asked how much its zones hold. */
+	bool has_surveyed;
 	/* Its result. */
 	struct sode_pull_state last_state;
 };

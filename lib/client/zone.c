@@ -178,7 +178,7 @@ manage(struct sode_conn *conn, uint64_t zone, enum spdk_nvme_zns_zone_send_actio
 		(struct spdk_nvme_cmd){.opc = SPDK_NVME_OPC_ZONE_MGMT_SEND,
 				       .cdw13 = action | (all ? SODE_NVME_SELECT_ALL : 0)},
 		all ? 0 : zone, &unused, counts_in_blocks(conn));
-	return sode_zone_send_once(conn, &transfer) ?: sode_zone_error(&transfer, conn, subject);
+	return sode_zone_send(conn, &transfer, subject);
 }
 
 int

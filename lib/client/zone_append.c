@@ -3,6 +3,7 @@
 #include "client/zone_append.h"
 
 #include "client/conn.h"
+#include "client/env.h"
 #include "client/queue.h"
 #include "client/transfer.h"
 #include "spdk/nvme_spec.h"
@@ -10,9 +11,8 @@
 
 #define MAX_BUSY_MS 30000
 
-int
-sode_zone_error(const struct sode_transfer *transfer, const struct sode_conn *conn,
-		const char *subject)
+static int
+explain(const struct sode_transfer *transfer, const struct sode_conn *conn, const char *subject)
 {
 	switch (transfer->status) {
 	case -ENOTCONN:
@@ -46,85 +46,35 @@ sode_zone_error(const struct sode_transfer *transfer, const struct sode_conn *co
 	}
 }
 
+static void
+send_once(struct sode_link *link, struct sode_transfer *transfer)
+{
+	/* A session that is already lost need not fail it. */
+	sode_link_poll(link);
+	sode_link_run(link, transfer, 0);
+}
+
 int
-sode_zone_send_once(struct sode_conn *conn, struct sode_transfer *transfer)
+sode_zone_send(struct sode_conn *conn, struct sode_transfer *transfer, const char *subject)
 {
 	struct sode_queue *queue;
 	int rc = sode_pool_borrow(conn, NULL, &queue);
 
-	if (rc == 0) {
-		/* A session that is already lost need not fail it. */
-		sode_link_poll(&queue->link);
-		sode_link_run(&queue->link, transfer, 0);
-		sode_pool_return(conn, queue);
+	if (rc != 0) {
+		return rc;
 	}
-	return rc;
-}
-
-int
-sode_append_init(struct sode_append *append, const struct sode_conn *conn, uint64_t zone,
-		 const void *data, uint64_t len, uint64_t offset)
-{
-	bool anywhere = offset == SODE_ZONE_ANYWHERE;
-
-	if (len % conn->block_size != 0) {
-		return sode_fail(-EINVAL,
-				 "zone %" PRIu64 " takes whole blocks of %u bytes, and not %" PRIu64
-				 " bytes",
-				 zone, conn->block_size, len);
-	}
-	if (!anywhere && offset % conn->block_size != 0) {
-		return sode_fail(-ESPIPE,
-				 "zone %" PRIu64 " is written only at its end, which %" PRIu64
-				 " is not",
-				 zone, offset);
-	}
-	*append = (struct sode_append){.conn = conn,
-				       .zone = zone,
-				       .data = data,
-				       .len = len,
-				       .offset = offset,
-				       .must_claim = !anywhere || len > conn->max_span,
-				       .patience.ms = MAX_BUSY_MS};
-	while (append->must_claim && append->claim == 0) {
-		arc4random_buf(&append->claim, sizeof(append->claim));
-	}
-	return 0;
-}
-
-/* They go one at a time, since NVMe may reorder appends. */
-static uint32_t
-piece_len(const struct sode_append *append)
-{
-	return (uint32_t)spdk_min(append->len - append->sent, append->conn->max_span);
-}
-
-void
-sode_append_prepare(struct sode_append *append, struct sode_transfer *transfer)
-{
-	struct sode_wire_cmd wire = {.mount = append->claim,
-				     .offset = append->zone * append->conn->zone_size};
-
-	if (append->must_claim) {
-		wire.opcode = SODE_OP_ZONE_CLAIM;
-		wire.epoch = append->offset;
-		wire.message_len = append->len;
-		sode_transfer_command(transfer, &wire, NULL, 0);
-	} else {
-		wire.opcode = SPDK_NVME_OPC_ZONE_APPEND;
-		wire.offset /= append->conn->block_size;
-		sode_transfer_command(transfer, &wire, (void *)(append->data + append->sent),
-				      piece_len(append));
-	}
+	send_once(&queue->link, transfer);
+	sode_pool_return(conn, queue);
+	return explain(transfer, conn, subject);
 }
 
 static int
-fail(const struct sode_append *append, const struct sode_transfer *transfer)
+fail(const struct sode_append *append, int status)
 {
 	char subject[32];
 
 	snprintf(subject, sizeof(subject), "zone %" PRIu64, append->zone);
-	switch (transfer->status) {
+	switch (status) {
 	case SODE_STATUS_ZONE_BOUNDARY:
 		return sode_fail(-ENOSPC, "%s is too full for %" PRIu64 " more bytes", subject,
 				 append->len);
@@ -132,29 +82,108 @@ fail(const struct sode_append *append, const struct sode_transfer *transfer)
 		return sode_fail(-ESPIPE, "%s is written only at its end, which %" PRIu64 " is not",
 				 subject, append->offset);
 	default:
-		return sode_zone_error(transfer, append->conn, subject);
+		return explain(&append->transfer, append->link->conn, subject);
+	}
+}
+
+/* It waits for others' claims. */
+static int
+send_command(struct sode_append *append, const struct sode_wire_cmd *wire, const void *data,
+	     uint32_t len)
+{
+	struct sode_transfer *transfer = &append->transfer;
+	struct sode_patience patience = {.ms = MAX_BUSY_MS};
+
+	for (struct sode_waiter waiter = {};; sode_waiter_pause(&waiter)) {
+		sode_transfer_command(transfer, wire, (void *)data, len);
+		send_once(append->link, transfer);
+		if (transfer->status != SODE_STATUS_NOT_READY ||
+		    sode_patience_is_spent(&patience)) {
+			return transfer->status != 0 ? fail(append, transfer->status) : 0;
+		}
+	}
+}
+
+static uint64_t
+zone_start(const struct sode_append *append)
+{
+	return append->zone * append->link->conn->zone_size;
+}
+
+/* From the block's address that a command answered with. */
+static void
+note_offset(struct sode_append *append)
+{
+	if (append->offset == SODE_ZONE_ANYWHERE) {
+		append->offset =
+			(uint64_t)append->transfer.dword0 * append->link->conn->block_size -
+			zone_start(append);
 	}
 }
 
 int
-sode_append_advance(struct sode_append *append, const struct sode_transfer *transfer)
+sode_append_claim(struct sode_append *append)
 {
-	if (transfer->status == SODE_STATUS_NOT_READY &&
-	    !sode_patience_is_spent(&append->patience)) {
-		return -EAGAIN;
+	struct sode_wire_cmd wire = {.opcode = SODE_OP_ZONE_CLAIM,
+				     .epoch = append->offset,
+				     .offset = zone_start(append),
+				     .message_len = append->len};
+	int rc;
+
+	if (append->offset != SODE_ZONE_ANYWHERE &&
+	    append->offset % append->link->conn->block_size != 0) {
+		return fail(append, SODE_STATUS_ZONE_INVALID_WRITE);
 	}
-	if (transfer->status != 0) {
-		return fail(append, transfer);
+	while (append->claim == 0) {
+		arc4random_buf(&append->claim, sizeof(append->claim));
 	}
-	if (append->must_claim) {
-		append->must_claim = false;
-		return 0;
+	wire.mount = append->claim;
+	if ((rc = send_command(append, &wire, NULL, 0)) == 0) {
+		note_offset(append);
 	}
-	if (append->sent == 0) {
-		append->offset = (uint64_t)transfer->dword0 * append->conn->block_size -
-				 append->zone * append->conn->zone_size;
+	return rc;
+}
+
+/* The pieces go one at a time, since NVMe may reorder appends. */
+int
+sode_append_put(struct sode_append *append, const uint8_t *data, uint64_t len)
+{
+	const struct sode_conn *conn = append->link->conn;
+	struct sode_wire_cmd wire = {.opcode = SPDK_NVME_OPC_ZONE_APPEND,
+				     .mount = append->claim,
+				     .offset = zone_start(append) / conn->block_size};
+
+	for (uint64_t at = 0; at < len; at += conn->max_span) {
+		int rc = send_command(append, &wire, data + at,
+				      (uint32_t)spdk_min(len - at, conn->max_span));
+
+		if (rc != 0) {
+			return rc;
+		}
+		note_offset(append);
 	}
-	append->sent += piece_len(append);
+	return 0;
+}
+
+int
+sode_append_put_kept(struct sode_append *append, struct sode_wire_store *source, uint64_t len)
+{
+	struct sode_wire_cmd wire = {
+		.opcode = SODE_OP_STORE_KEPT, .mount = append->claim, .offset = zone_start(append)};
+
+	for (uint64_t end = source->at + len; source->at < end;) {
+		int rc;
+
+		wire.length = (uint32_t)spdk_min(end - source->at, SODE_MAX_STORE);
+		if ((rc = send_command(append, &wire, source, sizeof(*source))) != 0) {
+			return rc;
+		}
+		if (append->transfer.dword0 == 0 || append->transfer.dword0 > wire.length) {
+			return sode_fail(-EPROTO, "%s: the target sent a malformed reply",
+					 append->link->conn->name);
+		}
+		source->at += append->transfer.dword0;
+	}
 	return 0;
 }
 
@@ -162,23 +191,28 @@ int
 sode_append_run(struct sode_conn *conn, uint64_t zone, const void *data, uint64_t len,
 		uint64_t *offset)
 {
-	struct sode_waiter waiter = {};
-	struct sode_transfer transfer;
-	struct sode_append append;
-	int rc = sode_append_init(&append, conn, zone, data, len, *offset);
+	struct sode_append append = {.zone = zone, .offset = *offset, .len = len};
+	struct sode_queue *queue;
+	int rc;
 
-	if (rc != 0) {
+	if (len % conn->block_size != 0) {
+		return sode_fail(-EINVAL,
+				 "zone %" PRIu64 " takes whole blocks of %u bytes, and not %" PRIu64
+				 " bytes",
+				 zone, conn->block_size, len);
+	}
+	if (len == 0) {
+		return 0;
+	}
+	if ((rc = sode_pool_borrow_writer(conn, &queue)) != 0) {
 		return rc;
 	}
-	while (rc == 0 && sode_append_has_more(&append)) {
-		sode_append_prepare(&append, &transfer);
-		rc = sode_zone_send_once(conn, &transfer)
-			     ?: sode_append_advance(&append, &transfer);
-		if (rc == -EAGAIN) {
-			sode_waiter_pause(&waiter);
-			rc = 0;
-		}
+	append.link = &queue->link;
+	if (*offset != SODE_ZONE_ANYWHERE || len > conn->max_span) {
+		rc = sode_append_claim(&append);
 	}
+	rc = rc ?: sode_append_put(&append, data, len);
+	sode_pool_return_writer(conn, queue);
 	*offset = append.offset;
 	return rc;
 }

@@ -28,6 +28,7 @@ update(struct sode_zone_file *zoned, const struct sode_wire_zone_state *state)
 	bool holds = old != NULL && sode_zone_epoch_holds(state, old->zone_epoch);
 	struct sode_extent_map *map;
 
+	zoned->capacity = state->capacity;
 	if (holds ? size <= old->size
 		  : old != NULL && old->zone_epoch - state->epoch - 1 < NEAR_EPOCHS) {
 		return 0;

@@ -18,6 +18,8 @@ struct sode_zone_file {
 	/* A raw range has this size. A zone has what is written. */
 	bool is_raw;
 	uint64_t length;
+	/* Of the zone at `address`. */
+	_Atomic uint64_t capacity;
 	/* Guards `map`. */
 	pthread_mutex_t lock;
 	struct sode_extent_map *map;
@@ -29,6 +31,18 @@ struct sode_zone_survey {
 	uint64_t length;
 	struct sode_wire_zone_state state;
 };
+
+static inline bool
+sode_file_is_zone(const struct sode_file *file)
+{
+	return file != NULL && file->zoned != NULL && !file->zoned->is_raw;
+}
+
+static inline uint64_t
+sode_zone_file_number(const struct sode_file *file)
+{
+	return file->zoned->address / file->zoned->length;
+}
 
 /* The bytes lie inside the namespace. */
 int sode_zone_file_open(struct sode_conn *conn, const char *name, uint64_t address, uint64_t length,

@@ -22,12 +22,20 @@ struct sode_wire_zone_state {
 	uint64_t epoch;
 	/* The oldest epoch that still holds for all those bytes. */
 	uint64_t valid_from;
-	/* The bytes that the zone at `offset` holds. */
+	/* The bytes that the zone at `offset` holds, and can hold. */
 	uint64_t written;
+	uint64_t capacity;
 };
 
 /* SODE_OP_ZONE_CLAIM's `epoch` is where in the zone the append must start, or this. */
 #define SODE_ZONE_ANYWHERE UINT64_MAX
+
+/* For an offset from the user, which must not be taken for that. */
+static inline uint64_t
+sode_zone_exactly(uint64_t offset)
+{
+	return offset == SODE_ZONE_ANYWHERE ? offset - 1 : offset;
+}
 
 static inline bool
 sode_zone_epoch_holds(const struct sode_wire_zone_state *state, uint64_t epoch)

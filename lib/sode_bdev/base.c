@@ -205,7 +205,7 @@ issue(struct sode_base_op *op)
 						 completed, op);
 	case SPDK_BDEV_IO_TYPE_GET_ZONE_INFO:
 		return spdk_bdev_get_zone_info(desc, op->channel, offset,
-					       count / op->base->zones->zone_size,
+					       count / op->base->bdev->zone_size,
 					       op->iovs[0].iov_base, completed, op);
 	default:
 		return -ENOTSUP;

@@ -59,6 +59,9 @@ leave(struct sode_io *io)
 	if (next != NULL) {
 		spdk_thread_send_msg(next->channel->thread, begin, next);
 	}
+	if (io->change.is_store) {
+		spdk_iobuf_put(&io->channel->iobuf, io->iov.iov_base, io->iov.iov_len);
+	}
 }
 
 static void
@@ -126,7 +129,7 @@ written(struct sode_base_op *op, bool success)
 		if (zone->state != SPDK_NVME_ZONE_STATE_EOPEN) {
 			zone->state = SPDK_NVME_ZONE_STATE_IOPEN;
 		}
-		io->dword0 = (uint32_t)op->offset_blocks;
+		io->dword0 = (uint32_t)(io->change.is_store ? io->iov.iov_len : op->offset_blocks);
 	}
 	/* After a media error the base's write pointer may be past blocks that hold old bytes. */
 	if (zone->written == zone->capacity || status == SODE_STATUS_MEDIA) {
@@ -152,8 +155,11 @@ write_or_claim(struct sode_io *io)
 	if (status != SODE_STATUS_OK) {
 		end(io, status);
 	} else if (change->kind == SODE_ZONE_CHANGE_CLAIM) {
+		uint64_t pointer = change->zone * zones_of(io)->zone_size + zone->written;
+
 		hold_claim(zone, change->claim, change->len);
-		end(io, SODE_STATUS_OK);
+		leave(io);
+		sode_io_finish(io, SODE_STATUS_OK, (uint32_t)pointer);
 	} else {
 		op = base_op(io, SPDK_BDEV_IO_TYPE_WRITE, written);
 		op->iovs = io->iovs;

@@ -60,6 +60,24 @@ append(struct sode_io *io)
 	change_at(io, io->cmd.offset);
 }
 
+void
+sode_zone_store(struct sode_io *io)
+{
+	const struct sode_base *base = base_of(io);
+
+	io->iovs = &io->iov;
+	io->iovcnt = 1;
+	io->change = (struct sode_zone_change){
+		.kind = SODE_ZONE_CHANGE_WRITE,
+		.zone = io->cmd.offset / base->block_size / base->zones->zone_size,
+		.at = SODE_ZONE_ANYWHERE,
+		.len = io->iov.iov_len / base->block_size,
+		.claim = io->cmd.mount,
+		.is_store = true,
+	};
+	sode_zone_change(io);
+}
+
 static void
 claim(struct sode_io *io)
 {

@@ -192,6 +192,7 @@ sode_zones_state(const struct sode_base *base, uint64_t address, uint64_t len)
 	struct sode_wire_zone_state state = {.epoch = zones->epoch};
 
 	state.written = zones->table[first].written * base->block_size;
+	state.capacity = zones->table[first].capacity * base->block_size;
 	for (uint64_t i = first; i <= last; i++) {
 		uint64_t valid_from = zones->table[i].valid_from;
 

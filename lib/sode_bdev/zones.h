@@ -57,12 +57,15 @@ struct sode_zone_change {
 		/* Of each zone from this one on that the action applies to. */
 		SODE_ZONE_CHANGE_ALL_STATES,
 	} kind;
-	enum spdk_nvme_zns_zone_send_action action;
+	/* An enum spdk_nvme_zns_zone_send_action. */
+	uint32_t action;
 	uint64_t zone;
 	/* In blocks. `at` is from the zone's start, or SODE_ZONE_ANYWHERE. */
 	uint64_t at;
 	uint64_t len;
 	uint64_t claim;
+	/* The data is a scan's output, in a buffer of the channel's that `iov` holds. */
+	bool is_store;
 	STAILQ_ENTRY(sode_io) link;
 };
 
@@ -104,6 +107,9 @@ void sode_zones_read(struct sode_base_op *op);
 
 /* Does `io->change`, with the data of `io->iovs`, and completes the command. */
 void sode_zone_change(struct sode_io *io);
+
+/* Appends `io->iov`, a buffer of the channel's, for SODE_OP_STORE_KEPT. It puts the buffer. */
+void sode_zone_store(struct sode_io *io);
 
 /* Runs one of NVMe's zoned commands, SODE_OP_ZONE_STATE or SODE_OP_ZONE_CLAIM. */
 void sode_zone_command(struct sode_io *io);

@@ -2,10 +2,11 @@
 """sode zone, on examples/zoned.json."""
 
 import random
+import struct
 import subprocess
 
 import pytest
-from harness import NQN, RpcError, example_config, params_of
+from harness import BUILD, NQN, RpcError, example_config, params_of
 
 MIB = 1 << 20
 HEADING = "zone\tstart\tcapacity\twritten\tstate\n"
@@ -63,6 +64,15 @@ def test_zones_outlast_the_bdev_unless_it_is_told_to_reset_them(sode, start_targ
         target.call("bdev_sode_create", name="Sode0", base_bdev_name="Zoned0", reset_zones=reset)
         target.call("nvmf_subsystem_add_ns", nqn=NQN, namespace={"bdev_name": "Sode0"})
         assert tcp.ok("zone", "get", 2, "-") == expected
+
+
+def test_scans_write_and_read_a_zone(sode, start_target):
+    tcp = sode.using("--target", start_target(zoned_config()).tcp)
+    (sode.cwd / "runs").write_bytes(bytes([128, 0, 128, 1]) * 32)
+    for _ in range(2):
+        tcp.ok("scan", BUILD / "bpf/bitmap.o", 3, "--append", "runs")
+    tcp.ok("scan", BUILD / "bpf/entropy.o", 3, "--out", "counts")
+    assert struct.unpack("<256I", (sode.cwd / "counts").read_bytes()) == (8192, 8192, *[0] * 254)
 
 
 def test_a_namespace_without_zones_says_so(sode, target):

@@ -3,6 +3,7 @@
 /* Changing zones, through libsode and through SPDK's own driver for zoned namespaces. */
 
 #include "client/conn.h"
+#include "client/queue.h"
 #include "client/transfer.h"
 #include "client/zone_append.h"
 #include "spdk/env.h"
@@ -177,30 +178,24 @@ long_appends_at_once_do_not_mix(void **state)
 	sode_close(file);
 }
 
-static int
-append_step(struct sode_conn *conn, struct sode_append *append)
-{
-	struct sode_transfer transfer;
-
-	sode_append_prepare(append, &transfer);
-	assert_ok(sode_zone_send_once(conn, &transfer));
-	return sode_append_advance(append, &transfer);
-}
-
 static void
 a_long_append_keeps_others_out_until_a_reset_ends_it(void **state)
 {
-	struct sode_append first, second;
+	struct sode_append append = {.offset = SODE_ZONE_ANYWHERE, .len = RECORD};
+	struct sode_transfer rival;
+	struct sode_queue *queue;
 
-	assert_ok(sode_append_init(&first, g_rig.conn, 0, g_bytes, RECORD, SODE_ZONE_ANYWHERE));
-	assert_ok(sode_append_init(&second, g_other, 0, g_bytes, BLOCK, SODE_ZONE_ANYWHERE));
-	assert_ok(append_step(g_rig.conn, &first));
-	assert_ok(append_step(g_rig.conn, &first));
-	assert_int_equal(append_step(g_other, &second), -EAGAIN);
-	assert_ok(sode_zone_reset(g_other, 0));
-	assert_fails(append_step(g_rig.conn, &first), -ESTALE, "reset or finished");
-	assert_ok(append_step(g_other, &second));
-	assert_zone(0, SODE_ZONE_IMPLICITLY_OPEN, BLOCK);
+	assert_ok(sode_pool_borrow(g_rig.conn, NULL, &queue));
+	append.link = &queue->link;
+	assert_ok(sode_append_claim(&append));
+	assert_ok(sode_append_put(&append, g_bytes, BLOCK));
+	sode_transfer_command(&rival, &(struct sode_wire_cmd){.opcode = SPDK_NVME_OPC_ZONE_APPEND},
+			      g_bytes, BLOCK);
+	assert_fails(sode_zone_send(g_other, &rival, "it"), -EBUSY, "others' appends");
+	zone_rewrite(0, 0, 2 * BLOCK);
+	assert_fails(sode_append_put(&append, g_bytes, BLOCK), -ESTALE, "reset or finished");
+	sode_pool_return(g_rig.conn, queue);
+	assert_zone(0, SODE_ZONE_IMPLICITLY_OPEN, 2 * BLOCK);
 }
 
 static struct spdk_nvme_qpair *g_qpair;
@@ -292,7 +287,8 @@ any_number_in_a_command_may_be_at_an_extreme(void **state)
 					  SODE_OP_READ,
 					  SODE_OP_WRITE,
 					  SODE_OP_ZERO,
-					  SODE_OP_LEASE};
+					  SODE_OP_LEASE,
+					  SODE_OP_STORE_KEPT};
 	static const uint8_t dwords[] = {2, 4, 5, 10, 11, 13, 14, 15};
 	static const uint32_t extremes[] = {1, 5, BLOCK, 1U << 16, 1U << 31, UINT32_MAX};
 	struct sode_file *file = zone_fill(7, BLOCK);

@@ -62,7 +62,9 @@ sode_pass_begin(struct sode_pass *pass, struct sode_scanner *scanner)
 	scan->output_len = scan->chunks = scan->device_chunks = scan->optimised_chunks = 0;
 	scan->fuel_used = 0;
 	arc4random_buf(&pass->id, sizeof(pass->id));
-	if (!sode_pass_writes(pass) && (rc = take_map(pass)) != 0) {
+	if (!sode_pass_writes(pass) && scan->file->zoned != NULL) {
+		sode_pass_start_survey(pass);
+	} else if (!sode_pass_writes(pass) && (rc = take_map(pass)) != 0) {
 		sode_pass_end(pass, rc);
 	}
 }
@@ -203,7 +205,8 @@ check_current(const struct sode_pass *pass)
 	int rc = sode_grant_check(file->conn, file->grant);
 
 	if (rc == 0 && pass->map != NULL && !sode_map_source_holds(file->source, pass->map)) {
-		return sode_fail(-ESTALE, "%s was truncated during the scan", file->name);
+		return sode_fail(-ESTALE, "%s was %s during the scan", file->name,
+				 file->zoned != NULL ? "reset" : "truncated");
 	}
 	return rc;
 }
@@ -297,6 +300,43 @@ advance_parts(struct sode_pass *pass)
 	return any;
 }
 
+static bool
+advance_chunks(struct sode_pass *pass)
+{
+	bool any = sode_remote_advance_load(pass);
+
+	any |= advance_parts(pass);
+	any |= deliver_parts(pass);
+	if (!pass->ended && add_parts(pass)) {
+		any |= advance_parts(pass);
+	}
+	if (pass->ended || pass->count > 0 || pass->issued < pass->scan.length) {
+		return any;
+	}
+	if (pass->map != NULL && pass->scan.file->zoned != NULL) {
+		sode_pass_start_survey(pass);
+	} else {
+		sode_pass_end(pass, 0);
+	}
+	return any;
+}
+
+static bool
+advance_survey(struct sode_pass *pass)
+{
+	int rc = sode_pass_take_survey(pass);
+
+	if (rc == -EAGAIN) {
+		return false;
+	}
+	if (pass->map != NULL) {
+		sode_pass_end(pass, rc ?: check_current(pass));
+	} else if (rc != 0 || (rc = take_map(pass)) != 0) {
+		sode_pass_end(pass, rc);
+	}
+	return true;
+}
+
 bool
 sode_pass_advance(struct sode_pass *pass, uint64_t ticks)
 {
@@ -306,15 +346,8 @@ sode_pass_advance(struct sode_pass *pass, uint64_t ticks)
 	if (pass->ended) {
 		return false;
 	}
-	any = sode_remote_advance_load(pass);
-	any |= advance_parts(pass);
-	any |= deliver_parts(pass);
-	if (!pass->ended && add_parts(pass)) {
-		any |= advance_parts(pass);
-	}
-	if (pass->count == 0 && pass->issued == pass->scan.length) {
-		sode_pass_end(pass, 0);
-	} else if (pass->waited > sode_ticks_from_ms(pass->scan.timeout_ms) && !pass->ended) {
+	any = pass->surveying ? advance_survey(pass) : advance_chunks(pass);
+	if (pass->waited > sode_ticks_from_ms(pass->scan.timeout_ms) && !pass->ended) {
 		sode_pass_end(pass, sode_pass_fail_late(pass));
 	}
 	return any;
@@ -354,6 +387,7 @@ sode_pass_end(struct sode_pass *pass, int status)
 		take_back(&queue->link, &part->transfer);
 	}
 	take_back(&queue->link, &pass->load);
+	take_back(&queue->link, &pass->survey);
 	if (on_device && queue->link.qpair != NULL) {
 		sode_remote_prepare_drop(&pass->drop, pass->id);
 		sode_link_begin(&queue->link, &pass->drop);
@@ -373,7 +407,8 @@ sode_pass_settle(struct sode_pass *pass)
 		sode_area_put(&scanner->areas, &part->area);
 		pass->count--;
 	}
-	if (pass->count > 0 || pass->load.pending > 0 || pass->drop.pending > 0) {
+	if (pass->count > 0 || pass->load.pending > 0 || pass->drop.pending > 0 ||
+	    pass->survey.pending > 0) {
 		return false;
 	}
 	pass->loading = SODE_LOADING_NOTHING;

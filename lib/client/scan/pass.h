@@ -10,6 +10,7 @@
  *   local.c    runs a chunk on the host
  *   remote.c   runs a chunk on the device
  *   write.c    delivers a write's outputs to the file
+ *   zone_*.c   what differs for a read of a zone, and for a write to one
  *   writer.c   the thread on which a queue's writes wait for the volume
  *   failure.c  puts a failure into words
  *
@@ -21,6 +22,7 @@
 #define SODE_CLIENT_SCAN_PASS_H
 
 #include "client/handles.h"
+#include "client/zone_file.h"
 #include "resubmit/balance.h"
 #include "util/areas.h"
 #include "util/error.h"
@@ -127,6 +129,11 @@ struct sode_pass {
 	struct sode_area *load_area;
 	struct sode_transfer drop;
 
+	/* For a read on a zoned namespace. */
+	bool surveying;
+	struct sode_transfer survey;
+	struct sode_zone_survey zone;
+
 	int status;
 	char error[SODE_ERROR_MAX];
 
@@ -185,6 +192,18 @@ void sode_remote_prepare_drop(struct sode_transfer *transfer, uint64_t id);
 
 /* write.c. It blocks, and sets the pass's status. */
 void sode_write_run(struct sode_pass *pass);
+/* For a sode_deliver_fn, and returning as it does: up to a block of an output, wherever that is. */
+int sode_part_copy_output(struct sode_pass *pass, const struct sode_part *part, uint32_t at,
+			  uint32_t len, uint8_t *to);
+/* Tells the device to forget an output, if it has kept it. */
+void sode_part_drop_output(struct sode_pass *pass, const struct sode_part *part);
+
+/* zone_read.c. Taking it updates the file's source, and returns -EAGAIN until the answer is in. */
+void sode_pass_start_survey(struct sode_pass *pass);
+int sode_pass_take_survey(struct sode_pass *pass);
+
+/* zone_write.c. It blocks. */
+int sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass);
 
 /* failure.c. Returns the errno of a part that has failed, with the message set. */
 int sode_part_describe(struct sode_pass *pass, const struct sode_part *part);

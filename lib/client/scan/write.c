@@ -35,14 +35,19 @@ journal_of(const struct write *write)
 	return &write->pass->scan.file->grant->journal;
 }
 
+static bool
+has_lost_output(const struct sode_pass *pass, const struct sode_transfer *transfer)
+{
+	return transfer->status == SODE_STATUS_EXPIRED || sode_pass_may_resume(pass, transfer);
+}
+
 /* Returns as a sode_deliver_fn does. */
 static int
 wait_for(struct write *write, struct sode_transfer *transfer, uint64_t mount)
 {
 	int rc = sode_link_wait(&write->queue->link, transfer, 0);
 
-	return transfer->status == SODE_STATUS_EXPIRED ||
-			       sode_pass_may_resume(write->pass, transfer) ||
+	return has_lost_output(write->pass, transfer) ||
 			       (rc == -ENOLCK && journal_of(write)->mount != mount)
 		       ? SODE_RUN_AGAIN
 		       : rc;
@@ -85,30 +90,48 @@ store(void *arg, uint64_t len, uint64_t address)
 	return rc;
 }
 
+int
+sode_part_copy_output(struct sode_pass *pass, const struct sode_part *part, uint32_t at,
+		      uint32_t len, uint8_t *to)
+{
+	struct sode_wire_cmd wire = {.opcode = SODE_OP_FETCH,
+				     .ticket = part->reply.header.ticket,
+				     .offset = sizeof(part->reply) + at};
+	struct sode_transfer transfer;
+	int rc;
+
+	if (at + len <= part->at_hand) {
+		memcpy(to, part->output + at, len);
+		return 0;
+	}
+	sode_transfer_range(&transfer, &wire, to, len);
+	rc = sode_link_run(&pass->scanner->queue->link, &transfer, 0);
+	pass->scan.bytes_moved += len;
+	return has_lost_output(pass, &transfer) ? SODE_RUN_AGAIN : rc;
+}
+
+void
+sode_part_drop_output(struct sode_pass *pass, const struct sode_part *part)
+{
+	struct sode_transfer drop;
+
+	if (part->at_hand < part->chunk.output_len) {
+		sode_remote_prepare_drop(&drop, part->reply.header.ticket);
+		sode_link_run(&pass->scanner->queue->link, &drop, 0);
+	}
+}
+
 /* Less than a block. */
 static int
 put_edge(struct write *write, uint32_t len)
 {
-	const struct sode_part *part = write->part;
-	struct sode_wire_cmd wire = {.opcode = SODE_OP_FETCH,
-				     .ticket = part->reply.header.ticket,
-				     .offset = sizeof(part->reply) + write->at};
-	uint8_t fetched[SODE_PAGE_SIZE];
-	const uint8_t *bytes = fetched;
-	struct sode_transfer transfer;
-	int rc = 0;
+	uint8_t bytes[SODE_PAGE_SIZE];
+	int rc;
 
 	if (len == 0) {
 		return 0;
 	}
-	if (write->at + len <= part->at_hand) {
-		bytes = part->output + write->at;
-	} else {
-		sode_transfer_range(&transfer, &wire, fetched, len);
-		sode_link_begin(&write->queue->link, &transfer);
-		rc = wait_for(write, &transfer, journal_of(write)->mount);
-		write->pass->scan.bytes_moved += len;
-	}
+	rc = sode_part_copy_output(write->pass, write->part, write->at, len, bytes);
 	write->at += len;
 	write->pass->scan.bytes_moved += len;
 	return rc != 0 ? rc : sode_draft_put(&write->draft, bytes, len);
@@ -138,7 +161,6 @@ static int
 deliver(struct sode_pass *pass, struct sode_part *part)
 {
 	struct write *write = pass->deliver_arg;
-	struct sode_transfer drop;
 	int rc;
 
 	if (part->at_hand == part->chunk.output_len) {
@@ -149,8 +171,7 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 	rc = part->shadow ? 0 : put_kept(write, part);
 	/* After a failure, the pass drops all that is kept. */
 	if (rc >= 0) {
-		sode_remote_prepare_drop(&drop, part->reply.header.ticket);
-		sode_link_run(&write->queue->link, &drop, 0);
+		sode_part_drop_output(pass, part);
 	}
 	return rc;
 }
@@ -227,7 +248,8 @@ sode_write_run(struct sode_pass *pass)
 
 	if ((rc = sode_file_check_writable(file)) == 0 &&
 	    (rc = sode_pool_borrow_writer(file->conn, &queue)) == 0) {
-		rc = sode_file_name_failure(file, write_on(queue, pass));
+		rc = file->zoned != NULL ? sode_write_to_zone(queue, pass)
+					 : sode_file_name_failure(file, write_on(queue, pass));
 		sode_pool_return_writer(file->conn, queue);
 	}
 	pass->scan.output_len = rc == 0 ? pass->scan.output_len : 0;

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Writing part of a kept reply to the base, under the lease that the command carries. */
+/*
+ * Writing part of a kept reply to the base, under the lease that the command carries. A zone has a
+ * claim in place of that, and takes one piece of each command.
+ */
 
 #include "sode_bdev/scan/job.h"
 
@@ -20,7 +23,9 @@ aim(struct sode_io *io, uint64_t address, uint32_t len,
 static void
 finish(struct sode_io *io, enum sode_status status)
 {
-	sode_lease_end_write(&io->channel->device->lease);
+	if (io->channel->device->base.zones == NULL) {
+		sode_lease_end_write(&io->channel->device->lease);
+	}
 	/* For the modelled media, it was one write. */
 	aim(io, io->cmd.offset, io->cmd.length, NULL);
 	sode_io_finish_base(io, status);
@@ -72,6 +77,10 @@ got_buffer(struct spdk_iobuf_entry *entry, void *buffer)
 		return;
 	}
 	io->iov.iov_base = memcpy(buffer, bytes, io->iov.iov_len);
+	if (io->channel->device->base.zones != NULL) {
+		sode_zone_store(io);
+		return;
+	}
 	op = aim(io, io->cmd.offset + io->store.written, io->iov.iov_len, piece_written);
 	op->iovs = &io->iov;
 	op->iovcnt = 1;
@@ -115,7 +124,8 @@ sode_scan_store(struct sode_io *io)
 		sode_io_finish(io, SODE_STATUS_MALFORMED, 0);
 		return;
 	}
-	if (!sode_lease_begin_write(&device->lease, cmd->mount, cmd->epoch)) {
+	if (device->base.zones == NULL &&
+	    !sode_lease_begin_write(&device->lease, cmd->mount, cmd->epoch)) {
 		sode_io_finish(io, SODE_STATUS_FENCED, 0);
 		return;
 	}
