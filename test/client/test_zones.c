@@ -198,6 +198,61 @@ a_long_append_keeps_others_out_until_a_reset_ends_it(void **state)
 	assert_zone(0, SODE_ZONE_IMPLICITLY_OPEN, 2 * BLOCK);
 }
 
+#define GENERATIONS 60
+
+/* Each generation of zone 0 is one byte over and over, and never zero. */
+static void *
+rewrite_in_generations(void *done)
+{
+	uint8_t *bytes = must_alloc(RECORD);
+
+	for (int generation = 1; generation <= GENERATIONS; generation++) {
+		memset(bytes, generation, RECORD);
+		assert_ok(sode_zone_reset(g_other, 0));
+		assert_ok(sode_zone_append(g_other, 0, bytes, RECORD, NULL));
+		assert_ok(sode_zone_append(g_other, 0, bytes, RECORD, NULL));
+	}
+	free(bytes);
+	*(atomic_bool *)done = true;
+	return NULL;
+}
+
+static void
+a_read_among_resets_has_the_bytes_of_one_generation(void **state)
+{
+	struct sode_file *file = zone_fill(0, 0);
+	uint8_t *got = must_alloc(ZONE_CAPACITY);
+	atomic_bool done = false;
+	pthread_t writer;
+
+	assert_ok(pthread_create(&writer, NULL, rewrite_in_generations, &done));
+	for (bool last = false; !last;) {
+		ssize_t len;
+
+		last = done;
+		len = sode_pread(file, got, ZONE_CAPACITY, 0);
+		assert_true(len >= 0 || len == -ESTALE);
+		assert_true(len <= 0 || (got[0] != 0 && memcmp(got, got + 1, len - 1) == 0));
+		assert_true(!last || (len == 2 * RECORD && got[0] == GENERATIONS));
+	}
+	pthread_join(writer, NULL);
+	free(got);
+	sode_close(file);
+}
+
+static void
+an_open_zone_outlasts_a_lost_session(void **state)
+{
+	struct sode_session *session = sode_conn_get_session(g_rig.conn);
+	struct sode_file *file = zone_fill(0, BLOCK);
+
+	sode_conn_interrupt(g_rig.conn, session);
+	sode_session_put(session);
+	rig_write(file, g_bytes + BLOCK, RECORD, BLOCK);
+	assert_file_holds(file, g_bytes, BLOCK + RECORD);
+	sode_close(file);
+}
+
 static struct spdk_nvme_qpair *g_qpair;
 static struct spdk_nvme_cpl g_cpl;
 
@@ -322,6 +377,8 @@ main(void)
 		zone_test(wrong_calls_are_refused_and_change_nothing),
 		zone_test(long_appends_at_once_do_not_mix),
 		zone_test(a_long_append_keeps_others_out_until_a_reset_ends_it),
+		zone_test(a_read_among_resets_has_the_bytes_of_one_generation),
+		zone_test(an_open_zone_outlasts_a_lost_session),
 		zone_test(any_initiator_sees_a_zoned_namespace),
 		zone_test(any_number_in_a_command_may_be_at_an_extreme),
 	};
