@@ -17,6 +17,7 @@ RACING = {
     "client/test_queue",
     "client/test_stale",
     "client/test_stats",
+    "client/test_zones",
 }
 
 

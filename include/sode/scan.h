@@ -115,7 +115,7 @@ struct sode_scan {
  * - -ERANGE: the range reaches past the end of the file.
  * - -EMSGSIZE: the outputs together do not fit in `output`.
  * - -ENOSPC, -EFBIG or -EROFS: as from sode_pwrite().
- * - -ESTALE: the file was truncated under the scan.
+ * - -ESTALE: the file was truncated, or the zone was reset, under the scan.
  * - -ETIMEDOUT, -ENOSYS or -E2BIG: as from sode_run().
  * - What `consume` returned.
  */
