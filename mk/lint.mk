@@ -4,7 +4,11 @@
 SOURCE_DIRS := app bench bpf examples include lib test
 C_SOURCES = $(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc' -o -name '*.h')
 SCRIPTS = configure .ci/run $(shell find mk examples test -name '*.sh')
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc'))
+# clang-tidy spends seconds on RocksDB's headers, so each of these folders is checked as one file.
+UNIFIED := lib/rocksdb test/rocksdb
+TIDY_SOURCES := $(filter-out $(wildcard $(UNIFIED:=/*.cc)), \
+	$(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc'))
+TIDY_STAMPS := $(UNIFIED:%=$(BUILD)/tidy/%.unified) $(TIDY_SOURCES:%=$(BUILD)/tidy/%.ok)
 VENV := $(SODE_CACHE)/lint-$(shell sha256sum mk/lint-requirements.txt | cut -c 1-12)
 
 .PHONY: lint-tools lint-format lint-tidy lint-python lint-shell
@@ -29,10 +33,21 @@ lint-tidy: $(TIDY_STAMPS)
 TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_CFLAGS),$(CPPFLAGS) \
 	$(if $(filter %.cc,$<),$(SODE_CXXFLAGS),$(SODE_CPPFLAGS)))
 
+define tidy
+$(call step,TIDY)
+$(Q)SODE_CACHE=$(SODE_CACHE) CLANG=$(CLANG) BUILD=$(BUILD) mk/tidy.sh $@ $< $(TIDY_FLAGS)
+endef
+
 $(BUILD)/tidy/%.ok: % .clang-tidy mk/tidy.sh $(UBPF_OBJ) | lint-tools
-	$(call step,TIDY)
-	$(Q)SODE_CACHE=$(SODE_CACHE) CLANG=$(CLANG) BUILD=$(abspath $(BUILD)) \
-		mk/tidy.sh $@ $< $(TIDY_FLAGS)
+	$(tidy)
+
+$(BUILD)/tidy/%.unified: $(BUILD)/tidy/%/UnifiedSource.cc .clang-tidy mk/tidy.sh | lint-tools
+	$(tidy)
+
+# Only in a file of this name does the analyser follow what is included.
+$(BUILD)/tidy/%/UnifiedSource.cc: %
+	$(call step,LIST)
+	$(Q)printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' $(wildcard $</*.cc) > $@
 
 lint-python: $(VENV)/.installed
 	$(Q)$(VENV)/bin/ruff check --quiet

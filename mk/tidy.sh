@@ -15,7 +15,8 @@ depends=${stamp%.ok}.d
 "$CLANG" "$@" -w -M -MP -MT "$stamp" -MF "$depends" "$source"
 mapfile -t headers < <(sed -n 's/:$//p' "$depends")
 digest=$({
-	echo "$source ${*//"$BUILD"/BUILD}"
+	# A path into the build is the same input wherever the build is.
+	printf '%s\n' "$source" "$@" | sed -E "s#(^|\")$BUILD/#\1BUILD/#"
 	stat --dereference --format '%s %Y' "$(command -v clang-tidy-19)"
 	cat "$0" .clang-tidy "$source" "${headers[@]}"
 } | b2sum --length 128)
@@ -23,8 +24,8 @@ passed=$SODE_CACHE/tidy/${digest%% *}
 
 if [[ ! -f $passed ]]; then
 	# The analyser stops at this many steps in a function. Its default would triple the time.
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy-19 --quiet "$source" -- "$@" \
-		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy-19 --quiet --config-file=.clang-tidy "$source" \
+		-- "$@" -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
 	install -D -m 644 /dev/null "$passed"
 fi
 touch "$stamp"
