@@ -51,6 +51,7 @@ static const struct suite g_suites[] = {
 
 static const struct option g_options[] = {
 	{"quick", no_argument, NULL, 'q'},
+	{"smoke", no_argument, NULL, 's'},
 	{"json", no_argument, NULL, 'j'},
 	{"verbose", no_argument, NULL, 'v'},
 	{"help", no_argument, NULL, 'h'},
@@ -84,6 +85,7 @@ usage(FILE *out)
 	fprintf(out,
 		"\nOptions:\n"
 		"  --quick            use less data and time: end within 45 seconds\n"
+		"  --smoke            only show that it runs: the figures mean nothing\n"
 		"  --json             print one JSON object instead of Markdown tables\n"
 		"  --verbose          let SPDK and the target log to standard error\n"
 		"\nFor dispatch and stores:\n"
@@ -163,6 +165,10 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 	}
 	context->report =
 		bench_report_create(suite->name, context->quick, bench_hardware(&context->cpus));
+	if (context->smoke) {
+		bench_hurry();
+		bench_report_note(context->report, "A smoke run: its figures mean nothing.");
+	}
 	rc = suite->run(context);
 	if (rc == 0) {
 		rc = bench_report_print(context->report, json);
@@ -248,6 +254,9 @@ main(int argc, char **argv)
 		switch (option) {
 		case 'q':
 			context.quick = true;
+			break;
+		case 's':
+			context.quick = context.smoke = true;
 			break;
 		case 'j':
 			json = true;

@@ -26,6 +26,20 @@ struct entrant {
 	struct spdk_histogram_data *latencies;
 };
 
+static bool g_hurried;
+
+void
+bench_hurry(void)
+{
+	g_hurried = true;
+}
+
+static double
+seconds_of(const struct bench_load *load)
+{
+	return g_hurried ? load->seconds / 10 : load->seconds;
+}
+
 void
 bench_queue_traffic(struct sode_queue *queue, struct bench_traffic *traffic)
 {
@@ -97,7 +111,8 @@ goes_on(const struct bench_load *load, const struct bench_result *results, uint6
 {
 	double overtime = ((double)spdk_get_ticks() - (double)end) / spdk_get_ticks_hz();
 
-	return overtime < 0 || (overtime < load->extra_seconds && load->undecided(results));
+	return overtime < 0 ||
+	       (!g_hurried && overtime < load->extra_seconds && load->undecided(results));
 }
 
 /* Starts the results afresh. A different entrant goes first in each round. */
@@ -173,9 +188,9 @@ bench_tune(struct bench_variant *variant, uint32_t count, const struct bench_loa
 	for (uint32_t i = 0; i < count; i++) {
 		entrants[i] = (struct entrant){variant, i, &results[i], NULL};
 	}
-	rc = rank(entrants, count, load, load->seconds * 2 / 3);
+	rc = rank(entrants, count, load, seconds_of(load) * 2 / 3);
 	if (rc == 0) {
-		rc = rank(entrants, spdk_min(count, FINALISTS), load, load->seconds / 3);
+		rc = rank(entrants, spdk_min(count, FINALISTS), load, seconds_of(load) / 3);
 	}
 	variant->tuning = entrants[0].tuning;
 	free(results);
@@ -195,13 +210,13 @@ bench_measure(struct bench_variant *const *variants, uint32_t count, const struc
 	for (uint32_t i = 0; rc == 0 && i < count; i++) {
 		entrants[i] = (struct entrant){variants[i], variants[i]->tuning, &results[i], NULL};
 		results[i] = (struct bench_result){};
-		rc = take_turn(&entrants[i], load, load->seconds / count / 20, latencies);
+		rc = take_turn(&entrants[i], load, seconds_of(load) / count / 20, latencies);
 		if (rc == 0 && (entrants[i].latencies = bench_histogram_create()) == NULL) {
 			rc = sode_fail_nomem();
 		}
 	}
 	if (rc == 0) {
-		rc = interleave(entrants, count, load, load->seconds);
+		rc = interleave(entrants, count, load, seconds_of(load));
 	}
 	for (uint32_t i = 0; entrants != NULL && i < count; i++) {
 		if (rc == 0) {

@@ -91,6 +91,9 @@ struct bench_result {
 	uint64_t lag_ns;
 };
 
+/* From now on, every load takes a tenth of its seconds, and no extra ones. */
+void bench_hurry(void);
+
 void bench_queue_traffic(struct sode_queue *queue, struct bench_traffic *traffic);
 
 /* Ends the slot's request. A non-zero status comes with the message set. */

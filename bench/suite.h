@@ -14,6 +14,8 @@
 struct bench_context {
 	/* End within 45 seconds, and still give all of the summary. */
 	bool quick;
+	/* With `quick`: do every step, but too briefly for a figure to mean anything. */
+	bool smoke;
 	bool verbose;
 	struct bench_options options;
 	struct bench_cpus cpus;

@@ -35,7 +35,7 @@ test-sanitized:
 .PHONY: stress
 stress: test-programs
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
-	$(Q)SODE_STRESS=long $(PYTEST) test/stress $(PYTEST_ARGS)
+	$(Q)SODE_STRESS=long $(PYTEST) test/stress test/bench test/test_programs.py $(PYTEST_ARGS)
 
 # The plug-ins again, in BUILD/current, for the stores' current releases. They use this libsode.
 CURRENT := $(abspath $(BUILD))/current

@@ -33,6 +33,9 @@ struct device {
 	double slowdown;
 };
 
+static const double g_slowdowns[] = {1, 2.5, 8};
+#define DEVICES (4 * SPDK_COUNTOF(g_slowdowns))
+
 /* The cells where `auto` does worst, and those that give the hybrid gain. */
 static const char g_quick[] = "@(vfio/light/1/8/64|vfio/heavy/@(1/1|4/8)/64|vfio/heavy/4/1/step|"
 			      "tcp/heavy/@(1/2.5/50%|4/2.5/step))";
@@ -178,14 +181,15 @@ add_row(struct grid *grid, const struct device *device, const struct load *load)
 }
 
 static bool
-is_wanted(const struct grid *grid, const struct device *device, const struct load *load)
+is_wanted(const char *pattern, enum bench_transport transport, const struct device *device,
+	  const struct load *load)
 {
 	char name[64];
 
-	snprintf(name, sizeof(name), "%s/%s/%u/%g/%s",
-		 bench_transport_names[grid->run->rig.transport], device->heavy ? "heavy" : "light",
-		 device->processors, device->slowdown, load->name);
-	return fnmatch(grid->pattern, name, FNM_EXTMATCH) == 0;
+	snprintf(name, sizeof(name), "%s/%s/%u/%g/%s", bench_transport_names[transport],
+		 device->heavy ? "heavy" : "light", device->processors, device->slowdown,
+		 load->name);
+	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
 static int
@@ -226,7 +230,7 @@ run_device(struct grid *grid, const struct device *device)
 	for (size_t i = 0; rc == 0 && i < SPDK_COUNTOF(g_loads); i++) {
 		const struct load *load = &g_loads[i];
 
-		if (!is_wanted(grid, device, load)) {
+		if (!is_wanted(grid->pattern, run->rig.transport, device, load)) {
 			continue;
 		}
 		if (load->share > 0 && grid->capacity == 0) {
@@ -239,10 +243,32 @@ run_device(struct grid *grid, const struct device *device)
 	return rc;
 }
 
+static struct device
+device_at(size_t index)
+{
+	size_t shape = index / SPDK_COUNTOF(g_slowdowns);
+
+	return (struct device){shape / 2, shape % 2 ? 4 : 1,
+			       g_slowdowns[index % SPDK_COUNTOF(g_slowdowns)]};
+}
+
+bool
+bench_dispatch_has_cell(const char *pattern)
+{
+	for (size_t i = 0; i < DEVICES * SPDK_COUNTOF(g_loads); i++) {
+		struct device device = device_at(i % DEVICES);
+
+		if (is_wanted(pattern, BENCH_VFIO, &device, &g_loads[i / DEVICES]) ||
+		    is_wanted(pattern, BENCH_TCP, &device, &g_loads[i / DEVICES])) {
+			return true;
+		}
+	}
+	return false;
+}
+
 int
 bench_dispatch_cells(struct bench_dispatch *run)
 {
-	static const double slowdowns[] = {1, 2.5, 8};
 	struct grid grid = {
 		.run = run, .pattern = run->context->options.cells, .least_imbalance = INFINITY};
 	int rc = 0;
@@ -250,10 +276,8 @@ bench_dispatch_cells(struct bench_dispatch *run)
 	if (grid.pattern == NULL) {
 		grid.pattern = run->context->quick ? g_quick : "*";
 	}
-	for (size_t i = 0; rc == 0 && i < 4 * SPDK_COUNTOF(slowdowns); i++) {
-		size_t shape = i / SPDK_COUNTOF(slowdowns);
-		struct device device = {shape / 2, shape % 2 ? 4 : 1,
-					slowdowns[i % SPDK_COUNTOF(slowdowns)]};
+	for (size_t i = 0; rc == 0 && i < DEVICES; i++) {
+		struct device device = device_at(i);
 
 		rc = run_device(&grid, &device);
 	}

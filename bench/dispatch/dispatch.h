@@ -41,4 +41,7 @@ int bench_dispatch_parallel(struct bench_dispatch *run);
 int bench_dispatch_threads(struct bench_dispatch *run);
 int bench_dispatch_cells(struct bench_dispatch *run);
 
+/* Whether a pattern of --cells matches any. */
+bool bench_dispatch_has_cell(const char *pattern);
+
 #endif

@@ -104,6 +104,9 @@ run_transport(const struct bench_context *context, enum bench_transport transpor
 
 	warnx("dispatch over %s", bench_transport_names[transport]);
 	bench_lookups_init(&run.lookups);
+	if (context->smoke) {
+		sode_kv_tree_init(&run.lookups.tree, run.lookups.tree.depth, 1);
+	}
 	opts.file_bytes = run.lookups.tree.size + OTHER_FILES;
 	rc = bench_rig_start(&run.rig, context, &opts);
 	if (rc == 0) {
@@ -122,6 +125,11 @@ bench_dispatch(const struct bench_context *context)
 	uint32_t heavy_steps = 0;
 	int rc = 0;
 
+	if (context->options.cells != NULL && !bench_dispatch_has_cell(context->options.cells)) {
+		return sode_fail(-EINVAL,
+				 "no cell matches '%s': each is named like tcp/heavy/4/2.5/64",
+				 context->options.cells);
+	}
 	bench_report_note(
 		context->report,
 		"Every figure is from the client's wall clock. A ratio is the median of "
@@ -135,11 +143,6 @@ bench_dispatch(const struct bench_context *context)
 	for (enum bench_transport transport = 0; rc == 0 && transport < BENCH_TRANSPORTS;
 	     transport++) {
 		rc = run_transport(context, transport, &heavy_steps);
-	}
-	if (rc == 0 && json_object_object_length(bench_report_summary(context->report)) == 0) {
-		return sode_fail(-EINVAL,
-				 "no cell matches '%s': each is named like tcp/heavy/4/2.5/64",
-				 context->options.cells);
 	}
 	return rc;
 }

@@ -61,17 +61,18 @@ work_until_the_end(void *arg)
 
 /* The threads inherit this one's core. */
 static int
-take_turn(const struct bench_work *work, uint32_t count, double *rate)
+take_turn(const struct bench_dispatch *run, uint32_t count, double *rate)
 {
+	uint64_t length =
+		spdk_get_ticks_hz() * TURN_US / SPDK_SEC_TO_USEC / (run->context->smoke ? 10 : 1);
 	uint64_t start = spdk_get_ticks(), checked = 0;
 	struct worker workers[MOST_THREADS];
 	uint32_t started = 0;
 	int rc = 0;
 
 	while (rc == 0 && started < count) {
-		workers[started] = (struct worker){.work = work,
-						   .end = start + spdk_get_ticks_hz() * TURN_US /
-									  SPDK_SEC_TO_USEC};
+		workers[started] =
+			(struct worker){.work = &run->lookups.light, .end = start + length};
 		rc = pthread_create(&workers[started].thread, NULL, work_until_the_end,
 				    &workers[started]);
 		started += rc == 0;
@@ -119,13 +120,12 @@ compare_counts(struct bench_dispatch *run, uint32_t media_ns)
 	struct bench_series rates[COUNTS] = {};
 	/* A turn that is thrown away, in which the connection makes a queue pair for each thread.
 	 */
-	int rc = take_turn(&run->lookups.light, MOST_THREADS, &rates[0].values[0]);
+	int rc = take_turn(run, MOST_THREADS, &rates[0].values[0]);
 
 	for (uint32_t turn = 0; rc == 0 && turn < rounds * COUNTS; turn++) {
 		size_t i = (turn + turn / COUNTS) % COUNTS;
 
-		rc = take_turn(&run->lookups.light, g_counts[i],
-			       &rates[i].values[rates[i].count++]);
+		rc = take_turn(run, g_counts[i], &rates[i].values[rates[i].count++]);
 	}
 	if (rc == 0) {
 		add_row(run, media_ns, rates);

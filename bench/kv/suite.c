@@ -93,12 +93,15 @@ static const struct kv_plan g_plans[] = {
 };
 
 static uint32_t
-root_children(uint32_t depth, bool quick)
+root_children(uint32_t depth, const struct bench_context *context)
 {
 	if (depth == 6) {
 		return DEPTH_6_CHILDREN;
 	}
-	return depth == 5 && quick ? QUICK_DEPTH_5_CHILDREN : SODE_KV_FANOUT;
+	if (depth >= 4 && context->smoke) {
+		return 1;
+	}
+	return depth == 5 && context->quick ? QUICK_DEPTH_5_CHILDREN : SODE_KV_FANOUT;
 }
 
 /* Describes the trees that the plan uses, and returns the bytes that they take. */
@@ -112,7 +115,7 @@ lay_out_stores(struct kv_run *run, const struct kv_plan *plan)
 
 		if (store->tree.depth == 0) {
 			sode_kv_tree_init(&store->tree, c->depth,
-					  root_children(c->depth, run->context->quick));
+					  root_children(c->depth, run->context));
 			store->bare_address = bytes;
 			bytes += SPDK_ALIGN_CEIL(store->tree.size, BENCH_MIB);
 		}
@@ -279,9 +282,9 @@ add_notes(const struct bench_context *context)
 				  "wire for each request, and shares of hops are with 32.");
 	if (context->quick) {
 		bench_report_note(report,
-				  "A quick run: the root at depth 5 has %d children of %d, and "
+				  "A quick run: the root at depth 5 has %u children of %d, and "
 				  "depth 6 is left out.",
-				  QUICK_DEPTH_5_CHILDREN, SODE_KV_FANOUT);
+				  root_children(5, context), SODE_KV_FANOUT);
 	} else {
 		bench_report_note(report,
 				  "The root at depth 6 has %d children of %d, to fit in memory.",

@@ -46,9 +46,9 @@ struct cell {
 	char name[64];
 };
 
-/* For a full run and a quick one. */
-static const struct effort g_efforts[] = {{0.002, 48, 256, 0.004, 0.2},
-					  {0.0005, 16, 96, 0.008, 0.04}};
+/* For a full run, a quick one and a smoke run. */
+static const struct effort g_efforts[] = {
+	{0.002, 48, 256, 0.004, 0.2}, {0.0005, 16, 96, 0.008, 0.04}, {0.0002, 8, 96, 1, 0.004}};
 
 static const struct bench_mode g_modes[MODES] = {
 	{"off", "off", NULL, 0}, {"auto", "auto", NULL, 0}, {"on", "on", NULL, 0}};
@@ -244,7 +244,7 @@ record(struct bench_stores *stores, const struct bench_setting *setting, const s
 	if (context->quick && setting->headline == NULL) {
 		return 0;
 	}
-	rc = put_sustained(row, trial, &g_efforts[context->quick]);
+	rc = put_sustained(row, trial, &g_efforts[context->quick + context->smoke]);
 	if (rc == 0 && setting->headline != NULL) {
 		bench_put_number(
 			bench_report_summary(context->report), setting->headline,
@@ -257,7 +257,7 @@ static int
 run_cell(struct bench_stores *stores, const struct bench_setting *setting, const struct cell *cell,
 	 struct bench_db *db)
 {
-	const struct effort *effort = &g_efforts[stores->context->quick];
+	const struct effort *effort = &g_efforts[stores->context->quick + stores->context->smoke];
 	double start = bench_seconds();
 	double share = fmax(stores->seconds_left / stores->cells_left,
 			    SMALLEST_SHARE * stores->first_share);

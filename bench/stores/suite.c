@@ -18,6 +18,7 @@
 #define WHOLE_CACHE_MIB 8192
 
 struct allowance {
+	uint32_t records;
 	/* For all cells together. Loading takes the rest of a run's time. */
 	uint32_t seconds;
 	/* For what the workloads write to each database, and to all of a store's. */
@@ -25,9 +26,17 @@ struct allowance {
 	uint64_t room;
 };
 
-/* For a full run and a quick one. */
-static const struct allowance g_allowances[] = {{380, 1700000, 1700 * BENCH_MIB},
-						{15, 400000, 400 * BENCH_MIB}};
+/* For a full run, a quick one and a smoke run. */
+static const struct allowance g_allowances[] = {
+	{BENCH_STORES_RECORDS, 380, 1700000, 1700 * BENCH_MIB},
+	{BENCH_STORES_RECORDS, 15, 400000, 400 * BENCH_MIB},
+	{300000, 1, 100000, 150 * BENCH_MIB}};
+
+static const struct allowance *
+allowance_of(const struct bench_context *context)
+{
+	return &g_allowances[context->quick + context->smoke];
+}
 
 struct database {
 	struct bench_layout layout;
@@ -189,7 +198,7 @@ run_transport(struct run *run, enum bench_transport transport)
 	const struct bench_context *context = run->stores.context;
 	struct bench_rig_opts opts = {
 		.transport = transport,
-		.file_bytes = largest_store_bytes(run) + g_allowances[context->quick].room,
+		.file_bytes = largest_store_bytes(run) + allowance_of(context)->room,
 		.no_bare = true,
 	};
 	uint32_t indexes[DATABASES], count = 0;
@@ -215,7 +224,7 @@ static int
 run_all(struct run *run)
 {
 	const struct bench_context *context = run->stores.context;
-	uint32_t records = context->options.records ?: BENCH_STORES_RECORDS;
+	uint32_t records = context->options.records ?: allowance_of(context)->records;
 	int rc;
 
 	for (uint32_t i = 0; i < DATABASES; i++) {
@@ -233,7 +242,7 @@ run_all(struct run *run)
 	run->stores.first_share = run->stores.seconds_left / run->stores.cells_left;
 	warnx("stores: loading");
 	if ((rc = bench_records_init(&run->records, records,
-				     records + g_allowances[context->quick].inserts)) != 0 ||
+				     records + allowance_of(context)->inserts)) != 0 ||
 	    (rc = bench_images_build(run->images, DATABASES, &run->records, &context->cpus)) != 0 ||
 	    (rc = run_transport(run, BENCH_TCP)) != 0 ||
 	    (rc = run_transport(run, BENCH_VFIO)) != 0) {
@@ -266,7 +275,7 @@ bench_stores(const struct bench_context *context)
 	}
 	run->stores = (struct bench_stores){
 		.context = context,
-		.seconds_left = context->options.seconds ?: g_allowances[context->quick].seconds,
+		.seconds_left = context->options.seconds ?: allowance_of(context)->seconds,
 		.worst_ratio = INFINITY,
 	};
 	rc = run_all(run);

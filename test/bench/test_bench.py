@@ -7,9 +7,10 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, LONG, ROOT
 
 BENCH = BUILD / "bin/sode_bench"
+BRIEFLY = "--quick" if LONG else "--smoke"
 TRANSPORTS = ["vfio", "tcp"]
 CELLS = {"latency": 1, "throughput": 32}
 CASES = {
@@ -45,7 +46,7 @@ def bench_with_wrong_program(directory, name, source):
 
 @pytest.fixture(scope="module")
 def report():
-    result = bench("kv", "--quick", "--json")
+    result = bench("kv", BRIEFLY, "--json")
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
@@ -71,7 +72,8 @@ class TestQuickReport:
         assert (report["suite"], report["quick"]) == ("kv", True)
         assert report["hardware"]["cpu"]
         assert report["hardware"]["client_cpu"] != report["hardware"]["target_cpu"]
-        assert any("3 children of 31" in note for note in report["notes"])
+        assert any(f"{3 if LONG else 1} children of 31" in note for note in report["notes"])
+        assert any("figures mean nothing" in note for note in report["notes"]) != LONG
         assert {table["source"] for table in report["tables"].values()} == {"measured"}
 
     def test_every_case_runs(self, report, transport):
@@ -119,7 +121,7 @@ class TestQuickReport:
 @needs_two_cpus
 def test_a_wrong_answer_fails_the_run(tmp_path):
     program = bench_with_wrong_program(tmp_path, "kv_get", "wrong_get.bpf.c")
-    result = bench("kv", "--quick", "--json", program=program)
+    result = bench("kv", "--smoke", "--json", program=program)
     assert (result.returncode, result.stdout) == (1, "")
     assert "a chain gave a wrong answer" in result.stderr
 

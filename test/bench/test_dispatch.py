@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from test_bench import bench, needs_two_cpus
+from test_bench import BRIEFLY, bench, needs_two_cpus
 
 pytestmark = needs_two_cpus
 POLICIES = ["auto", "device", "host", "idle"]
@@ -12,7 +12,7 @@ POLICIES = ["auto", "device", "host", "idle"]
 
 @pytest.fixture(scope="module")
 def report():
-    result = bench("dispatch", "--quick", "--json")
+    result = bench("dispatch", BRIEFLY, "--json")
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 

@@ -6,7 +6,7 @@ import json
 import os
 
 import pytest
-from test_bench import TRANSPORTS, bench, needs_two_cpus
+from test_bench import BRIEFLY, TRANSPORTS, bench, needs_two_cpus
 
 pytestmark = needs_two_cpus
 
@@ -20,7 +20,7 @@ HEADLINES = {"rocksdb": "partitioned", "wiredtiger": "small-pages"}
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("stores")
-    result = bench("stores", "--quick", "--json", env=os.environ | {"TMPDIR": str(scratch)})
+    result = bench("stores", BRIEFLY, "--json", env=os.environ | {"TMPDIR": str(scratch)})
     assert result.returncode == 0, result.stderr
     assert not list(scratch.iterdir())
     return json.loads(result.stdout)
@@ -39,19 +39,19 @@ def test_the_worst_ratio_is_of_every_workload_setting_and_transport(report, cell
 
 
 @pytest.mark.parametrize("store", SETTINGS)
-def test_a_gain_is_of_uniform_reads_over_tcp_where_chains_save_trips(report, cells, store):
+def test_a_gain_is_of_uniform_reads_over_tcp_where_chains_save_trips(report, cells, store, effort):
     cell = cells[f"tcp/{store}/{HEADLINES[store]}/C/uniform"]
     (lookups,) = (row for row in report["tables"]["lookups"]["rows"] if row["cell"] == cell["cell"])
     assert report["summary"][f"{store}_gain"] == lookups["sustained"]["auto"]["raw_gain"]
-    assert cell["on"]["round_trips"] < 1.5 and cell["off"]["round_trips"] > 2
+    assert cell["on"]["round_trips"] < 1.5 and cell["off"]["round_trips"] > effort(1.5, 2)
     assert cell["on"]["store_reads"] == pytest.approx(cell["off"]["store_reads"], rel=0.15)
 
 
-def test_the_databases_are_large_and_deep_enough(report):
+def test_the_databases_are_large_and_deep_enough(report, effort):
     rows = report["tables"]["databases"]["rows"]
     assert len(rows) == 8
     for row in rows:
-        assert min(row["records_mb"], row["files_mb"]) >= 200
+        assert min(row["records_mb"], row["files_mb"]) >= effort(35, 200)
         assert row["store"] != "rocksdb" or row["levels"] >= 3
     caches = {row["setting"]: row.get("cache_mib") for row in rows}
     assert caches == {"partitioned": 1, "small-pages": 2, "default": None}
@@ -72,6 +72,6 @@ def test_a_pattern_that_matches_no_cell_is_refused():
 
 
 def test_a_missing_temporary_directory_is_named(tmp_path):
-    result = bench("stores", "--quick", env=os.environ | {"TMPDIR": str(tmp_path / "gone")})
+    result = bench("stores", "--smoke", env=os.environ | {"TMPDIR": str(tmp_path / "gone")})
     assert (result.returncode, result.stdout) == (1, "")
     assert f"cannot make a directory in {tmp_path}/gone" in result.stderr

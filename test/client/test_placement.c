@@ -209,7 +209,14 @@ main(void)
 
 	FOR_EACH(rig, rigs) {
 		g_opts = &rig->opts;
-		failed += rig_run(rig->name, tests, setup, world_teardown);
+		if (rig == rigs || strcmp(getenv("SODE_STRESS") ?: "", "long") == 0) {
+			failed += rig_run(rig->name, tests, setup, world_teardown);
+			continue;
+		}
+		/* A short round gives each further base one transport, in turn. */
+		g_rig.tcp = !g_rig.tcp;
+		print_message("%s, over %s\n", rig->name, g_rig.tcp ? "TCP" : "vfio-user");
+		failed += cmocka_run_group_tests_name(rig->name, tests, setup, world_teardown);
 	}
 	return failed != 0;
 }

@@ -71,6 +71,7 @@ def test_a_page_that_is_written_after_its_chain_is_read_again(volume):
     run(DRIVER, "stale", f'target="{volume.vfio}",pushdown=off')
 
 
+@pytest.mark.own_proofs
 def test_auto_reads_plainly_until_its_program_is_loaded(volume):
     seen = counters(run(DRIVER, "learn", f'target="{volume.tcp}",report=true', SMALL_PAGES))
     assert seen["plain.no-program"] >= 64 and seen["chains"] > 0 and seen["plain.no-gain"] > 0
