@@ -398,19 +398,25 @@ bool
 sode_pass_settle(struct sode_pass *pass)
 {
 	struct sode_scanner *scanner = pass->scanner;
-	struct sode_part *part;
+	bool in_flight =
+		pass->load.pending > 0 || pass->drop.pending > 0 || pass->survey.pending > 0;
 
-	while (pass->count > 0 &&
-	       (part = sode_pass_part(pass, pass->count - 1))->transfer.pending == 0) {
+	/* Each as soon as it can, since other scans may be waiting for what it holds. */
+	for (uint32_t i = 0; i < pass->count; i++) {
+		struct sode_part *part = sode_pass_part(pass, i);
+
+		if (part->transfer.pending > 0) {
+			in_flight = true;
+			continue;
+		}
 		sode_part_close_stream(pass, part, 0);
 		leave_state(scanner, part);
 		sode_area_put(&scanner->areas, &part->area);
-		pass->count--;
 	}
-	if (pass->count > 0 || pass->load.pending > 0 || pass->drop.pending > 0 ||
-	    pass->survey.pending > 0) {
+	if (in_flight) {
 		return false;
 	}
+	pass->count = 0;
 	pass->loading = SODE_LOADING_NOTHING;
 	sode_area_put(&scanner->areas, &pass->load_area);
 	sode_extent_map_put(pass->map);
