@@ -126,7 +126,8 @@ static int
 scanner_poll(struct bench_variant *variant)
 {
 	struct bench_scanner *scanner = scanner_of(variant);
-	int rc = sode_poll(scanner->queue);
+	/* Spinning would take the core from the library's thread that runs writes. */
+	int rc = sode_wait(scanner->queue);
 
 	if (rc > 0 && scanner->running == 0) {
 		bench_complete(variant, 0, failure_of(scanner));

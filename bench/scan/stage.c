@@ -3,6 +3,7 @@
 #include "bench/scan/stage.h"
 
 #include "bench/workload/choice.h"
+#include "program/program.h"
 #include "spdk/util.h"
 
 /* A file holds two scans, so that no CPU's cache has what a turn is about to read. */
@@ -18,26 +19,25 @@
 #define QUICK_TREE_DEPTH 4
 #define QUICK_ROOT_CHILDREN 3
 
-#define WARM_CHUNKS 16
-#define OPTIMISE_SECONDS 10
+#define OPTIMISE_SECONDS 60
+#define RETRY_US 150000
 
-/* Scans on one side until it runs optimised code, as a hot program does. */
+/* Only a scan shows whether the device has optimised the program. */
 static int
-warm_side(struct bench_scan_stage *stage, struct bench_dataset *dataset, const char *side)
+await_device(struct bench_scan_stage *stage, struct bench_dataset *dataset)
 {
 	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
 	struct bench_scanner scanner;
-	int rc = bench_scanner_open(&scanner, &stage->rig, &dataset, 1, side,
-				    spdk_min(WARM_CHUNKS, dataset->chunks));
+	int rc = bench_scanner_open(&scanner, &stage->rig, &dataset, 1, "device", 1);
 
-	while (rc == 0 && !stage->run->unoptimised && scanner.totals.optimised_chunks == 0) {
-		rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner);
+	while (rc == 0 &&
+	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
+	       scanner.totals.optimised_chunks == 0) {
+		/* The optimiser shares the reactor's core, and has it once the reactor rests. */
+		usleep(RETRY_US);
 		if (bench_scan_seconds() > deadline) {
-			stage->run->unoptimised = true;
-			bench_report_note(stage->run->context->report,
-					  "After %d seconds the %s had not optimised %s, so the "
-					  "figures may be those of uBPF's JIT.",
-					  OPTIMISE_SECONDS, side, dataset->program->name);
+			rc = sode_fail(-ETIMEDOUT, "the device has not optimised %s in %d seconds",
+				       dataset->program->name, OPTIMISE_SECONDS);
 		}
 	}
 	bench_scanner_close(&scanner);
@@ -48,9 +48,13 @@ static int
 open_dataset(struct bench_scan_stage *stage, uint32_t program, uint32_t chunks)
 {
 	struct bench_dataset *dataset = &stage->datasets[program];
+	int rc = bench_dataset_open(dataset, &stage->rig, &bench_scan_programs[program], chunks);
 
-	return bench_dataset_open(dataset, &stage->rig, &bench_scan_programs[program], chunks)
-		       ?: warm_side(stage, dataset, "device") ?: warm_side(stage, dataset, "host");
+	/* As it would be once it was hot. */
+	if (rc == 0 && sode_has_optimiser()) {
+		rc = sode_program_optimise(dataset->loaded) ?: await_device(stage, dataset);
+	}
+	return rc;
 }
 
 int

@@ -15,8 +15,6 @@ struct bench_scan_run {
 	 * least. */
 	uint32_t contests_left;
 	double spare_seconds;
-	/* There is no use in waiting for a program to be optimised. */
-	bool unoptimised;
 };
 
 struct bench_scan_stage {

@@ -77,7 +77,7 @@ int
 bench_scan(const struct bench_context *context)
 {
 	static struct bench_scan_grid grid;
-	struct bench_scan_run run = {.context = context, .unoptimised = !sode_has_optimiser()};
+	struct bench_scan_run run = {.context = context};
 	int rc = bench_scan_grid_choose(&grid, context);
 
 	for (uint32_t i = 0; i < grid.count; i++) {
@@ -95,7 +95,7 @@ bench_scan(const struct bench_context *context)
 	if (context->quick) {
 		bench_report_note(context->report, "A quick run: smaller files, and few rounds.");
 	}
-	if (run.unoptimised) {
+	if (!sode_has_optimiser()) {
 		bench_report_note(context->report,
 				  "This build has no LLVM, so uBPF's JIT ran the scans.");
 	}
