@@ -20,11 +20,11 @@
 #define QUICK_ROOT_CHILDREN 3
 
 #define OPTIMISE_SECONDS 60
-#define RETRY_US 150000
+#define RETRY_US 100000
 
-/* Only a scan shows whether the device has optimised the program. */
+/* As it would be once it was hot. Only a scan shows whether the device has finished. */
 static int
-await_device(struct bench_scan_stage *stage, struct bench_dataset *dataset)
+optimise(struct bench_scan_stage *stage, struct bench_dataset *dataset)
 {
 	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
 	struct bench_scanner scanner;
@@ -33,12 +33,13 @@ await_device(struct bench_scan_stage *stage, struct bench_dataset *dataset)
 	while (rc == 0 &&
 	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
 	       scanner.totals.optimised_chunks == 0) {
+		rc = bench_scan_seconds() < deadline
+			     ? sode_program_optimise(dataset->loaded)
+			     : sode_fail(-ETIMEDOUT,
+					 "the device has not optimised %s in %d seconds",
+					 dataset->program->name, OPTIMISE_SECONDS);
 		/* The optimiser shares the reactor's core, and has it once the reactor rests. */
 		usleep(RETRY_US);
-		if (bench_scan_seconds() > deadline) {
-			rc = sode_fail(-ETIMEDOUT, "the device has not optimised %s in %d seconds",
-				       dataset->program->name, OPTIMISE_SECONDS);
-		}
 	}
 	bench_scanner_close(&scanner);
 	return rc;
@@ -50,11 +51,7 @@ open_dataset(struct bench_scan_stage *stage, uint32_t program, uint32_t chunks)
 	struct bench_dataset *dataset = &stage->datasets[program];
 	int rc = bench_dataset_open(dataset, &stage->rig, &bench_scan_programs[program], chunks);
 
-	/* As it would be once it was hot. */
-	if (rc == 0 && sode_has_optimiser()) {
-		rc = sode_program_optimise(dataset->loaded) ?: await_device(stage, dataset);
-	}
-	return rc;
+	return rc == 0 && sode_has_optimiser() ? optimise(stage, dataset) : rc;
 }
 
 int
@@ -142,7 +139,9 @@ bench_scan_stage_load(const struct bench_scan_stage *stage, double seconds)
 	return (struct bench_load){
 		.in_flight = 1,
 		.one_request = true,
-		.seconds = context->options.seconds ?: seconds / (context->quick ? 4 : 1),
+		.seconds = context->options.seconds
+				   ?: seconds * stage->scan_chunks / SCAN_CHUNKS /
+					      (context->quick ? 2 : 1),
 		.emulator = stage->cell->profile != NULL ? stage->rig.conn : NULL,
 	};
 }

@@ -45,7 +45,7 @@ int bench_scan_stage_enter(struct bench_scan_stage *stage, const struct bench_sc
 int bench_scan_stage_open_scanner(struct bench_scan_stage *stage, struct bench_scanner *scanner,
 				  const char *placement);
 
-/* Turns of one scan each, for `seconds` in all unless --seconds says otherwise. */
+/* Turns of one scan each, for `seconds` in all in a full run with no options. */
 struct bench_load bench_scan_stage_load(const struct bench_scan_stage *stage, double seconds);
 
 /* Adds the figures of such turns to a row, as the object `key`, and returns that object. */
