@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The seven scan programs as workloads, their native builds, and the comparison of compute times.
- */
+/* The seven scan programs as workloads, and their native builds. */
 
 #ifndef SODE_BENCH_SCAN_NATIVE_H
 #define SODE_BENCH_SCAN_NATIVE_H

@@ -4,6 +4,7 @@
 
 #include <err.h>
 
+#include "bench/scan/compute.h"
 #include "bench/scan/stage.h"
 #include "program/program.h"
 #include "spdk/util.h"
@@ -100,6 +101,10 @@ bench_scan(const struct bench_context *context)
 				  "This build has no LLVM, so uBPF's JIT ran the scans.");
 	}
 	rc = rc ?: run_memory(&run, &grid);
+	if (rc == 0 && grid.compute) {
+		warnx("compute");
+		rc = bench_scan_compute(context);
+	}
 	for (enum bench_transport transport = 0; transport < BENCH_TRANSPORTS; transport++) {
 		rc = rc ?: run_link(&run, &grid, transport);
 	}

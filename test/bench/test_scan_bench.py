@@ -71,6 +71,13 @@ def test_a_wrong_output_fails_the_run(tmp_path, name):
     assert f"a scan gave a wrong output for chunk 0 of {name}" in result.stderr
 
 
+def test_a_program_that_differs_from_its_native_build_fails_the_compute_cell(tmp_path):
+    program = bench_with_wrong_program(tmp_path, "stats64", "wrong_scan.bpf.c")
+    result = bench("scan", "--cells", "compute", program=program)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "stats64: optimised disagrees with another build's output" in result.stderr
+
+
 def test_a_pattern_that_names_no_cell_is_refused():
     result = bench("scan", "--cells", "auto/rdma/*")
     assert (result.returncode, result.stdout) == (1, "")
