@@ -182,8 +182,8 @@ rig_format(void)
 	assert_ok(sode_mount(g_rig.conn, NULL, &g_rig.volume));
 }
 
-static struct sode_program *
-load(const char *name, const char *entry, uint64_t flags)
+struct sode_program *
+rig_load_with(const char *name, const char *entry, uint64_t flags)
 {
 	struct sode_program_opts opts = {.size = sizeof(opts), .entry = entry, .flags = flags};
 	struct sode_program *program = NULL;
@@ -197,13 +197,13 @@ load(const char *name, const char *entry, uint64_t flags)
 struct sode_program *
 rig_load(const char *name, const char *entry)
 {
-	return load(name, entry, 0);
+	return rig_load_with(name, entry, 0);
 }
 
 struct sode_program *
 rig_load_scan(const char *name)
 {
-	return load(name, NULL, SODE_PROGRAM_SCAN);
+	return rig_load_with(name, NULL, SODE_PROGRAM_SCAN);
 }
 
 void

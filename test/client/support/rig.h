@@ -102,6 +102,7 @@ void rig_unmount(void);
 
 /* Loads programs/NAME.bpf.c. */
 struct sode_program *rig_load(const char *name, const char *entry);
+struct sode_program *rig_load_with(const char *name, const char *entry, uint64_t flags);
 struct sode_program *rig_load_scan(const char *name);
 /* Creates or empties a file, and writes `bytes` to it. */
 struct sode_file *rig_create(const char *name, const void *bytes, size_t len);

@@ -14,8 +14,8 @@
 #include "program/helper.h"
 #include "sode/bpf.h"
 
-#define RANDOM_PROGRAMS 4
-#define LOOP_PROGRAMS 4
+#define RANDOM_PROGRAMS 3
+#define LOOP_PROGRAMS 2
 #define COMPILERS (SODE_COMPILER_NONE + 1)
 
 /* One program, by each compiler. */

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The compilers' agreement, on far more generated programs than the unit test tries."""
+
+import os
+import subprocess
+
+from harness import BUILD, LONG
+
+PROGRAMS = 500
+
+# The short round is the unit test itself.
+__test__ = LONG
+
+
+def test_the_compilers_agree_on_generated_programs(seed, tally):
+    search = {"SODE_FIRST_PROGRAM": str(seed * PROGRAMS), "SODE_RANDOM_PROGRAMS": str(PROGRAMS)}
+    program = BUILD / "test/unit/program/optimiser_ut"
+    assert subprocess.call([program], env=os.environ | search) == 0
+    tally("generated programs that each compiler ran alike", 2 * PROGRAMS)
