@@ -2,7 +2,7 @@
 
 include bench/scan/native/build.mk
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan), \
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan zcsd), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir))) $(SCAN_NATIVE_OBJS)
 # The plug-ins' shared libraries would bring a second libsode.
 PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)

@@ -47,6 +47,8 @@ static const struct suite g_suites[] = {
 	 OPT(CELLS) | OPT(SECONDS) | OPT(CHUNKS)},
 	{"neighbours", "a client's latency beside a bad neighbour, and the cost of many",
 	 bench_neighbours, 0},
+	{"zcsd", "ZCSD's Figure 2: filtering a zone natively, and by each compiler", bench_zcsd,
+	 OPT(CELLS) | OPT(TRANSPORT) | OPT(CHUNKS)},
 };
 
 static const struct option g_options[] = {
@@ -99,6 +101,10 @@ usage(FILE *out)
 		"                     'auto/*/nand/knn', 'pair/*', 'chains/*' or 'memory/*'\n"
 		"  --seconds N        how long each cell's rounds take\n"
 		"  --chunks N         each scan's length in MiB (default 64)\n"
+		"\nFor zcsd:\n"
+		"  --cells PATTERN    only some ways beside the native ones, such as '*/jit'\n"
+		"  --transport T      vfio (the default) or tcp\n"
+		"  --chunks N         the zone's size in MiB (default 256)\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"

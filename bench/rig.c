@@ -61,6 +61,19 @@ describe_bdevs(const struct bench_rig *rig, const struct bench_rig_opts *opts)
 		passthru ? "Passthru" : "Ram");
 }
 
+int
+bench_start_target(const struct bench_context *context, const struct sode_child_opts *opts,
+		   struct sode_child **child)
+{
+	/* The child inherits the core, so that none of its threads runs on the client's. */
+	int rc = bench_pin(context->cpus.target);
+
+	if (rc == 0 && (rc = sode_child_start(opts, child)) == 0) {
+		rc = bench_pin(context->cpus.client);
+	}
+	return rc;
+}
+
 static int
 start_target(struct bench_rig *rig, const struct bench_context *context,
 	     const struct bench_rig_opts *rig_opts)
@@ -80,11 +93,7 @@ start_target(struct bench_rig *rig, const struct bench_context *context,
 	if (bdevs == NULL) {
 		return sode_fail_nomem();
 	}
-	/* The child inherits the core, so that none of its threads runs on the client's. */
-	if ((rc = bench_pin(context->cpus.target)) == 0 &&
-	    (rc = sode_child_start(&opts, &rig->child)) == 0) {
-		rc = bench_pin(context->cpus.client);
-	}
+	rc = bench_start_target(context, &opts, &rig->child);
 	free(bdevs);
 	return rc;
 }

@@ -32,6 +32,7 @@ bench_suite_fn bench_sim;
 bench_suite_fn bench_paper;
 bench_suite_fn bench_stores;
 bench_suite_fn bench_scan;
+bench_suite_fn bench_zcsd;
 bench_suite_fn bench_neighbours;
 
 #endif
