@@ -249,7 +249,10 @@ Replace(const std::string &uri, const Args &)
 void
 Learn(const std::string &uri, const Args &)
 {
-	Db one_read = Open(uri, "/one", "block_based_table_factory={index_type=kBinarySearch}");
+	/* One table. Of two or three in level 0, RocksDB reads each whatever its range of keys. */
+	Db one_read =
+		Open(uri, "/one",
+		     "write_buffer_size=4M;block_based_table_factory={index_type=kBinarySearch}");
 	Db two_reads = Open(uri, "/two");
 
 	AddTable(one_read.get(), 1);
