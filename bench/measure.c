@@ -115,6 +115,19 @@ goes_on(const struct bench_load *load, const struct bench_result *results, uint6
 	       (!g_hurried && overtime < load->extra_seconds && load->undecided(results));
 }
 
+/* Returns a bit for each entrant that leaves now. */
+static uint64_t
+retire(const struct bench_load *load, const struct bench_result *results, uint32_t count,
+       uint64_t end)
+{
+	uint64_t retired = 0;
+
+	for (uint32_t i = 0; load->retires != NULL && spdk_get_ticks() > end && i < count; i++) {
+		retired |= (uint64_t)load->retires(results, i) << i;
+	}
+	return retired;
+}
+
 /* Starts the results afresh. A different entrant goes first in each round. */
 static int
 interleave(struct entrant *entrants, uint32_t count, const struct bench_load *load, double seconds)
@@ -125,6 +138,7 @@ interleave(struct entrant *entrants, uint32_t count, const struct bench_load *lo
 				      : spdk_max(usual_seconds, load->least_round_seconds);
 	struct spdk_histogram_data *latencies = bench_histogram_create();
 	uint64_t end = spdk_get_ticks() + (uint64_t)(seconds * spdk_get_ticks_hz());
+	uint64_t retired = 0;
 	int rc = 0;
 
 	if (latencies == NULL) {
@@ -137,9 +151,15 @@ interleave(struct entrant *entrants, uint32_t count, const struct bench_load *lo
 		if (round >= MIN_ROUNDS && !goes_on(load, entrants[0].result, end)) {
 			break;
 		}
+		if (round >= MIN_ROUNDS) {
+			retired |= retire(load, entrants[0].result, count, end);
+		}
 		for (uint32_t i = 0; rc == 0 && i < count; i++) {
-			rc = take_turn(&entrants[(round + i) % count], load, turn_seconds,
-				       latencies);
+			uint32_t next = (round + i) % count;
+
+			if (retired == 0 || !(retired >> next & 1)) {
+				rc = take_turn(&entrants[next], load, turn_seconds, latencies);
+			}
 		}
 	}
 	spdk_histogram_data_free(latencies);

@@ -72,6 +72,8 @@ struct bench_load {
 	/* Rounds then go on for at most `extra_seconds`, while `undecided` is true. */
 	double extra_seconds;
 	bool (*undecided)(const struct bench_result *results);
+	/* May be NULL. Whether a variant takes no further part in those extra rounds. */
+	bool (*retires)(const struct bench_result *results, uint32_t index);
 };
 
 struct bench_result {

@@ -38,9 +38,9 @@ bench_quantile(const struct bench_series *series, double q)
 static struct bench_series
 divide(const struct bench_series *a, const struct bench_series *b)
 {
-	struct bench_series ratios = {.count = a->count};
+	struct bench_series ratios = {.count = spdk_min(a->count, b->count)};
 
-	for (uint32_t i = 0; i < a->count; i++) {
+	for (uint32_t i = 0; i < ratios.count; i++) {
 		ratios.values[i] = a->values[i] / spdk_max(b->values[i], 1e-9);
 	}
 	return ratios;

@@ -18,7 +18,10 @@ struct bench_series {
 /* `q` is from 0 to 1. The series must not be empty. */
 double bench_quantile(const struct bench_series *series, double q);
 
-/* The quantile of a[i] / b[i]. Pairing cancels whatever slowed both halves of a round. */
+/*
+ * The quantile of a[i] / b[i], over the rounds that both have. Pairing cancels whatever slowed both
+ * halves of a round.
+ */
 double bench_ratio_quantile(const struct bench_series *a, const struct bench_series *b, double q);
 
 /* A median, with its 95% confidence interval, which assumes nothing of the distribution. */

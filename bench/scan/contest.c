@@ -10,7 +10,9 @@
 /* The fewest that give a median a confidence interval of 95%. */
 #define LEAST_ROUNDS 6
 /* Most cells need none of their share of the spare time, so one may take several. */
-#define MOST_SHARES 3
+#define MOST_SHARES 2
+/* A fixed placement with less than this of the other's rate in every round has lost. */
+#define CLEAR_LOSS 0.9
 #define SECONDS 0.8
 
 enum policy {
@@ -45,14 +47,19 @@ static const struct bench_table g_tables[] = {
 	{"emulated_placements", "Placements under a profile", BENCH_EMULATED, g_columns},
 };
 
-/* Against the fixed placement that makes the policy look worse. */
+/* Against the fixed placement that makes the policy look worse, unless that has retired. */
 static struct bench_estimate
 ratio_of(const struct bench_result *results, enum policy policy)
 {
 	const struct bench_series *rate = &results[policy].rate;
-	struct bench_estimate device = bench_ratio_median(rate, &results[POLICY_DEVICE].rate);
-	struct bench_estimate host = bench_ratio_median(rate, &results[POLICY_HOST].rate);
+	const struct bench_series *on_device = &results[POLICY_DEVICE].rate,
+				  *on_host = &results[POLICY_HOST].rate;
+	struct bench_estimate device = bench_ratio_median(rate, on_device);
+	struct bench_estimate host = bench_ratio_median(rate, on_host);
 
+	if (on_device->count != on_host->count) {
+		return on_device->count > on_host->count ? device : host;
+	}
 	return device.median < host.median ? device : host;
 }
 
@@ -63,6 +70,18 @@ is_undecided(const struct bench_result *results)
 
 	return results->rate.count < LEAST_ROUNDS ||
 	       (ratio.low < LEAST_THROUGHPUT && ratio.high > LEAST_THROUGHPUT);
+}
+
+/* The extra rounds are for `auto` and whichever may be its stronger rival. */
+static bool
+retires(const struct bench_result *results, uint32_t policy)
+{
+	enum policy other = policy == POLICY_DEVICE ? POLICY_HOST : POLICY_DEVICE;
+
+	if (policy != POLICY_DEVICE && policy != POLICY_HOST) {
+		return policy == POLICY_PERIODIC;
+	}
+	return bench_ratio_quantile(&results[policy].rate, &results[other].rate, 1) < CLEAR_LOSS;
 }
 
 static void
@@ -103,6 +122,7 @@ measure(struct bench_scan_stage *stage, struct bench_variant *const *variants,
 	int rc;
 
 	load.undecided = is_undecided;
+	load.retires = retires;
 	load.extra_seconds =
 		run->spare_seconds * spdk_min(1.0, (double)MOST_SHARES / run->contests_left);
 	rc = bench_measure(variants, POLICIES, &load, results);

@@ -2,6 +2,8 @@
 
 #include "bench/scan/dataset.h"
 
+#include <malloc.h>
+
 #include "sode/scan.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -49,8 +51,13 @@ static int
 make_input(struct bench_dataset *dataset, size_t chunks)
 {
 	size_t size = dataset->program->chunk_size;
-	int rc = resize(&dataset->input, chunks, size);
+	int rc;
 
+	/* A memory cell would count the old input as the library's. */
+	free(dataset->input);
+	dataset->input = NULL;
+	malloc_trim(0);
+	rc = resize(&dataset->input, chunks, size);
 	for (size_t i = 0; rc == 0 && i < chunks; i++) {
 		dataset->program->fill(dataset->input + i * size, size, i);
 	}

@@ -11,7 +11,7 @@
 
 /* For each cell that compares placements, on average, and at most for all of them. */
 #define SPARE_SECONDS 6.0
-#define MOST_SPARE_SECONDS 170.0
+#define MOST_SPARE_SECONDS 200.0
 
 static int (*const g_parts[BENCH_SCAN_PARTS])(struct bench_scan_stage *stage) = {
 	[BENCH_SCAN_GAIN] = bench_scan_gain,	 [BENCH_SCAN_AUTO] = bench_scan_contest,
