@@ -96,14 +96,15 @@ set(struct lifter *lf, uint8_t reg, LLVMValueRef value)
 	}
 }
 
-/* Sets `dst` to the low `bits` of `src`. */
+/* Sets `dst` to the low `bits` of `src`, extended. */
 static void
-copy(struct lifter *lf, uint8_t dst, uint8_t src, unsigned bits)
+copy(struct lifter *lf, uint8_t dst, uint8_t src, unsigned bits, bool is_signed)
 {
 	for (unsigned width = 8; width <= 64; width *= 2) {
 		LLVMValueRef value = get(lf, src, width < bits ? width : bits);
 
-		LLVMBuildStore(lf->builder, resize(lf, value, width, false), view(lf, dst, width));
+		LLVMBuildStore(lf->builder, resize(lf, value, width, is_signed),
+			       view(lf, dst, width));
 	}
 }
 
@@ -172,12 +173,13 @@ lift_alu(struct lifter *lf, struct bpf_insn insn)
 	unsigned width = BPF_CLASS(insn.code) == BPF_ALU64 ? 64 : 32;
 	uint8_t op = insn.code & ~BPF_CLASS(insn.code), dst = insn.dst_reg;
 
-	if (op == (BPF_MOV | BPF_X) && insn.off == 0) {
-		copy(lf, dst, insn.src_reg, width);
+	if (op == (BPF_MOV | BPF_X) && (insn.off == 0 || width == 64)) {
+		copy(lf, dst, insn.src_reg, insn.off != 0 ? (unsigned)insn.off : width,
+		     insn.off != 0);
 	} else if (op == (BPF_AND | BPF_K) && (insn.imm == UINT8_MAX || insn.imm == UINT16_MAX)) {
-		copy(lf, dst, dst, __builtin_popcount(insn.imm));
+		copy(lf, dst, dst, __builtin_popcount(insn.imm), false);
 	} else if (insn.code == (BPF_ALU | BPF_END | BPF_TO_LE)) {
-		copy(lf, dst, dst, insn.imm);
+		copy(lf, dst, dst, insn.imm, false);
 	} else if (BPF_OP(op) == BPF_END) {
 		set(lf, dst,
 		    sode_build_intrinsic(lf->builder, "llvm.bswap", get(lf, dst, insn.imm), NULL));
@@ -314,6 +316,19 @@ lift_branch(struct lifter *lf, uint32_t at)
 			lf->blocks[sode_insn_target(insn, at)], lf->blocks[at + 1]);
 }
 
+/* Before -mcpu=v4, this is how a register's low 8, 16 or 32 bits are extended. */
+static bool
+shifts_up_and_down(const struct lifter *lf, uint32_t at)
+{
+	const struct bpf_insn *up = &lf->insns[at], *down = up + 1;
+
+	return up->code == (BPF_ALU64 | BPF_LSH) &&
+	       (up->imm == 32 || up->imm == 48 || up->imm == 56) && at + 1 < lf->count &&
+	       lf->blocks[at + 1] == NULL &&
+	       (down->code == (BPF_ALU64 | BPF_RSH) || down->code == (BPF_ALU64 | BPF_ARSH)) &&
+	       down->dst_reg == up->dst_reg && down->imm == up->imm;
+}
+
 /* Returns how many slots of the code it has lifted. */
 static uint32_t
 lift_next(struct lifter *lf, uint32_t at)
@@ -327,6 +342,11 @@ lift_next(struct lifter *lf, uint32_t at)
 	if (insn.code == SODE_OP_WIDE) {
 		set(lf, insn.dst_reg,
 		    sode_word((uint64_t)lf->insns[at + 1].imm << 32 | (uint32_t)insn.imm));
+		return 2;
+	}
+	if (shifts_up_and_down(lf, at)) {
+		copy(lf, insn.dst_reg, insn.dst_reg, 64 - insn.imm,
+		     BPF_OP(lf->insns[at + 1].code) == BPF_ARSH);
 		return 2;
 	}
 	if (sode_insn_is_alu(insn)) {

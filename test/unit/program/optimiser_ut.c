@@ -228,6 +228,15 @@ division_shifts_and_32_bit_arithmetic_agree(void **state)
 			}
 		}
 	}
+	for (int shift = 24; shift < 64; shift += 8) {
+		for (int i = 0; i < 2; i++) {
+			APPEND(listing, COPY(2, 6), sode_insn(BPF_ALU64 | BPF_LSH, 2, 0, 0, shift),
+			       sode_insn(BPF_ALU64 | (i == 0 ? BPF_RSH : BPF_ARSH), 2, 0, 0, shift),
+			       STORE(BPF_DW, 1, at + 8 * i, 2),
+			       STORE(BPF_W, 1, at + 16 + 4 * i, 2));
+		}
+		at += 24;
+	}
 	rivals_start(&rivals, APPEND(listing, EXIT), 4096);
 	for (size_t i = 0; i < COUNT(g_edges) * COUNT(g_edges); i++) {
 		memcpy(rivals.start, &g_edges[i / COUNT(g_edges)], 8);
