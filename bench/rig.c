@@ -52,13 +52,14 @@ describe_bdevs(const struct bench_rig *rig, const struct bench_rig_opts *opts)
 		"  \"params\": {\"name\": \"Ram\", \"block_size\": %d, \"num_blocks\": %lu}},"
 		"%s"
 		" {\"method\": \"bdev_sode_create\","
-		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"%s\"}}]",
+		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"%s\","
+		"             \"compiler\": \"%s\"}}]",
 		BENCH_BLOCK_SIZE, bare_bytes(rig, opts) / BENCH_BLOCK_SIZE, BENCH_BLOCK_SIZE,
 		rig->disk_bytes / BENCH_BLOCK_SIZE,
 		passthru ? " {\"method\": \"bdev_passthru_create\","
 			   "  \"params\": {\"name\": \"Passthru\", \"base_bdev_name\": \"Ram\"}},"
 			 : "",
-		passthru ? "Passthru" : "Ram");
+		passthru ? "Passthru" : "Ram", opts->no_optimiser ? "jit" : "auto");
 }
 
 int
@@ -114,6 +115,7 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 
 	*rig = (struct bench_rig){
 		.transport = opts->transport,
+		.no_optimiser = opts->no_optimiser,
 		.disk_bytes = SPDK_ALIGN_CEIL(bytes, BENCH_MIB),
 	};
 	if ((rc = bench_require_memory(rig->disk_bytes + bare_bytes(rig, opts) + PROCESS_MEMORY)) !=
@@ -185,11 +187,15 @@ bench_rig_hand_over(struct bench_rig *rig, const char **target)
 int
 bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program)
 {
+	const struct sode_program_opts opts = {
+		.size = sizeof(opts),
+		.flags = rig->no_optimiser ? SODE_PROGRAM_NO_OPTIMISER : 0,
+	};
 	char relative[NAME_MAX], path[PATH_MAX];
 
 	snprintf(relative, sizeof(relative), "bpf/%s.o", name);
 	bench_built_path(relative, path);
-	return sode_program_load_file(rig->conn, path, NULL, program);
+	return sode_program_load_file(rig->conn, path, &opts, program);
 }
 
 int

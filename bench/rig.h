@@ -33,12 +33,15 @@ struct bench_rig_opts {
 	bool no_bare;
 	/* If not 0, the size of the bare disk, in whole MiB. */
 	uint64_t bare_bytes;
+	/* Keep programs in uBPF's JIT on both sides, so that a task's cost stays as it was set. */
+	bool no_optimiser;
 };
 
 struct bench_rig {
 	enum bench_transport transport;
 	/* The size of each RAM disk. */
 	uint64_t disk_bytes;
+	bool no_optimiser;
 	struct sode_child *child;
 	struct bench_plain bare;
 	/* The SODE bdev as an ordinary disk, until bench_rig_mount(). */

@@ -99,7 +99,7 @@ run_transport(const struct bench_context *context, enum bench_transport transpor
 	      uint32_t *heavy_steps)
 {
 	struct bench_dispatch run = {.context = context};
-	struct bench_rig_opts opts = {.transport = transport};
+	struct bench_rig_opts opts = {.transport = transport, .no_optimiser = true};
 	int rc;
 
 	warnx("dispatch over %s", bench_transport_names[transport]);
