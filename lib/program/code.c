@@ -21,12 +21,12 @@
 
 /*
  * Code is hot once its heavy runs have spent this much. A lighter run has too little to gain, and
- * is not counted. A chain gains far less than a loop that vectorises, so it must have run for about
- * as long as optimising it takes.
+ * is not counted. A chain gains far less than a loop that vectorises, and minds a busy CPU more, so
+ * it must have run for some 30 times as long as optimising it takes.
  */
 #define HEAVY_FUEL 4096
 #define HOT_BULK_FUEL (1LL << 26)
-#define HOT_CHAIN_FUEL (1LL << 30)
+#define HOT_CHAIN_FUEL_PER_INSN (1LL << 24)
 
 /* A place where the code stops for a helper. */
 struct sode_call_site {
@@ -101,7 +101,8 @@ keep_confined(struct sode_code *code, const struct sode_confined *confined)
 	}
 	memcpy(code->confined, confined->insns, size);
 	code->report.confined_count = confined->count;
-	code->optimisation.until_hot = confined->is_bulk ? HOT_BULK_FUEL : HOT_CHAIN_FUEL;
+	code->optimisation.until_hot =
+		confined->is_bulk ? HOT_BULK_FUEL : HOT_CHAIN_FUEL_PER_INSN * confined->count;
 	sched_getaffinity(0, sizeof(code->optimisation.cpus), &code->optimisation.cpus);
 	return 0;
 }

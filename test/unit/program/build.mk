@@ -14,6 +14,7 @@ $(PROGRAM_UT_BINS): $(PROGRAM_UT)/%: $(PROGRAM_UT_OBJ)/%.o $(PROGRAM_UT_OBJ)/sup
 
 $(PROGRAM_UT)/agreement_ut: $(PROGRAM_UT_OBJ)/generate.o $(PROGRAM_UT_OBJ)/interpret.o
 $(PROGRAM_UT)/optimiser_ut: $(PROGRAM_UT_OBJ)/generate.o $(PROGRAM_UT_OBJ)/generate_loops.o
+$(PROGRAM_UT)/optimiser_ut: private PROGRAM_LIBS += -Xlinker --wrap=sode_tool_start
 $(PROGRAM_UT)/scans_ut: $(addprefix $(BUILD)/obj/lib/resubmit/,chunk.o failure.o)
 $(PROGRAM_UT_OBJ)/interpret.o: $(UBPF_OBJ)
 

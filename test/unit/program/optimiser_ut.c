@@ -5,6 +5,7 @@
  * Each arena ends at a page that is not mapped, so a check that was wrongly removed crashes.
  */
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "generate.h"
 #include "generate_loops.h"
 #include "program/helper.h"
+#include "program/tool.h"
 #include "sode/bpf.h"
 
 #define RANDOM_PROGRAMS 3
@@ -336,9 +338,18 @@ code_can_be_freed_while_it_waits_or_is_optimised(void **state)
 	sode_code_free(codes[COUNT(codes) - 1]);
 }
 
-/* With no descriptor to be had, it cannot be started. */
 static void
-a_failed_optimiser_leaves_the_jit_serving(void **state)
+assert_jit_serves_after(struct sode_code *code, int rc, int expected, const char *message)
+{
+	assert_int_equal(rc, expected);
+	assert_error_has(message);
+	assert_false(sode_code_is_optimised(code));
+	run_summing_scan(code);
+	sode_code_free(code);
+}
+
+static void
+an_optimiser_that_cannot_start_leaves_the_jit_serving(void **state)
 {
 	struct sode_code *code = listing_compile(summing_scan());
 	struct rlimit was;
@@ -348,11 +359,33 @@ a_failed_optimiser_leaves_the_jit_serving(void **state)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, was.rlim_max});
 	rc = sode_code_await_optimised(code);
 	setrlimit(RLIMIT_NOFILE, &was);
-	assert_int_equal(rc, -ENOMEM);
-	assert_error_has("cannot start the optimiser");
-	assert_false(sode_code_is_optimised(code));
-	run_summing_scan(code);
-	sode_code_free(code);
+	assert_jit_serves_after(code, rc, -ENOMEM, "cannot start the optimiser");
+}
+
+static _Atomic bool g_kills_tools;
+
+int __real_sode_tool_start(struct sode_tool *tool);
+int __wrap_sode_tool_start(struct sode_tool *tool);
+
+int
+__wrap_sode_tool_start(struct sode_tool *tool)
+{
+	int rc = __real_sode_tool_start(tool);
+
+	return rc == 0 && g_kills_tools ? kill(tool->pid, SIGKILL) : rc;
+}
+
+/* That is what the kernel does at its limit of CPU time. */
+static void
+an_optimiser_that_is_killed_leaves_the_jit_serving(void **state)
+{
+	struct sode_code *code = listing_compile(summing_scan());
+	int rc;
+
+	g_kills_tools = true;
+	rc = sode_code_await_optimised(code);
+	g_kills_tools = false;
+	assert_jit_serves_after(code, rc, -E2BIG, "passed its limits");
 }
 
 static void
@@ -378,7 +411,8 @@ main(void)
 		cmocka_unit_test(a_paused_run_goes_on_in_either_compiler),
 		cmocka_unit_test(hot_code_is_swapped_while_it_runs),
 		cmocka_unit_test(code_can_be_freed_while_it_waits_or_is_optimised),
-		cmocka_unit_test(a_failed_optimiser_leaves_the_jit_serving),
+		cmocka_unit_test(an_optimiser_that_cannot_start_leaves_the_jit_serving),
+		cmocka_unit_test(an_optimiser_that_is_killed_leaves_the_jit_serving),
 	};
 
 	return cmocka_run_group_tests(always, NULL, NULL) +
