@@ -12,6 +12,7 @@
 /* For each cell that compares placements, on average, and at most for all of them. */
 #define SPARE_SECONDS 6.0
 #define MOST_SPARE_SECONDS 200.0
+#define QUICK_SPARE_SECONDS 14.0
 
 static int (*const g_parts[BENCH_SCAN_PARTS])(struct bench_scan_stage *stage) = {
 	[BENCH_SCAN_GAIN] = bench_scan_gain,	 [BENCH_SCAN_AUTO] = bench_scan_contest,
@@ -74,6 +75,18 @@ run_link(struct bench_scan_run *run, const struct bench_scan_grid *grid,
 	return run_cells(run, first, count);
 }
 
+static double
+spare_seconds(const struct bench_context *context, uint32_t contests)
+{
+	if (context->options.seconds != 0) {
+		return 0;
+	}
+	if (context->quick) {
+		return context->options.cells == NULL ? QUICK_SPARE_SECONDS : 0;
+	}
+	return spdk_min(SPARE_SECONDS * contests, MOST_SPARE_SECONDS);
+}
+
 int
 bench_scan(const struct bench_context *context)
 {
@@ -84,9 +97,7 @@ bench_scan(const struct bench_context *context)
 	for (uint32_t i = 0; i < grid.count; i++) {
 		run.contests_left += g_parts[grid.cells[i].part] == bench_scan_contest;
 	}
-	if (!context->quick && context->options.seconds == 0) {
-		run.spare_seconds = spdk_min(SPARE_SECONDS * run.contests_left, MOST_SPARE_SECONDS);
-	}
+	run.spare_seconds = spare_seconds(context, run.contests_left);
 	bench_report_note(context->report,
 			  "GB/s counts the file's bytes, on the client's wall clock. A ratio of "
 			  "rates is the median of paired rounds, with its 95%% confidence interval "
