@@ -33,6 +33,8 @@ static const struct zcsd_way g_ways[] = {
 	{"device/jit", zcsd_pull, ZCSD_PAGE, 0, "device", ZCSD_JIT},
 	{"device/optimised", zcsd_pull, ZCSD_PAGE, 0, "device", ZCSD_OPTIMISER},
 	{"device/long_reads", zcsd_pull, 32 << 10, 0, "device", ZCSD_OPTIMISER},
+	{"auto/optimised", zcsd_pull, ZCSD_PAGE, 0, "auto", ZCSD_OPTIMISER},
+	{"auto/long_reads", zcsd_pull, 32 << 10, 0, "auto", ZCSD_OPTIMISER},
 	{"device/scan", zcsd_scan, BENCH_MIB, 0, "device", ZCSD_OPTIMISER},
 };
 
