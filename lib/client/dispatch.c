@@ -5,6 +5,9 @@
 #include "client/conn.h"
 #include "client/queue.h"
 
+/* A pull is too long to wait for the next chain's probe, so one hop in so many is its own. */
+#define PULL_PROBE_HOPS 512
+
 /* Found anew each time, since a queue remembers only so many. */
 static struct sode_program_estimate *
 estimate_of(const struct sode_op *op)
@@ -26,6 +29,9 @@ sode_op_place(struct sode_op *op)
 	sode_estimates_discharge(estimates, &op->charge);
 	sode_estimates_view(estimates, estimate_of(op), op->hops,
 			    sode_op_has_begun(op) ? op->chain.data_len : op->request.length, &view);
+	if (op->pull != NULL && op->hops % PULL_PROBE_HOPS == PULL_PROBE_HOPS - 1) {
+		view.task_ns = view.processor_share_ns = view.reactor_share_ns = 0;
+	}
 	if (!op->needs_host || policy == sode_policy_at(SODE_POLICY_DEVICE)) {
 		side = sode_policy_place(policy, &view);
 	}

@@ -56,11 +56,31 @@ sode_dispatch_refresh(struct sode_slot *slot)
 	set_charge(slot, sode_view_load(&slot->view, SODE_SIDE_DEVICE));
 }
 
+/*
+ * Optimised code makes a pull's hops many times quicker. If only the host had it, or the device
+ * kept its old times, the device would never be given the hops that could show otherwise.
+ */
+static void
+keep_up_with_host(struct sode_cached_program *program, const struct sode_pull_state *pull)
+{
+	if (pull->optimised_hops > 0) {
+		sode_code_optimise(program->code);
+	}
+	if (!RELAXED(program->meter_is_renewed) && sode_code_is_optimised(program->code)) {
+		SET_RELAXED(program->meter_is_renewed, true);
+		SET_RELAXED(program->meter.samples, 0);
+		SET_RELAXED(program->meter.hop_time, 0);
+	}
+}
+
 void
 sode_dispatch_begin(struct sode_slot *slot)
 {
 	struct sode_channel *channel = slot->channel;
 
+	if (slot->chain.spec.pull) {
+		keep_up_with_host(slot->program, &slot->chain.pull);
+	}
 	slot->view.size = sizeof(slot->view);
 	slot->view.side = SODE_SIDE_DEVICE;
 	sode_view_set_host(&slot->view, slot->io->cmd.report);

@@ -23,6 +23,8 @@ struct sode_cached_program {
 	uint8_t digest[SODE_DIGEST_SIZE];
 	struct sode_account *account;
 	struct sode_meter meter;
+	/* A pull has emptied that, since the code had been optimised. */
+	atomic_bool meter_is_renewed;
 	/* The mean length of its chains, for sode_hops_left(). */
 	_Atomic uint32_t hops;
 	/* How many of its hops have gone to the host since one ran here. */

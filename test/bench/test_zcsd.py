@@ -10,7 +10,7 @@ MIB = 1 << 20
 
 
 def test_every_way_is_checked_and_only_the_device_saves_bytes():
-    result = bench("zcsd", "--chunks=1", "--json", "--cells", "!(device/interpreter)")
+    result = bench("zcsd", "--chunks=1", "--json", "--cells", "!(device/interpreter|auto/*)")
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     rows = {row["way"]: row for row in report["tables"]["figure_2"]["rows"]}

@@ -333,6 +333,29 @@ filter_and_entropy_count_what_is_there(void **state)
 }
 
 static void
+a_long_pull_on_the_host_tries_the_device_again(void **state)
+{
+	const uint32_t size = 8 << 20;
+	struct errands run = {.pull = pull_of(NULL, 0, "auto")};
+	struct sode_queue *queue = queue_create(1);
+	struct sode_file *range;
+
+	assert_ok(rig_set_profile("{\"processors\": {\"count\": 1, \"slowdown\": 1000}}"));
+	assert_ok(sode_open_raw(g_rig.conn, 0, size, &range));
+	run.pull.program = rig_load("../../../bpf/pull_entropy", NULL);
+	run.pull.files = &range;
+	run.pull.memory_size = 4096;
+	assert_ok(sode_pull_submit(queue, &run.pull, errands_note_end, &run));
+	errands_wait(queue, &run);
+	assert_int_equal(run.pull.bytes_read, size);
+	assert_true(run.pull.device_hops < 512);
+	assert_true(queue_stats(queue).returns >= 3);
+	sode_program_free(run.pull.program);
+	sode_close(range);
+	sode_queue_destroy(queue);
+}
+
+static void
 delay_reads(uint32_t us)
 {
 	static const char *const types[] = {"p99_read", "avg_read"};
@@ -425,6 +448,7 @@ main(void)
 		cmocka_unit_test(pulls_that_change_sides_carry_all_their_state),
 		cmocka_unit_test(a_program_is_told_its_sizes),
 		cmocka_unit_test(a_long_hop_returns_its_bytes_once),
+		cmocka_unit_test(a_long_pull_on_the_host_tries_the_device_again),
 		cmocka_unit_test_setup_teardown(
 			a_pull_that_waits_for_a_read_does_not_hold_its_reactor, slow_down,
 			speed_up),
