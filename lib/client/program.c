@@ -97,9 +97,14 @@ find_sides(struct sode_program *program, const void *bytecode, size_t len)
 			return rc;
 		}
 	}
-	rc = program->conn != NULL ? upload(program, bytecode, len, 0) : 0;
-	if (rc == -ENOSYS && program->pulls && !(program->conn->hello.flags & SODE_HELLO_PULLS)) {
-		fail_at(program, rc, SODE_NO_INSN, "the target is too old for pull programs", "");
+	if (program->conn == NULL) {
+		return 0;
+	}
+	if (program->pulls && !(program->conn->hello.flags & SODE_HELLO_PULLS)) {
+		rc = fail_at(program, -ENOSYS, SODE_NO_INSN,
+			     "the target is too old for pull programs", "");
+	} else {
+		rc = upload(program, bytecode, len, 0);
 	}
 	if (rc != -ENOSYS) {
 		return rc;
