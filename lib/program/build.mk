@@ -36,6 +36,8 @@ $(OPTIMISER_OBJS) $(OPTIMISER): private SANITIZE :=
 $(OPTIMISER): $(OPTIMISER_OBJS)
 	$(call link,-s $(shell $(LLVM_CONFIG) --ldflags --libs) \
 		-Xlinker -rpath=$(shell $(LLVM_CONFIG) --libdir) -lelf)
+else
+$(BUILD)/tidy/lib/program/optimiser/%.ok: ;
 endif
 
 $(PROVER).o: lib/program/images.S $(PROVER) $(OPTIMISER) $(BUILD)/config.mk

@@ -39,7 +39,7 @@ below(uint64_t *seed, uint32_t bound)
 static struct loop_plan
 plan_loop(uint64_t *seed)
 {
-	struct loop_plan plan;
+	struct loop_plan plan = {0};
 
 	plan.narrow = below(seed, 3) == 0;
 	plan.step = PICK(seed, 1, 1, 1, -1, -1, 2, 3, -4, 8);
@@ -47,7 +47,6 @@ plan_loop(uint64_t *seed)
 				      : PICK(seed, BPF_JNE, BPF_JGT, BPF_JGE, BPF_JSGT, BPF_JSGE);
 	plan.nests = below(seed, 4) == 0;
 	plan.seeks = below(seed, 3) == 0;
-	plan.may_skip_test = below(seed, 8) == 0;
 	for (size_t i = 0; i < COUNT(plan.accesses); i++) {
 		struct access_plan *access = &plan.accesses[i];
 
@@ -141,6 +140,7 @@ generate_loops(uint64_t seed, struct loop_plan plans[GENERATED_LOOPS])
 		uint32_t choice = out->header.insn_count;
 
 		plans[i] = plan_loop(&seed);
+		plans[i].may_skip_test = i == 0;
 		APPEND(out, BRANCH(BPF_JNE, LOOP, i, 0));
 		append_loop(out, &plans[i]);
 		out->insns[choice].off = out->header.insn_count - choice - 1;
