@@ -41,6 +41,9 @@ struct sode_range sode_most_laps(struct sode_nest *nest, const struct sode_loop 
 
 struct sode_range sode_range_of(struct sode_nest *nest, LLVMValueRef value);
 
+/* If a value of 64 bits is the low 32 of another, extended: that other. Otherwise NULL. */
+LLVMValueRef sode_extension_of(LLVMValueRef value, bool *is_signed);
+
 /* The start and the constant step of a value that a loop counts with, or NULL. */
 LLVMValueRef sode_counter_start(const struct sode_loop *loop, LLVMValueRef phi, int64_t *step);
 

@@ -51,6 +51,29 @@ sode_invariant(struct sode_nest *nest, LLVMValueRef value)
 	return LLVMBuildFreeze(nest->builder, value, "");
 }
 
+/* The `x` of `x opcode constant`, or NULL if the value is not that. */
+static LLVMValueRef
+operand_of(LLVMValueRef value, LLVMOpcode opcode, uint64_t constant)
+{
+	return value != NULL && LLVMGetInstructionOpcode(value) == opcode &&
+			       LLVMGetOperand(value, 1) == sode_word(constant)
+		       ? LLVMGetOperand(value, 0)
+		       : NULL;
+}
+
+LLVMValueRef
+sode_extension_of(LLVMValueRef value, bool *is_signed)
+{
+	*is_signed = LLVMIsASExtInst(value) || LLVMGetInstructionOpcode(value) == LLVMAShr;
+	if (LLVMIsAZExtInst(value) || LLVMIsASExtInst(value)) {
+		return sode_width_of(value) == 64 && sode_width_of(LLVMGetOperand(value, 0)) == 32
+			       ? LLVMGetOperand(value, 0)
+			       : NULL;
+	}
+	return operand_of(value, LLVMAnd, UINT32_MAX)
+		       ?: operand_of(operand_of(value, LLVMAShr, 32), LLVMShl, 32);
+}
+
 /* Strips constants that were added to a value, and adds them to `*sum`. */
 static LLVMValueRef
 strip_constants(LLVMValueRef value, uint64_t *sum)
@@ -96,31 +119,47 @@ guess_laps(LLVMBuilderRef b, struct test test, int64_t step)
 			       LLVMBuildUDiv(b, distance, stride, ""), LLVMConstNull(type), "");
 }
 
+/* The test's counter, in the lap in which what it is made from has moved on by `distance`. */
+static LLVMValueRef
+counter_after(LLVMBuilderRef b, LLVMValueRef counter, LLVMValueRef start, LLVMValueRef distance)
+{
+	LLVMValueRef value = LLVMBuildAdd(
+		b, start, LLVMBuildTruncOrBitCast(b, distance, LLVMTypeOf(start), ""), "");
+	bool is_signed;
+
+	if (sode_extension_of(counter, &is_signed) == NULL) {
+		return value;
+	}
+	return LLVMBuildIntCast2(b, LLVMBuildTruncOrBitCast(b, value, LLVMInt32Type(), ""),
+				 LLVMInt64Type(), is_signed, "");
+}
+
 /* A lap at which the test fails, or all ones if the guess was wrong. NULL if there is no guess. */
 static LLVMValueRef
 bound_by_counter(struct sode_nest *nest, const struct sode_loop *loop, struct test test)
 {
 	LLVMBuilderRef b = nest->builder;
-	LLVMTypeRef type = LLVMTypeOf(test.end);
+	LLVMValueRef counter = test.counter, start, laps, moved, last;
 	uint64_t ahead = 0;
+	bool is_signed;
 	int64_t step;
-	LLVMValueRef start = sode_counter_start(loop, strip_constants(test.counter, &ahead), &step);
-	LLVMValueRef laps, last;
 
-	if (start == NULL || LLVMGetTypeKind(type) != LLVMIntegerTypeKind ||
-	    LLVMGetIntTypeWidth(type) < 32 || LLVMGetIntTypeWidth(type) > 64 ||
+	start = sode_counter_start(
+		loop, strip_constants(sode_extension_of(counter, &is_signed) ?: counter, &ahead),
+		&step);
+	if (start == NULL ||
+	    (LLVMTypeOf(counter) != LLVMInt32Type() && LLVMTypeOf(counter) != LLVMInt64Type()) ||
 	    (test.predicate != LLVMIntNE && g_relations[test.predicate].direction * step <= 0) ||
 	    (start = sode_invariant(nest, start)) == NULL ||
 	    (test.end = sode_invariant(nest, test.end)) == NULL) {
 		return NULL;
 	}
-	test.counter = LLVMBuildAdd(b, start, LLVMConstInt(type, ahead, true), "");
-	laps = guess_laps(b, test, step);
-	last = LLVMBuildAdd(b, test.counter,
-			    LLVMBuildMul(b, laps, LLVMConstInt(type, step, true), ""), "");
+	test.counter = counter_after(b, counter, start, sode_word(ahead));
+	laps = LLVMBuildZExtOrBitCast(b, guess_laps(b, test, step), LLVMInt64Type(), "");
+	moved = LLVMBuildAdd(b, sode_word(ahead), LLVMBuildMul(b, laps, sode_word(step), ""), "");
+	last = counter_after(b, counter, start, moved);
 	return LLVMBuildSelect(b, LLVMBuildICmp(b, test.predicate, last, test.end, ""),
-			       sode_word(UINT64_MAX),
-			       LLVMBuildZExtOrBitCast(b, laps, LLVMInt64Type(), ""), "");
+			       sode_word(UINT64_MAX), laps, "");
 }
 
 static LLVMValueRef

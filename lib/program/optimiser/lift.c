@@ -23,9 +23,10 @@
  */
 #define VIEWS 4
 
-/* `run` has the type of uBPF's code. Its stack is bounded, and it makes no indirect jump. */
+/* `run` has the type of uBPF's code. It ends, its stack is bounded, and it has no jump table. */
 static const char g_prelude[] =
-	"define i64 @" SODE_ENTRY_NAME "(ptr, i64, ptr noundef %frame, i64) nounwind\n"
+	"define i64 @" SODE_ENTRY_NAME "(ptr, i64, ptr noundef %frame, i64)\n"
+	"    nounwind willreturn mustprogress\n"
 	"    \"no-jump-tables\"=\"true\" \"warn-stack-size\"=\"32768\" {\n"
 	"  unreachable\n"
 	"}\n"

@@ -66,28 +66,28 @@ multiply(LLVMBuilderRef b, struct sode_range x, int64_t factor)
 	return x;
 }
 
-/* Of the low `width` bits of a value, extended. That is a range only if they do not wrap around. */
+/* Of a value's low 32 bits, extended. That is a range only if they do not wrap around. */
 static struct sode_range
-extend(struct sode_nest *nest, LLVMValueRef value, unsigned width, bool is_signed, int depth)
+extend(LLVMBuilderRef b, struct sode_range x, bool is_signed)
 {
-	LLVMBuilderRef b = nest->builder;
-	uint64_t most = all_ones(width) >> is_signed;
-	struct sode_range x;
 	LLVMValueRef fits;
 
-	if (width <= MAX_INDEX_BITS) {
-		return between((int64_t)(most - all_ones(width)), all_ones(width));
-	}
-	x = range_of(nest, value, depth);
-	if (x.low == NULL || width > 32) {
+	if (x.low == NULL) {
 		return g_unknown;
 	}
-	x.low = LLVMBuildIntCast2(b, LLVMBuildTrunc(b, x.low, LLVMIntType(width), ""),
-				  LLVMInt64Type(), is_signed, "");
-	fits = LLVMBuildICmp(b, LLVMIntSLE, LLVMBuildAdd(b, x.low, x.span, ""), sode_word(most),
-			     "");
+	x.low = LLVMBuildIntCast2(b, LLVMBuildTrunc(b, x.low, LLVMInt32Type(), ""), LLVMInt64Type(),
+				  is_signed, "");
+	fits = LLVMBuildICmp(b, LLVMIntSLE, LLVMBuildAdd(b, x.low, x.span, ""),
+			     sode_word(is_signed ? INT32_MAX : UINT32_MAX), "");
 	x.holds = LLVMBuildAnd(b, x.holds, fits, "");
 	return x;
+}
+
+/* Of any number of so many bits. */
+static struct sode_range
+range_of_type(unsigned width, bool is_signed)
+{
+	return between(is_signed ? -1 - (int64_t)(all_ones(width) >> 1) : 0, all_ones(width));
 }
 
 static struct sode_range
@@ -126,8 +126,7 @@ range_with_constant(struct sode_nest *nest, LLVMOpcode opcode, LLVMValueRef x,
 			       ? multiply(nest->builder, range_of(nest, x, depth), 1LL << number)
 			       : g_unknown;
 	case LLVMAnd:
-		return number == UINT32_MAX ? extend(nest, x, 32, false, depth)
-					    : between(0, number);
+		return between(0, number);
 	case LLVMLShr:
 		return number < width ? between(0, all_ones(width) >> number) : g_unknown;
 	case LLVMURem:
@@ -156,7 +155,8 @@ range_of_binary(struct sode_nest *nest, LLVMValueRef value, int depth)
 static struct sode_range
 range_of(struct sode_nest *nest, LLVMValueRef value, int depth)
 {
-	LLVMValueRef fixed;
+	LLVMValueRef fixed, narrow;
+	bool is_signed;
 
 	if (depth++ == MAX_DEPTH || sode_width_of(value) > 64) {
 		return g_unknown;
@@ -166,6 +166,9 @@ range_of(struct sode_nest *nest, LLVMValueRef value, int depth)
 			LLVMBuildZExtOrBitCast(nest->builder, fixed, LLVMInt64Type(), ""),
 			sode_word(0), sode_truth(true), 0};
 	}
+	if ((narrow = sode_extension_of(value, &is_signed)) != NULL) {
+		return extend(nest->builder, range_of(nest, narrow, depth), is_signed);
+	}
 	switch (LLVMGetInstructionOpcode(value)) {
 	case LLVMPHI:
 		return range_of_phi(nest, value, depth);
@@ -173,9 +176,8 @@ range_of(struct sode_nest *nest, LLVMValueRef value, int depth)
 		return range_of(nest, LLVMGetOperand(value, 0), depth);
 	case LLVMZExt:
 	case LLVMSExt:
-		return extend(nest, LLVMGetOperand(value, 0),
-			      sode_width_of(LLVMGetOperand(value, 0)),
-			      LLVMIsASExtInst(value) != NULL, depth);
+		return range_of_type(sode_width_of(LLVMGetOperand(value, 0)),
+				     LLVMIsASExtInst(value) != NULL);
 	default:
 		return LLVMIsABinaryOperator(value) ? range_of_binary(nest, value, depth)
 						    : g_unknown;

@@ -45,6 +45,7 @@ plan_loop(uint64_t *seed)
 	plan.step = PICK(seed, 1, 1, 1, -1, -1, 2, 3, -4, 8);
 	plan.relation = plan.step > 0 ? PICK(seed, BPF_JNE, BPF_JLT, BPF_JLE, BPF_JSLT, BPF_JSLE)
 				      : PICK(seed, BPF_JNE, BPF_JGT, BPF_JGE, BPF_JSGT, BPF_JSGE);
+	plan.extension = PICK(seed, 0, 0, 0, BPF_RSH, BPF_ARSH);
 	plan.nests = below(seed, 4) == 0;
 	plan.seeks = below(seed, 3) == 0;
 	for (size_t i = 0; i < COUNT(plan.accesses); i++) {
@@ -98,6 +99,7 @@ back_to(const struct listing *out, uint32_t start)
 static void
 append_loop(struct listing *out, const struct loop_plan *plan)
 {
+	uint8_t class = plan->narrow && plan->extension == 0 ? BPF_JMP32 : BPF_JMP;
 	uint32_t start = out->header.insn_count, inner;
 
 	APPEND(out, MOV(INNER, 0));
@@ -117,9 +119,11 @@ append_loop(struct listing *out, const struct loop_plan *plan)
 		APPEND(out, BRANCH(BPF_JSET, LOADED, 1, 1));
 		APPEND(out, GOTO(back_to(out, start)));
 	}
-	APPEND(out,
-	       sode_insn((plan->narrow ? BPF_JMP32 : BPF_JMP) | plan->relation | BPF_X, COUNTER,
-			 END, back_to(out, start), 0),
+	APPEND(out, COPY(ADDRESS, COUNTER));
+	if (plan->extension != 0) {
+		APPEND(out, ALU(BPF_LSH, ADDRESS, 32), ALU(plan->extension, ADDRESS, 32));
+	}
+	APPEND(out, sode_insn(class | plan->relation | BPF_X, ADDRESS, END, back_to(out, start), 0),
 	       EXIT);
 }
 
@@ -191,6 +195,10 @@ generate_loop_input(const struct loop_plan *plans, uint32_t loop, uint64_t *seed
 	input.counter = plan->narrow ? (uint32_t)input.counter : input.counter;
 	input.end = input.counter + (laps - inclusive) * plan->step +
 		    PICK(seed, 0, 0, 0, 0, 0, 0, 1, -1, 1LL << 32, INT64_MIN);
+	if (plan->extension != 0 && below(seed, 4) != 0) {
+		input.end = plan->extension == BPF_ARSH ? (uint64_t)(int32_t)input.end
+							: (uint32_t)input.end;
+	}
 	for (size_t i = 0; i < COUNT(input.pointers); i++) {
 		input.pointers[i] = aim(plan, &plan->accesses[i], &input, laps, size, seed);
 	}

@@ -33,6 +33,8 @@ struct access_plan {
 struct loop_plan {
 	/* The counter has 32 bits. */
 	bool narrow;
+	/* Its test is of its low 32 bits, extended by this shift. Or 0. */
+	uint8_t extension;
 	int32_t step;
 	/* It goes on while the counter has this relation to the end. */
 	uint8_t relation;
