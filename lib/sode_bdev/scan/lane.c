@@ -4,6 +4,15 @@
 
 /* The longest that a scan keeps a chain from the reactor. */
 #define SLICE_US 100
+/* Each slice costs a timer and a signal, so they are longer once nothing else has come for a while. */
+#define LONE_SLICE_US 800
+#define LONE_AFTER_US 20000
+
+static uint64_t
+ticks_from_us(uint64_t us)
+{
+	return us * spdk_get_ticks_hz() / SPDK_SEC_TO_USEC;
+}
 
 void
 sode_lane_init(struct sode_lane *lane)
@@ -42,12 +51,15 @@ pass_turn(struct sode_lane *lane, const struct sode_client *client)
 
 /* After a slice, other work may have the thread for as long again, while it keeps coming. */
 static bool
-yields(struct sode_lane *lane)
+yields(struct sode_lane *lane, uint64_t now)
 {
 	bool active = lane->activity != lane->activity_seen;
 
 	lane->activity_seen = lane->activity;
-	return active && spdk_thread_get_last_tsc(spdk_get_thread()) < lane->yield_until;
+	if (active) {
+		lane->lone_from = now + ticks_from_us(LONE_AFTER_US);
+	}
+	return active && now < lane->yield_until;
 }
 
 static int
@@ -56,16 +68,17 @@ run_slice(void *arg)
 	struct sode_lane *lane = arg;
 	struct sode_scan_job *job = TAILQ_FIRST(&lane->jobs);
 	struct sode_fiber *fiber = &job->fiber;
-	uint64_t ticks = SLICE_US * spdk_get_ticks_hz() / SPDK_SEC_TO_USEC;
+	uint64_t now = spdk_thread_get_last_tsc(spdk_get_thread()), ticks;
 
-	if (yields(lane)) {
+	if (yields(lane, now)) {
 		return SPDK_POLLER_BUSY;
 	}
+	ticks = ticks_from_us(now < lane->lone_from ? SLICE_US : LONE_SLICE_US);
 	if (job->stop || !sode_fiber_run(fiber, ticks)) {
 		hand_back(lane, job);
 		return SPDK_POLLER_BUSY;
 	}
-	lane->yield_until = fiber->slice_end + ticks;
+	lane->yield_until = fiber->slice_end + ticks_from_us(SLICE_US);
 	pass_turn(lane, job->slot->client);
 	if (fiber->finished) {
 		hand_back(lane, job);

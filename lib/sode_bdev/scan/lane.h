@@ -25,6 +25,8 @@ struct sode_lane {
 	uint32_t activity_seen;
 	/* Until this tick, such work goes before the next slice. */
 	uint64_t yield_until;
+	/* From this one, none is expected. */
+	uint64_t lone_from;
 };
 
 void sode_lane_init(struct sode_lane *lane);
