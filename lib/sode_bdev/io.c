@@ -108,6 +108,8 @@ dispatch_command(struct sode_io *io)
 {
 	void (*handler)(struct sode_io *io);
 
+	/* Scans have no need to make way for more of themselves. */
+	io->channel->own_processor.lane.activity += io->cmd.opcode != SODE_OP_SCAN && io->cmd.opcode != SODE_OP_PUT;
 	switch (io->cmd.opcode) {
 	case SODE_OP_HELLO:
 		hello(io);
@@ -212,6 +214,7 @@ pass_through(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io, bool has_
 	op->offset_blocks = bdev_io->u.bdev.offset_blocks;
 	op->num_blocks = bdev_io->u.bdev.num_blocks;
 	op->zero_unwritten = true;
+	io->channel->own_processor.lane.activity++;
 	arrive(io, op->type == SPDK_BDEV_IO_TYPE_WRITE ? op->num_blocks * op->base->block_size : 0);
 	sode_io_submit_base(io);
 }
@@ -242,7 +245,6 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 	io->has_report = false;
 	io->guard.epoch = 0;
 	io->channel->usage.commands++;
-	io->channel->own_processor.lane.activity++;
 	switch (bdev_io->type) {
 	case SPDK_BDEV_IO_TYPE_NVME_IO:
 	case SPDK_BDEV_IO_TYPE_NVME_IOV_MD:

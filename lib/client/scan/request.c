@@ -184,7 +184,7 @@ view_of(const struct sode_scan *scan, enum sode_scan_policy policy)
 	uint64_t program = (scan->program->id + variant) * 2 + 1;
 
 	return (struct sode_chunk_view){
-		.key = program + 2 * scan->file->source->valid_from,
+		.key = program + 2 * (uintptr_t)scan->file->source,
 		.program = program,
 		.policy = policy,
 		.writes = writes,

@@ -105,6 +105,10 @@ sode_scanner_reap(struct sode_scanner *scanner)
 	struct sode_pass *pass;
 	uint32_t count = 0;
 
+	/* The writer yields whenever it waits, and would not get a caller's CPU back for long. */
+	if (scanner->writer_cpu != 0 && scanner->writer_cpu == sched_getcpu() + 1) {
+		sched_yield();
+	}
 	/* Bounded, since a callback may submit more. */
 	for (uint32_t most = scanner->finished.count;
 	     count < most && (pass = sode_handover_take(scanner, &scanner->finished)) != NULL;

@@ -29,6 +29,8 @@ struct sode_scanner {
 	pthread_t writer;
 	bool has_writer;
 	bool stopping;
+	/* Where the writer began the write that it has in hand, plus one, or 0. */
+	atomic_int writer_cpu;
 
 	/* The poller's end. `running` also has the reported passes whose transfers go on. */
 	struct sode_passes running;

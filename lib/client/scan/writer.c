@@ -27,7 +27,9 @@ run_writes(void *arg)
 	while (wait_for_write(scanner)) {
 		struct sode_pass *pass = sode_handover_take(scanner, &scanner->writes);
 
+		scanner->writer_cpu = sched_getcpu() + 1;
 		sode_write_run(pass);
+		scanner->writer_cpu = 0;
 		sode_handover_give(scanner, &scanner->finished, pass);
 	}
 	return NULL;
