@@ -48,23 +48,57 @@ sode_model_link(struct sode_model *model, uint64_t at, enum sode_direction direc
 	return at + model->profile.link.latency_ns;
 }
 
+/* A task waits for the end of a chunk's slice, unless an earlier task has had that wait. */
+static uint64_t
+task_start(const struct sode_model *model, uint64_t at, uint32_t processor)
+{
+	if (model->processors[processor] >= at) {
+		return model->processors[processor];
+	}
+	return model->chunks[processor] > at ? at + (model->chunks[processor] - at) % SODE_SLICE_NS
+					     : at;
+}
+
 uint64_t
 sode_model_task(struct sode_model *model, uint64_t at, uint32_t processor, uint64_t ns)
 {
-	model->processors[processor] = spdk_max(at, model->processors[processor]) + ns;
-	return model->processors[processor];
+	uint64_t start = task_start(model, at, processor);
+
+	/* A chunk that is booked keeps its end, so those after it make up the time. */
+	if (model->chunks[processor] > start) {
+		model->chunks[processor] += ns;
+	}
+	model->processors[processor] = start + ns;
+	return start + ns;
+}
+
+uint64_t
+sode_model_chunk(struct sode_model *model, uint64_t at, uint64_t ns)
+{
+	uint64_t first = UINT64_MAX;
+	uint32_t best = 0;
+
+	for (uint32_t i = 0; i < model->profile.processors.count; i++) {
+		uint64_t free_at = spdk_max(model->chunks[i], model->processors[i]);
+
+		best = free_at < first ? i : best;
+		first = spdk_min(first, free_at);
+	}
+	model->chunks[best] = spdk_max(at, first) + ns;
+	return model->chunks[best];
 }
 
 uint32_t
 sode_model_pick(const struct sode_model *model, uint64_t at)
 {
+	uint64_t first = task_start(model, at, 0);
 	uint32_t best = 0;
 
-	for (uint32_t i = 1; i < model->profile.processors.count && model->processors[best] > at;
-	     i++) {
-		if (model->processors[i] < model->processors[best]) {
-			best = i;
-		}
+	for (uint32_t i = 1; i < model->profile.processors.count && first > at; i++) {
+		uint64_t start = task_start(model, at, i);
+
+		best = start < first ? i : best;
+		first = spdk_min(first, start);
 	}
 	return best;
 }
@@ -72,5 +106,5 @@ sode_model_pick(const struct sode_model *model, uint64_t at)
 uint64_t
 sode_model_backlog(const struct sode_model *model, uint64_t at, uint32_t processor)
 {
-	return spdk_max(at, model->processors[processor]) - at;
+	return task_start(model, at, processor) - at;
 }

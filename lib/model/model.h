@@ -13,6 +13,9 @@
 
 #include "model/profile.h"
 
+/* The longest that a scan's chunk keeps a task from its processor. */
+#define SODE_SLICE_NS 100000
+
 enum sode_direction {
 	SODE_TO_DEVICE,
 	SODE_TO_HOST,
@@ -21,6 +24,8 @@ enum sode_direction {
 struct sode_model {
 	uint64_t link[2];
 	uint64_t processors[SODE_MAX_PROCESSORS];
+	/* Each processor's chunks, which run when it has no task. */
+	uint64_t chunks[SODE_MAX_PROCESSORS];
 	uint64_t units[SODE_MAX_UNITS];
 	struct sode_profile profile;
 };
@@ -34,6 +39,7 @@ uint64_t sode_model_media(struct sode_model *model, uint64_t at, bool write, uin
 uint64_t sode_model_link(struct sode_model *model, uint64_t at, enum sode_direction direction,
 			 uint64_t bytes);
 uint64_t sode_model_task(struct sode_model *model, uint64_t at, uint32_t processor, uint64_t ns);
+uint64_t sode_model_chunk(struct sode_model *model, uint64_t at, uint64_t ns);
 
 /* The processor that is free first, and how long work that is ready at `at` waits for one. */
 uint32_t sode_model_pick(const struct sode_model *model, uint64_t at);

@@ -4,15 +4,19 @@
 
 #include "resubmit/balance.h"
 
+#include <float.h>
 #include <sys/param.h>
 
 /* A side's first chunk pays for fresh pages, so it takes two to know it. */
 #define FIRST_SAMPLES 2
-/* Trying the neglected side again costs from an eighth of the time down to under a hundredth. */
-#define FIRST_PACE 8
+/* Trying the neglected side again costs from a sixteenth of the time down to a 256th. */
+#define FIRST_PACE 16
 #define LAST_PACE 256
-/* Work moves off a scan's bottleneck only if it then costs that resource less than this share. */
-#define RELIEF 0.6
+/* A reactor that both runs chunks and serves reads takes this much longer over each. */
+#define MIXING 1.25
+/* A scan is split only if some share, in these steps, would take less than this of the time. */
+#define SHARES 32
+#define WORTHWHILE 0.93
 /* For "idle": the chunks that keep the host busy. */
 #define HOST_CHUNKS 2
 
@@ -92,6 +96,31 @@ charge_of(const struct sode_balance *balance, const struct sode_scan_estimate *s
 	return cost;
 }
 
+static double
+mixed(enum sode_resource resource, double ns)
+{
+	return resource == SODE_RESOURCE_REACTOR ? MIXING * ns : ns;
+}
+
+/* The time for a chunk, if they are divided between the sides in the best way. */
+static double
+split_time(const struct cost *costs)
+{
+	double best = DBL_MAX;
+
+	for (int share = 1; share < SHARES; share++) {
+		double time = 0;
+
+		for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
+			time = MAX(time, mixed(resource,
+					       costs[0].ns[resource] * share +
+						       costs[1].ns[resource] * (SHARES - share)));
+		}
+		best = MIN(best, time / SHARES);
+	}
+	return best;
+}
+
 /* When all that is in flight would be done, with this chunk on that side. */
 static double
 finish(const struct sode_balance *balance, const struct sode_scan_estimate *scan,
@@ -102,7 +131,8 @@ finish(const struct sode_balance *balance, const struct sode_scan_estimate *scan
 
 	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
 		if (cost.ns[resource] > 0) {
-			end = MAX(end, (double)balance->backlog[resource] + cost.ns[resource]);
+			end = MAX(end, mixed(resource, (double)balance->backlog[resource] +
+							       cost.ns[resource]));
 		}
 	}
 	return end;
@@ -118,8 +148,7 @@ quicker_side(const struct sode_balance *balance, const struct sode_scan_estimate
 	enum sode_side base = costs[1].ns[limits[1]] < costs[0].ns[limits[0]];
 	enum sode_side other = !base;
 
-	if (!view->alone &&
-	    costs[other].ns[limits[base]] >= RELIEF * costs[base].ns[limits[base]]) {
+	if (!view->alone && split_time(costs) >= WORTHWHILE * costs[base].ns[limits[base]]) {
 		return base;
 	}
 	return finish(balance, scan, view, other) < finish(balance, scan, view, base) ? other

@@ -217,6 +217,16 @@ sode_pacer_task(struct sode_pacer *pacer, const struct sode_timing *timing, uint
 	return booking;
 }
 
+uint64_t
+sode_pacer_chunk(struct sode_pacer *pacer, const struct sode_timing *timing, uint64_t ns)
+{
+	uint64_t slow_ns = sode_profile_slow(&pacer->profile, ns);
+	struct sode_model *model = lock_model(pacer, timing);
+
+	return model != NULL ? unlock_model(pacer, sode_model_chunk(model, timing->time, slow_ns))
+			     : timing->time;
+}
+
 void
 sode_pacer_amend(struct sode_pacer *pacer, const struct sode_timing *timing,
 		 struct sode_booking *booking, uint64_t ns)

@@ -139,6 +139,9 @@ uint64_t sode_pacer_media(struct sode_pacer *pacer, const struct sode_timing *ti
 struct sode_booking sode_pacer_task(struct sode_pacer *pacer, const struct sode_timing *timing,
 				    uint64_t ns);
 
+/* The same for a scan's chunk, which gives way to tasks. Returns its end. */
+uint64_t sode_pacer_chunk(struct sode_pacer *pacer, const struct sode_timing *timing, uint64_t ns);
+
 /* Corrects a booking that was made from an estimate. */
 void sode_pacer_amend(struct sode_pacer *pacer, const struct sode_timing *timing,
 		      struct sode_booking *booking, uint64_t ns);

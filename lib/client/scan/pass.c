@@ -398,8 +398,8 @@ bool
 sode_pass_settle(struct sode_pass *pass)
 {
 	struct sode_scanner *scanner = pass->scanner;
-	bool in_flight =
-		pass->load.pending > 0 || pass->drop.pending > 0 || pass->survey.pending > 0;
+	bool in_flight = pass->load.pending > 0 || pass->drop.pending > 0 ||
+			 pass->release.pending > 0 || pass->survey.pending > 0;
 
 	/* Each as soon as it can, since other scans may be waiting for what it holds. */
 	for (uint32_t i = 0; i < pass->count; i++) {

@@ -127,7 +127,9 @@ struct sode_pass {
 	uint32_t loads;
 	struct sode_transfer load;
 	struct sode_area *load_area;
+	/* Each drops what the device keeps: of the whole scan, and of the last chunk written. */
 	struct sode_transfer drop;
+	struct sode_transfer release;
 
 	/* For a read on a zoned namespace. */
 	bool surveying;

@@ -113,11 +113,12 @@ sode_part_copy_output(struct sode_pass *pass, const struct sode_part *part, uint
 void
 sode_part_drop_output(struct sode_pass *pass, const struct sode_part *part)
 {
-	struct sode_transfer drop;
+	struct sode_link *link = &pass->scanner->queue->link;
 
 	if (part->at_hand < part->chunk.output_len) {
-		sode_remote_prepare_drop(&drop, part->reply.header.ticket);
-		sode_link_run(&pass->scanner->queue->link, &drop, 0);
+		sode_link_wait(link, &pass->release, 0);
+		sode_remote_prepare_drop(&pass->release, part->reply.header.ticket);
+		sode_link_begin(link, &pass->release);
 	}
 }
 

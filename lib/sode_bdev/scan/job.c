@@ -8,8 +8,6 @@
 
 /* A client's chunks that may have arenas, when the base needs several reads in flight. */
 #define READ_AHEAD 8
-/* What is booked on the modelled media as one read. */
-#define MODELLED_READ (128U << 10)
 
 static void
 leave(struct sode_scan_job *job)
@@ -119,30 +117,6 @@ sode_scans_start_waiting(struct sode_channel *channel)
 	scans->starting = false;
 }
 
-static void
-book_reads(struct sode_timing *timing)
-{
-	struct sode_slot *slot = SPDK_CONTAINEROF(timing, struct sode_io, timing)->scan_slot;
-	struct sode_scan_job *job = sode_scan_job_of(slot);
-	struct sode_channel *channel = slot->channel;
-	struct sode_cursor cursor = sode_scan_job_cursor(job);
-	uint32_t block_size = channel->device->base.block_size;
-	uint64_t end = timing->time;
-
-	while (sode_slot_is_modelled(slot) && slot->map_count > 0 &&
-	       sode_cursor_has_more(&cursor)) {
-		struct sode_piece piece = sode_cursor_next(
-			&cursor, block_size, spdk_max(MODELLED_READ / block_size, 1) * block_size);
-		uint64_t done =
-			sode_pacer_media(&channel->pacer, timing, false, piece.address, piece.span);
-
-		end = spdk_max(end, done);
-	}
-	timing->time = end;
-	job->state = SODE_JOB_WAITING;
-	sode_scans_start_waiting(channel);
-}
-
 /* Scans take turns, so that a newcomer does not wait for all the chunks that another has sent. */
 static void
 enqueue(struct sode_scans *scans, struct sode_scan_job *job)
@@ -186,7 +160,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 	slot->io->scan_slot = slot;
 	slot->io->tally_key = slot->program->account->key;
 	enqueue(&channel->scans, job);
-	sode_slot_wait(slot, SODE_TURN_MEDIA_OR_LINK, book_reads);
+	sode_scan_job_book(job);
 }
 
 static bool

@@ -41,6 +41,9 @@ struct sode_scan_job {
 	uint32_t preemptions;
 };
 
+/* Books its reads in their turn, if there is a profile. It then waits for an arena. */
+void sode_scan_job_book(struct sode_scan_job *job);
+
 /* Reads the input, if that needs the base's help, and then puts the job on a lane. */
 void sode_scan_job_launch(struct sode_scan_job *job);
 

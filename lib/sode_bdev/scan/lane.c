@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include "model/model.h"
 #include "sode_bdev/scan/job.h"
 
-/* The longest that a scan keeps a chain from the reactor. */
-#define SLICE_US 100
-/* Each slice costs a timer and a signal, so they are longer once nothing else has come for a while. */
-#define LONE_SLICE_US 800
-#define LONE_AFTER_US 20000
+#define SLICE_US (SODE_SLICE_NS / 1000)
+/* Each slice costs a timer and a signal, so they are longer once nothing else has come for a while.
+ */
+#define LONE_SLICE_US 500
+#define LONE_AFTER_US 5000
 
 static uint64_t
 ticks_from_us(uint64_t us)

@@ -68,7 +68,7 @@ send_reply(struct sode_timing *timing)
 
 	if (sode_slot_is_modelled(slot)) {
 		timing->time =
-			sode_pacer_task(&slot->channel->pacer, timing, job->report.compute_ns).end;
+			sode_pacer_chunk(&slot->channel->pacer, timing, job->report.compute_ns);
 	}
 	slot->kept = job->request.header.flags & SODE_WIRE_SCAN_KEEP;
 	slot->scan = job->request.header.scan;

@@ -4,6 +4,7 @@
  * A scan's chunk on the device. It comes in a slot, as a chain does:
  *
  *   job.c      decodes it, and has it wait for an arena
+ *   media.c      after its reads are booked, under a profile
  *   run.c      fills the arena, and runs the program
  *   lane.c       in slices of a processor
  *   fiber.c      between which it is suspended
@@ -30,6 +31,17 @@ enum sode_use {
 	SODE_USES,
 };
 
+/* For media.c, on the clock of one profile. */
+struct sode_scan_media {
+	uint32_t generation;
+	/* A job is waiting to book. The others wait for it. */
+	bool has_next;
+	/* When the last two stretches will have been read, and what has been booked since. */
+	uint64_t earlier_end;
+	uint64_t later_end;
+	uint64_t bytes;
+};
+
 /* A channel's. */
 struct sode_scans {
 	/* One for each slot, once there has been a scan. */
@@ -38,6 +50,7 @@ struct sode_scans {
 	TAILQ_HEAD(, sode_scan_job) active;
 	uint64_t round;
 	bool starting;
+	struct sode_scan_media media;
 	uint64_t last_active;
 
 	struct sode_areas areas[SODE_USES];

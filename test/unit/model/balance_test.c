@@ -42,7 +42,8 @@ land(struct world *world, const struct sode_chunk_view *view, struct flight *fli
 						    .busy_ns = ns,
 						    .task_ns = ns,
 						    .processors = 1,
-						    .flags = SODE_REPORT_ON_REACTOR});
+						    .flags = world->socket ? SODE_REPORT_ON_REACTOR
+									   : 0});
 	} else {
 		sode_balance_hear_host(&world->balance, view, output_len,
 				       (uint64_t)(world->host * CHUNK));

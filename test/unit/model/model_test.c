@@ -59,6 +59,18 @@ tasks_take_the_processor_that_is_free_first(void **state)
 	assert_int_equal(sode_model_backlog(&g_model, 115, sode_model_pick(&g_model, 115)), 0);
 }
 
+static void
+a_task_waits_for_one_slice_of_a_chunk_and_delays_the_next(void **state)
+{
+	const uint64_t chunk = 10 * (uint64_t)SODE_SLICE_NS;
+
+	start((struct sode_profile){.processors = {.count = 1}});
+	assert_int_equal(sode_model_chunk(&g_model, 0, chunk), chunk);
+	assert_int_equal(sode_model_task(&g_model, 10, 0, 7), SODE_SLICE_NS + 7);
+	assert_int_equal(sode_model_task(&g_model, 20, 0, 7), SODE_SLICE_NS + 14);
+	assert_int_equal(sode_model_chunk(&g_model, 30, chunk), 2 * chunk + 14);
+}
+
 /* In MB/s, for sequential reads that are all waiting from the start. */
 static uint64_t
 bandwidth(const char *path)
@@ -91,6 +103,7 @@ main(void)
 		cmocka_unit_test(without_units_nothing_waits),
 		cmocka_unit_test(each_direction_of_the_link_queues_alone),
 		cmocka_unit_test(tasks_take_the_processor_that_is_free_first),
+		cmocka_unit_test(a_task_waits_for_one_slice_of_a_chunk_and_delays_the_next),
 		cmocka_unit_test(the_shipped_profiles_have_their_devices_bandwidths),
 	};
 
