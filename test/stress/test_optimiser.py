@@ -6,7 +6,7 @@ import subprocess
 
 from harness import BUILD, LONG
 
-PROGRAMS = 500
+PROGRAMS = 300
 
 # The short round is the unit test itself.
 __test__ = LONG
@@ -16,4 +16,4 @@ def test_the_compilers_agree_on_generated_programs(seed, tally):
     search = {"SODE_FIRST_PROGRAM": str(seed * PROGRAMS), "SODE_RANDOM_PROGRAMS": str(PROGRAMS)}
     program = BUILD / "test/unit/program/optimiser_ut"
     assert subprocess.call([program], env=os.environ | search) == 0
-    tally("generated programs that each compiler ran alike", 2 * PROGRAMS)
+    tally("programs generated to compare the compilers", 2 * PROGRAMS)

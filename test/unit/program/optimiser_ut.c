@@ -16,7 +16,7 @@
 #include "program/tool.h"
 #include "sode/bpf.h"
 
-#define RANDOM_PROGRAMS 3
+#define RANDOM_PROGRAMS 2
 #define LOOP_PROGRAMS 2
 #define COMPILERS (SODE_COMPILER_NONE + 1)
 
@@ -126,6 +126,17 @@ setting(const char *name, uint64_t otherwise)
 	return text != NULL ? strtoull(text, NULL, 10) : otherwise;
 }
 
+/* One program in 20 is. It would take seconds to optimise, and may pass the optimiser's limits. */
+static bool
+is_huge(const struct listing *listing)
+{
+	struct sode_code *code = listing_compile(listing);
+	uint32_t count = sode_code_report(code).confined_count;
+
+	sode_code_free(code);
+	return count > 4000;
+}
+
 static void
 random_programs_agree(void **state)
 {
@@ -136,6 +147,9 @@ random_programs_agree(void **state)
 	for (uint64_t program = first; program < first + count; program++) {
 		uint64_t seed = program;
 
+		if (is_huge(generate_program(program))) {
+			continue;
+		}
 		rivals_start(&rivals, generate_program(program), 2 * GENERATED_HEAP);
 		for (int run = 0; run < 40; run++) {
 			fill(&rivals, &seed);

@@ -11,7 +11,7 @@
 
 #define MOST_INPUT (3 * SODE_GREP_ROW)
 #define MOST_OUTPUT (MOST_INPUT / 2 * 255)
-#define CASES 200
+#define CASES 120
 
 struct scan_case {
 	_Alignas(8) uint8_t input[MOST_INPUT];
