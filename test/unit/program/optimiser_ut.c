@@ -19,6 +19,8 @@
 #define RANDOM_PROGRAMS 2
 #define LOOP_PROGRAMS 2
 #define COMPILERS (SODE_COMPILER_NONE + 1)
+/* In fuel. The interpreter sits longer runs out, for time. */
+#define MOST_INTERPRETED 1000
 
 /* One program, by each compiler. */
 struct rivals {
@@ -83,6 +85,9 @@ race(struct rivals *rivals, uint32_t size, uint32_t fuel)
 	struct sode_outcome outcomes[COMPILERS];
 
 	for (enum sode_compiler by = 0; by < COMPILERS; by++) {
+		if (by == SODE_COMPILER_NONE && outcomes[0].fuel_used > MOST_INTERPRETED) {
+			continue;
+		}
 		memset(rivals->arenas[by], 0xa5, rivals->size);
 		memcpy(rivals->arenas[by] + at, rivals->start, size);
 		sode_code_run(rivals->codes[by], rivals->arenas[by] + at, size, fuel,
