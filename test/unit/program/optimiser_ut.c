@@ -234,7 +234,9 @@ division_shifts_and_32_bit_arithmetic_agree(void **state)
 	struct rivals rivals = {0};
 	int16_t at = 16;
 
-	APPEND(listing, MOV(1, SODE_ARENA_ORIGIN + 1024));
+	/* Stores to variables need no checks, which would take seconds to prove. */
+	listing->header.data_size = 2048;
+	APPEND(listing, MOV(1, SODE_DATA_ORIGIN));
 	for (int wide = 0; wide < 2; wide++) {
 		for (uint8_t op = BPF_ADD; op < BPF_END; op += 0x10) {
 			uint8_t code = (wide ? BPF_ALU64 : BPF_ALU) | op;
