@@ -6,7 +6,7 @@
 #define SLICE_US (SODE_SLICE_NS / 1000)
 /* Each slice costs a timer and a signal, so they are longer once nothing else has come for a while.
  */
-#define LONE_SLICE_US 500
+#define LONE_SLICE_US 900
 #define LONE_AFTER_US 5000
 
 static uint64_t
@@ -63,29 +63,39 @@ yields(struct sode_lane *lane, uint64_t now)
 	return active && now < lane->yield_until;
 }
 
-static int
-run_slice(void *arg)
+static void
+run_first(struct sode_lane *lane, uint64_t ticks)
 {
-	struct sode_lane *lane = arg;
 	struct sode_scan_job *job = TAILQ_FIRST(&lane->jobs);
 	struct sode_fiber *fiber = &job->fiber;
-	uint64_t now = spdk_thread_get_last_tsc(spdk_get_thread()), ticks;
 
-	if (yields(lane, now)) {
-		return SPDK_POLLER_BUSY;
-	}
-	ticks = ticks_from_us(now < lane->lone_from ? SLICE_US : LONE_SLICE_US);
 	if (job->stop || !sode_fiber_run(fiber, ticks)) {
 		hand_back(lane, job);
-		return SPDK_POLLER_BUSY;
+		return;
 	}
-	lane->yield_until = fiber->slice_end + ticks_from_us(SLICE_US);
 	pass_turn(lane, job->slot->client);
 	if (fiber->finished) {
 		hand_back(lane, job);
 	} else {
 		job->preemptions++;
 	}
+}
+
+/* A slice may hold several chunks, whose replies the transport then sends together. */
+static int
+run_slice(void *arg)
+{
+	struct sode_lane *lane = arg;
+	uint64_t now = spdk_get_ticks(), end;
+
+	if (yields(lane, now)) {
+		return SPDK_POLLER_BUSY;
+	}
+	end = now + ticks_from_us(now < lane->lone_from ? SLICE_US : LONE_SLICE_US);
+	do {
+		run_first(lane, end - now);
+	} while (!TAILQ_EMPTY(&lane->jobs) && (now = spdk_get_ticks()) < end);
+	lane->yield_until = spdk_get_ticks() + ticks_from_us(SLICE_US);
 	return SPDK_POLLER_BUSY;
 }
 

@@ -7,27 +7,13 @@
 
 /* Copied between two looks at the clock. */
 #define PIECE (128U << 10)
-#define PREFETCH_BYTES 2048
-
-/* From memory that no cache holds, this is quicker than memcpy(). */
-static void
-copy_cold(uint8_t *to, const uint8_t *from, uint32_t len)
-{
-	uint32_t at = 0;
-
-	for (; at + PREFETCH_BYTES <= len; at += SPDK_CACHE_LINE_SIZE) {
-		__builtin_prefetch(from + at + PREFETCH_BYTES);
-		memcpy(to + at, from + at, SPDK_CACHE_LINE_SIZE);
-	}
-	memcpy(to + at, from + at, len - at);
-}
 
 static void
 copy(struct sode_scan_job *job, uint8_t *to, const uint8_t *from, uint32_t len)
 {
 	for (uint32_t at = 0; at < len; at += PIECE) {
 		sode_fiber_offer_turn(&job->fiber);
-		copy_cold(to + at, from + at, spdk_min(len - at, PIECE));
+		memcpy(to + at, from + at, spdk_min(len - at, PIECE));
 	}
 }
 
