@@ -19,14 +19,45 @@
 
 #define ADDRESS(function) (void *)(function)
 
+#define OLDEST_EVERY 4
+
 extern const char sode_optimiser_start[], sode_optimiser_end[];
 
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t finished;
+	/* The newest is first. */
 	LIST_HEAD(, sode_code) waiting;
+	uint32_t turns;
 	bool has_thread;
 } g_queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .finished = PTHREAD_COND_INITIALIZER};
+
+static void
+lock_queue(void)
+{
+	pthread_mutex_lock(&g_queue.lock);
+}
+
+static void
+unlock_queue(void)
+{
+	pthread_mutex_unlock(&g_queue.lock);
+}
+
+/* A child has neither the optimiser's thread nor those that were waiting for it. */
+static void
+forget_threads(void)
+{
+	g_queue.has_thread = false;
+	pthread_cond_init(&g_queue.finished, NULL);
+	unlock_queue();
+}
+
+static __attribute__((constructor)) void
+watch_forks(void)
+{
+	pthread_atfork(lock_queue, unlock_queue, forget_threads);
+}
 
 bool
 sode_has_optimiser(void)
@@ -135,23 +166,28 @@ conclude(struct sode_optimisation *optimisation, int rc)
 	pthread_cond_broadcast(&g_queue.finished);
 }
 
-/* So that a client's huge programs hold another's small one up for one turn at most. */
+/*
+ * The shortest, so that a client's huge programs hold another's small one up for two turns at most.
+ * Some turns go to the oldest, so that a stream of small ones holds none up for ever.
+ */
 static struct sode_code *
-take_shortest(void)
+take_next(void)
 {
-	struct sode_code *code, *shortest = NULL;
+	bool by_age = (g_queue.turns + 1) % OLDEST_EVERY == 0;
+	struct sode_code *code, *next = NULL;
 
 	LIST_FOREACH(code, &g_queue.waiting, optimisation.link) {
-		if (shortest == NULL ||
-		    code->report.confined_count <= shortest->report.confined_count) {
-			shortest = code;
+		if (next == NULL || by_age ||
+		    code->report.confined_count <= next->report.confined_count) {
+			next = code;
 		}
 	}
-	if (shortest != NULL) {
-		LIST_REMOVE(shortest, optimisation.link);
-		shortest->optimisation.state = SODE_OPTIMISATION_RUNNING;
+	if (next != NULL) {
+		LIST_REMOVE(next, optimisation.link);
+		next->optimisation.state = SODE_OPTIMISATION_RUNNING;
+		g_queue.turns++;
 	}
-	return shortest;
+	return next;
 }
 
 static void *
@@ -159,24 +195,24 @@ work(void *unused)
 {
 	struct sode_code *code;
 
-	pthread_mutex_lock(&g_queue.lock);
-	while ((code = take_shortest()) != NULL) {
+	lock_queue();
+	while ((code = take_next()) != NULL) {
 		struct sode_optimisation *optimisation = &code->optimisation;
 		uint64_t start = sode_code_clock_ns();
 		int rc;
 
-		pthread_mutex_unlock(&g_queue.lock);
+		unlock_queue();
 		sched_setaffinity(0, sizeof(optimisation->cpus), &optimisation->cpus);
 		rc = compile(code);
 		optimisation->ns = sode_code_clock_ns() - start;
-		pthread_mutex_lock(&g_queue.lock);
+		lock_queue();
 		conclude(optimisation, rc);
 		if (optimisation->abandoned) {
 			sode_code_destroy(code);
 		}
 	}
 	g_queue.has_thread = false;
-	pthread_mutex_unlock(&g_queue.lock);
+	unlock_queue();
 	return NULL;
 }
 
@@ -217,11 +253,11 @@ sode_code_optimise(struct sode_code *code)
 	if (code->optimisation.state != SODE_OPTIMISATION_UNASKED) {
 		return;
 	}
-	pthread_mutex_lock(&g_queue.lock);
+	lock_queue();
 	if (code->optimisation.state == SODE_OPTIMISATION_UNASKED && (rc = enqueue(code)) != 0) {
 		conclude(&code->optimisation, rc);
 	}
-	pthread_mutex_unlock(&g_queue.lock);
+	unlock_queue();
 }
 
 bool
@@ -236,11 +272,11 @@ sode_code_await_optimised(struct sode_code *code)
 	const struct sode_optimisation *optimisation = &code->optimisation;
 
 	sode_code_optimise(code);
-	pthread_mutex_lock(&g_queue.lock);
+	lock_queue();
 	while (optimisation->state < SODE_OPTIMISATION_DONE) {
 		pthread_cond_wait(&g_queue.finished, &g_queue.lock);
 	}
-	pthread_mutex_unlock(&g_queue.lock);
+	unlock_queue();
 	return optimisation->error != 0
 		       ? sode_fail(optimisation->error, "%s", optimisation->message)
 		       : 0;
@@ -267,13 +303,13 @@ sode_code_free(struct sode_code *code)
 	if (code == NULL) {
 		return;
 	}
-	pthread_mutex_lock(&g_queue.lock);
+	lock_queue();
 	if (code->optimisation.state == SODE_OPTIMISATION_WAITING) {
 		LIST_REMOVE(code, optimisation.link);
 	}
 	running = code->optimisation.state == SODE_OPTIMISATION_RUNNING;
 	code->optimisation.abandoned = true;
-	pthread_mutex_unlock(&g_queue.lock);
+	unlock_queue();
 	if (!running) {
 		sode_code_destroy(code);
 	}

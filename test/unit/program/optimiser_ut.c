@@ -7,11 +7,13 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "generate.h"
 #include "generate_loops.h"
+#include "program/code.h"
 #include "program/helper.h"
 #include "program/tool.h"
 #include "sode/bpf.h"
@@ -384,6 +386,8 @@ an_optimiser_that_cannot_start_leaves_the_jit_serving(void **state)
 }
 
 static _Atomic bool g_kills_tools;
+/* If it is set, no tool starts, and this runs in its place. */
+static void (*_Atomic g_stand_in)(void);
 
 int __real_sode_tool_start(struct sode_tool *tool);
 int __wrap_sode_tool_start(struct sode_tool *tool);
@@ -391,8 +395,14 @@ int __wrap_sode_tool_start(struct sode_tool *tool);
 int
 __wrap_sode_tool_start(struct sode_tool *tool)
 {
-	int rc = __real_sode_tool_start(tool);
+	void (*stand_in)(void) = g_stand_in;
+	int rc;
 
+	if (stand_in != NULL) {
+		stand_in();
+		return -EAGAIN;
+	}
+	rc = __real_sode_tool_start(tool);
 	return rc == 0 && g_kills_tools ? kill(tool->pid, SIGKILL) : rc;
 }
 
@@ -407,6 +417,75 @@ an_optimiser_that_is_killed_leaves_the_jit_serving(void **state)
 	rc = sode_code_await_optimised(code);
 	g_kills_tools = false;
 	assert_jit_serves_after(code, rc, -E2BIG, "passed its limits");
+}
+
+static struct {
+	struct sode_code *victim;
+	struct sode_code *shorter[16];
+	size_t asked;
+} g_flood;
+
+/* Keeps a shorter program waiting, until the victim has had its turn. */
+static void
+flood(void)
+{
+	sode_code_optimise(g_flood.victim);
+	if (g_flood.victim->optimisation.state == SODE_OPTIMISATION_WAITING &&
+	    g_flood.asked < COUNT(g_flood.shorter)) {
+		sode_code_optimise(g_flood.shorter[g_flood.asked++]);
+	}
+}
+
+static void
+shorter_programs_cannot_keep_one_waiting(void **state)
+{
+	g_flood.victim = listing_compile(summing_scan());
+	for (size_t i = 0; i < COUNT(g_flood.shorter); i++) {
+		g_flood.shorter[i] = listing_compile(LISTING(MOV(0, 0), EXIT));
+	}
+	g_stand_in = flood;
+	assert_int_equal(sode_code_await_optimised(g_flood.shorter[g_flood.asked++]), -ENOMEM);
+	assert_int_equal(sode_code_await_optimised(g_flood.victim), -ENOMEM);
+	assert_int_equal(sode_code_await_optimised(g_flood.shorter[g_flood.asked - 1]), -ENOMEM);
+	g_stand_in = NULL;
+	assert_in_range(g_flood.asked, 2, 5);
+	sode_code_free(g_flood.victim);
+	for (size_t i = 0; i < COUNT(g_flood.shorter); i++) {
+		sode_code_free(g_flood.shorter[i]);
+	}
+}
+
+static void
+linger(void)
+{
+	while (g_stand_in != NULL) {
+		usleep(1000);
+	}
+}
+
+static void
+a_child_forked_during_a_turn_can_optimise(void **state)
+{
+	struct sode_code *parents = listing_compile(summing_scan());
+	struct sode_code *childs = listing_compile(summing_scan());
+	int status;
+	pid_t pid;
+
+	g_stand_in = linger;
+	sode_code_optimise(parents);
+	while (parents->optimisation.state != SODE_OPTIMISATION_RUNNING) {
+		usleep(1000);
+	}
+	pid = fork();
+	g_stand_in = NULL;
+	if (pid == 0) {
+		alarm(SODE_TOOL_SECONDS);
+		_exit(sode_code_await_optimised(childs) != 0);
+	}
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, 0);
+	sode_code_free(parents);
+	sode_code_free(childs);
 }
 
 static void
@@ -434,6 +513,8 @@ main(void)
 		cmocka_unit_test(code_can_be_freed_while_it_waits_or_is_optimised),
 		cmocka_unit_test(an_optimiser_that_cannot_start_leaves_the_jit_serving),
 		cmocka_unit_test(an_optimiser_that_is_killed_leaves_the_jit_serving),
+		cmocka_unit_test(shorter_programs_cannot_keep_one_waiting),
+		cmocka_unit_test(a_child_forked_during_a_turn_can_optimise),
 	};
 
 	return cmocka_run_group_tests(always, NULL, NULL) +
