@@ -63,7 +63,7 @@ int sode_zone_report(struct sode_conn *conn, uint64_t first, sode_zone_fn fn, vo
 
 /**
  * Append any whole number of blocks, from any memory. They lie back to back, whoever else is
- * appending. Only a media error, a lost connection, or another's finish can leave a part of them.
+ * appending. Only a media error, a lost connection or -ESTALE can leave a part of them.
  *
  * \param offset Receives where in the zone they start. It may be NULL.
  * \return 0, or:
@@ -71,7 +71,8 @@ int sode_zone_report(struct sode_conn *conn, uint64_t first, sode_zone_fn fn, vo
  * - -EROFS: it is read-only or offline.
  * - -EMFILE: the device has too many open zones.
  * - -EBUSY: others' long appends kept it for 30 seconds.
- * - -ESTALE: it was reset or finished during the append.
+ * - -ESTALE: it was reset or finished during the append, or went to another writer while this one
+ *   stalled for 2 seconds.
  */
 int sode_zone_append(struct sode_conn *conn, uint64_t zone, const void *buf, size_t len,
 		     uint64_t *offset);
@@ -98,7 +99,8 @@ int sode_zone_reset(struct sode_conn *conn, uint64_t zone);
  * file's size. sode_truncate() fails with -ENOTSUP.
  *
  * A scan that writes is one such append, and zeros fill its last block. With several chunks it runs
- * twice, first to be measured, and fails with -EBADMSG if the output's length then changes.
+ * twice, first to be measured, and fails with -EBADMSG if the output's length then changes. Any
+ * failure of the second run can leave a part of the output.
  */
 int sode_open_zone(struct sode_conn *conn, uint64_t zone, struct sode_file **file);
 

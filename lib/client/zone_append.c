@@ -154,13 +154,14 @@ sode_append_put(struct sode_append *append, const uint8_t *data, uint64_t len)
 				     .offset = zone_start(append) / conn->block_size};
 
 	for (uint64_t at = 0; at < len; at += conn->max_span) {
-		int rc = send_command(append, &wire, data + at,
-				      (uint32_t)spdk_min(len - at, conn->max_span));
+		uint32_t piece = (uint32_t)spdk_min(len - at, conn->max_span);
+		int rc = send_command(append, &wire, data + at, piece);
 
 		if (rc != 0) {
 			return rc;
 		}
 		note_offset(append);
+		append->done += piece;
 	}
 	return 0;
 }
@@ -183,8 +184,20 @@ sode_append_put_kept(struct sode_append *append, struct sode_wire_store *source,
 					 append->link->conn->name);
 		}
 		source->at += append->transfer.dword0;
+		append->done += append->transfer.dword0;
 	}
 	return 0;
+}
+
+int
+sode_append_end(const struct sode_append *append, int rc)
+{
+	if (rc == 0 || append->done == 0) {
+		return rc;
+	}
+	return sode_fail(rc,
+			 "%s; %" PRIu64 " bytes had been appended to zone %" PRIu64 ", at %" PRIu64,
+			 sode_last_error(), append->done, append->zone, append->offset);
 }
 
 int
@@ -211,7 +224,7 @@ sode_append_run(struct sode_conn *conn, uint64_t zone, const void *data, uint64_
 	if (*offset != SODE_ZONE_ANYWHERE || len > conn->max_span) {
 		rc = sode_append_claim(&append);
 	}
-	rc = rc ?: sode_append_put(&append, data, len);
+	rc = rc ?: sode_append_end(&append, sode_append_put(&append, data, len));
 	sode_pool_return_writer(conn, queue);
 	*offset = append.offset;
 	return rc;

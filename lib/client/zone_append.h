@@ -22,6 +22,8 @@ struct sode_append {
 	uint64_t offset;
 	uint64_t len;
 	uint64_t claim;
+	/* The bytes that the device has confirmed. */
+	uint64_t done;
 	struct sode_transfer transfer;
 };
 
@@ -32,6 +34,9 @@ int sode_append_put(struct sode_append *append, const uint8_t *data, uint64_t le
 
 /* The same from a reply that the device keeps. It advances `source->at`, even if it fails. */
 int sode_append_put_kept(struct sode_append *append, struct sode_wire_store *source, uint64_t len);
+
+/* Returns `rc`. A failure's message gains what the append has left in the zone, if anything. */
+int sode_append_end(const struct sode_append *append, int rc);
 
 /* A whole append, on a borrowed queue. `*offset` is as in the struct. */
 int sode_append_run(struct sode_conn *conn, uint64_t zone, const void *data, uint64_t len,

@@ -3,6 +3,7 @@
 /* Requests on zones: they end at the write pointer, and do not outlive a reset. */
 
 #include "launch/rpc.h"
+#include "sode/helper.h"
 #include "support/errands.h"
 #include "support/scans.h"
 #include "support/zones.h"
@@ -479,6 +480,46 @@ a_write_scan_that_fails_leaves_the_zone_as_it_was(void **state)
 	sode_close(file);
 }
 
+static uint64_t
+next_length(struct sode_call *call, const uint64_t args[5], void *arg)
+{
+	const int **next = arg;
+
+	return (uint64_t)*(*next)++;
+}
+
+static void
+a_write_scan_whose_runs_differ_says_what_it_left(void **state)
+{
+	/* What the two chunks return, in one run and then in the other. */
+	static const struct {
+		int lengths[4], error;
+	} cases[] = {
+		{{BLOCK, 10, BLOCK, 11}, -EBADMSG},
+		{{BLOCK, 10, BLOCK, 9}, -EBADMSG},
+		{{BLOCK, 10, BLOCK, -1}, -ECANCELED},
+	};
+	static const int *next;
+	struct sode_file *file = zone_fill(4, 0);
+	struct churn_params params = {.body = BLOCK};
+	struct sode_scan scan = churn_write(file, &params, BLOCK, "host");
+
+	assert_ok(sode_helper_register(SODE_FIRST_APP_HELPER, next_length, &next));
+	scan.program = rig_load_scan("fickle");
+	scan.offset = BLOCK;
+	scan.length = 2 * BLOCK;
+	scan.depth = 1;
+	FOR_EACH(run, cases) {
+		next = run->lengths;
+		zone_rewrite(4, 0, BLOCK);
+		assert_fails(sode_scan(&scan), run->error,
+			     "4096 bytes had been appended to zone 4, at 4096");
+		assert_zone(4, SODE_ZONE_IMPLICITLY_OPEN, 2 * BLOCK);
+	}
+	sode_program_free(scan.program);
+	sode_close(file);
+}
+
 int
 main(void)
 {
@@ -494,6 +535,7 @@ main(void)
 		zone_test(a_reset_during_a_scan_fails_it),
 		zone_test(a_write_scan_appends_its_outputs_and_fills_the_last_block),
 		zone_test(a_write_scan_that_fails_leaves_the_zone_as_it_was),
+		zone_test(a_write_scan_whose_runs_differ_says_what_it_left),
 	};
 
 	return rig_run("zone requests", tests, setup, teardown) != 0;

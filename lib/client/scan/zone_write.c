@@ -70,9 +70,9 @@ static int
 fail_unsteady(const struct zone_write *write)
 {
 	return sode_fail(-EBADMSG,
-			 "%s holds a part of the output: the program put out %" PRIu64
+			 "the program put out %" PRIu64
 			 " bytes on its first run, and another length on its second",
-			 write->pass->scan.file->name, write->total);
+			 write->total);
 }
 
 /* A part that has run again goes on from where it stopped. */
@@ -141,8 +141,8 @@ sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass)
 		rc = sode_append_claim(&trial) ?: run(queue, pass, NULL) ?: claim(&write, scan->output_len);
 	}
 	if (rc == 0 && (rc = run(queue, pass, &write)) == 0 && write.taken != write.total) {
-		return fail_unsteady(&write);
+		rc = fail_unsteady(&write);
 	}
 	scan->written_at = rc == 0 ? write.append.offset : 0;
-	return rc;
+	return sode_append_end(&write.append, rc);
 }
