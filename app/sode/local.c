@@ -59,3 +59,25 @@ cli_read_scratch(const char *path, void *scratch, uint32_t *len)
 {
 	return cli_read_small(path, "the scratch", scratch, SODE_PAGE_SIZE, len);
 }
+
+static bool
+is_same_file(const struct stat *a, const struct stat *b)
+{
+	if (S_ISBLK(a->st_mode) && S_ISBLK(b->st_mode)) {
+		return a->st_rdev == b->st_rdev;
+	}
+	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+int
+cli_check_out_is_not_file(const char *out, const char *file)
+{
+	struct stat from, to;
+
+	if (stat(file, &from) == 0 &&
+	    (strcmp(out, "-") == 0 ? fstat(STDOUT_FILENO, &to) : stat(out, &to)) == 0 &&
+	    is_same_file(&from, &to)) {
+		return cli_misuse("the output would go to %s itself: choose another --out", file);
+	}
+	return 0;
+}

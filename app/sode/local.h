@@ -16,4 +16,7 @@ int cli_read_small(const char *path, const char *what, void *buf, uint32_t size,
 /* Reads up to 4 KiB of --scratch's file, which may be "-". */
 int cli_read_scratch(const char *path, void *scratch, uint32_t *len);
 
+/* Refuses an output, which may be "-", that is the local file that it is made from. */
+int cli_check_out_is_not_file(const char *out, const char *file);
+
 #endif

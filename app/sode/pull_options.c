@@ -15,6 +15,7 @@ int
 cli_pull_prepare(const struct cli_args *args, struct sode_pull *pull)
 {
 	static char params[SODE_MAX_SCRATCH];
+	int status;
 
 	*pull = (struct sode_pull){
 		.size = sizeof(*pull),
@@ -26,6 +27,10 @@ cli_pull_prepare(const struct cli_args *args, struct sode_pull *pull)
 		.timeout_ms = args->number[OPT_TIMEOUT],
 		.placement = args->text[OPT_PLACEMENT],
 	};
+	if (!args->text[OPT_TARGET] &&
+	    (status = cli_check_out_is_not_file(args->text[OPT_OUT] ?: "-", args->operands[1]))) {
+		return status;
+	}
 	if ((pull->output = malloc(pull->output_size)) == NULL) {
 		return cli_fail("no memory for the output: lower --capacity");
 	}

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "directory.h"
@@ -27,28 +26,6 @@ struct job {
 	const struct cli_sink *sink;
 	bool sink_failed;
 };
-
-static bool
-is_same_file(const struct stat *a, const struct stat *b)
-{
-	if (S_ISBLK(a->st_mode) && S_ISBLK(b->st_mode)) {
-		return a->st_rdev == b->st_rdev;
-	}
-	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static int
-check_out_is_not_file(const char *out, const char *file)
-{
-	struct stat from, to;
-
-	if (stat(file, &from) == 0 &&
-	    (strcmp(out, "-") == 0 ? fstat(STDOUT_FILENO, &to) : stat(out, &to)) == 0 &&
-	    is_same_file(&from, &to)) {
-		return cli_misuse("the output would go to %s itself: choose another --out", file);
-	}
-	return 0;
-}
 
 static int
 check_options(const struct cli_args *args, struct sode_scan *scan)
@@ -134,7 +111,7 @@ scan_read(struct job *job)
 	const char *name = args->operands[1], *out = args->text[OPT_OUT] ?: "-";
 	int status;
 
-	if ((!args->text[OPT_TARGET] && (status = check_out_is_not_file(out, name))) ||
+	if ((!args->text[OPT_TARGET] && (status = cli_check_out_is_not_file(out, name))) ||
 	    (status = cli_open(&job->session, args, name)) ||
 	    (status = choose_length(job, name, sode_file_size(job->session.file),
 				    job->scan.offset)) ||

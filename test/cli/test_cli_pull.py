@@ -33,6 +33,12 @@ def test_a_pull_that_fails_leaves_the_old_output(remote):
     assert out.read_text() == LINE
 
 
+def test_the_output_cannot_go_to_the_file_itself(sode):
+    sode.provide("text", TEXT.encode())
+    assert "text itself" in sode.fails("pull", LAST_LINE, "text", "--out", "text", status=2)
+    assert (sode.cwd / "text").read_text() == TEXT
+
+
 @pytest.mark.parametrize(
     ("program", "option", "cause"),
     [
