@@ -480,12 +480,12 @@ a_write_scan_that_fails_leaves_the_zone_as_it_was(void **state)
 	sode_close(file);
 }
 
+static const int *g_next_length;
+
 static uint64_t
 next_length(struct sode_call *call, const uint64_t args[5], void *arg)
 {
-	const int **next = arg;
-
-	return (uint64_t)*(*next)++;
+	return (uint64_t)*g_next_length++;
 }
 
 static void
@@ -499,18 +499,16 @@ a_write_scan_whose_runs_differ_says_what_it_left(void **state)
 		{{BLOCK, 10, BLOCK, 9}, -EBADMSG},
 		{{BLOCK, 10, BLOCK, -1}, -ECANCELED},
 	};
-	static const int *next;
 	struct sode_file *file = zone_fill(4, 0);
 	struct churn_params params = {.body = BLOCK};
 	struct sode_scan scan = churn_write(file, &params, BLOCK, "host");
 
-	assert_ok(sode_helper_register(SODE_FIRST_APP_HELPER, next_length, &next));
 	scan.program = rig_load_scan("fickle");
 	scan.offset = BLOCK;
 	scan.length = 2 * BLOCK;
 	scan.depth = 1;
 	FOR_EACH(run, cases) {
-		next = run->lengths;
+		g_next_length = run->lengths;
 		zone_rewrite(4, 0, BLOCK);
 		assert_fails(sode_scan(&scan), run->error,
 			     "4096 bytes had been appended to zone 4, at 4096");
@@ -538,5 +536,6 @@ main(void)
 		zone_test(a_write_scan_whose_runs_differ_says_what_it_left),
 	};
 
-	return rig_run("zone requests", tests, setup, teardown) != 0;
+	return sode_helper_register(SODE_FIRST_APP_HELPER, next_length, NULL) != 0 ||
+	       rig_run("zone requests", tests, setup, teardown) != 0;
 }
