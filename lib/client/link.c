@@ -383,6 +383,21 @@ sode_link_begin(struct sode_link *link, struct sode_transfer *transfer)
 	sode_link_start(link, transfer);
 }
 
+void
+sode_link_send(struct sode_link *link, struct sode_transfer *transfer)
+{
+	struct sode_waiter waiter = {};
+
+	sode_link_begin(link, transfer);
+	while (transfer->pending > 0 && !STAILQ_EMPTY(&link->waiting)) {
+		if (sode_link_poll(link) > 0) {
+			waiter.since = 0;
+		} else {
+			sode_waiter_pause(&waiter);
+		}
+	}
+}
+
 int
 sode_link_wait(struct sode_link *link, struct sode_transfer *transfer, uint32_t patience_ms)
 {

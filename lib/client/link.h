@@ -112,6 +112,9 @@ int sode_link_poll(struct sode_link *link);
 /* Starts a transfer that has no `done`, and must be waited for. */
 void sode_link_begin(struct sode_link *link, struct sode_transfer *transfer);
 
+/* The same, but waits until every command has been sent, and so its data has been copied. */
+void sode_link_send(struct sode_link *link, struct sode_transfer *transfer);
+
 /*
  * A pinned link loses its session if no command completes for a non-zero `patience_ms`. Returns
  * what sode_transfer_error() does.

@@ -17,6 +17,8 @@
 /* A scan is split only if some share, in these steps, would take less than this of the time. */
 #define SHARES 32
 #define WORTHWHILE 0.93
+/* A write's deliveries wait for the other side's work, which the costs leave out. */
+#define WORTHWHILE_WRITE 0.7
 /* For "idle": the chunks that keep the host busy. */
 #define HOST_CHUNKS 2
 
@@ -52,8 +54,11 @@ cost_of(const struct sode_balance *balance, const struct sode_scan_estimate *sca
 		cost.ns[SODE_RESOURCE_PROCESSORS] =
 			side->task * length * shared / MAX(device->processors, 1);
 		cost.ns[SODE_RESOURCE_REACTOR] +=
-			(device->flags & SODE_REPORT_ON_REACTOR ? side->busy * length : 0) +
-			(view->writes ? scan->ratio * length * balance->copy : 0);
+			device->flags & SODE_REPORT_ON_REACTOR ? side->busy * length : 0;
+	}
+	/* The reactor is at work for most of the time that a write waits. */
+	if (view->writes) {
+		cost.ns[SODE_RESOURCE_REACTOR] += side->delivery * length;
 	}
 	cost.ns[SODE_RESOURCE_REACTOR] *= shared;
 	return cost;
@@ -148,7 +153,8 @@ quicker_side(const struct sode_balance *balance, const struct sode_scan_estimate
 	enum sode_side base = costs[1].ns[limits[1]] < costs[0].ns[limits[0]];
 	enum sode_side other = !base;
 
-	if (!view->alone && split_time(costs) >= WORTHWHILE * costs[base].ns[limits[base]]) {
+	if (!view->alone && split_time(costs) >= (view->writes ? WORTHWHILE_WRITE : WORTHWHILE) *
+							 costs[base].ns[limits[base]]) {
 		return base;
 	}
 	return finish(balance, scan, view, other) < finish(balance, scan, view, base) ? other

@@ -132,6 +132,10 @@ void
 sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_chunk_view *view,
 			   enum sode_side side, uint64_t ns)
 {
-	sode_balance_learn(&sode_balance_find(balance, view)->sides[side].delivery,
-			   (double)ns / view->length);
+	double *mean = &sode_balance_find(balance, view)->sides[side].delivery;
+	double sample = (double)ns / view->length;
+
+	/* A write's waits for the device vary, and the long ones are as real as the short. */
+	*mean = *mean == 0 || sample < *mean / 4 ? sample
+						 : *mean + (MIN(sample, 3 * *mean) - *mean) / 8;
 }

@@ -168,6 +168,15 @@ a_long_message_takes_each_piece_once(void **state)
 	assert_int_equal(send_command(put, g_data, put.length, NULL), SODE_STATUS_MALFORMED);
 }
 
+static void
+cut_session(void)
+{
+	struct sode_session *session = sode_conn_get_session(g_rig.conn);
+
+	sode_conn_interrupt(g_rig.conn, session);
+	sode_session_put(session);
+}
+
 struct cutter {
 	const uint8_t *expected;
 	uint32_t chunks;
@@ -181,10 +190,7 @@ check_and_cut(const void *output, size_t len, void *arg)
 	assert_int_equal(memcmp(output, cutter->expected, len), 0);
 	cutter->expected += len;
 	if (++cutter->chunks == 2) {
-		struct sode_session *session = sode_conn_get_session(g_rig.conn);
-
-		sode_conn_interrupt(g_rig.conn, session);
-		sode_session_put(session);
+		cut_session();
 	}
 	return 0;
 }
@@ -208,6 +214,40 @@ a_scan_goes_on_in_the_next_session(void **state)
 	}
 }
 
+static void
+expect_success(struct sode_scan *scan, int status, void *arg)
+{
+	assert_ok(status);
+}
+
+static void
+a_write_is_whole_after_a_lost_session(void **state)
+{
+	const struct churn_params params = {.body = 512 * 512 - sizeof(struct churn_receipt)};
+
+	FOR_EACH(side, g_sides) {
+		struct sode_scan scan = churn_write(rig_create("out", "", 0), &params, 100, *side);
+		struct sode_volume_info info = {.size = sizeof(info)};
+		uint64_t room;
+		uint8_t *expected;
+		size_t len;
+
+		scan.length = 1600;
+		assert_ok(sode_volume_get_info(g_rig.volume, &info));
+		room = info.available;
+		assert_ok(sode_scan_submit(g_queue, &scan, expect_success, NULL));
+		while (room - info.available <= params.body * 2 && sode_poll(g_queue) == 0) {
+			assert_ok(sode_volume_get_info(g_rig.volume, &info));
+		}
+		cut_session();
+		sode_wait(g_queue);
+		expected = churn_model(&scan, &len);
+		assert_file_holds(scan.file, expected, len);
+		free(expected);
+		sode_close(scan.file);
+	}
+}
+
 int
 main(void)
 {
@@ -216,6 +256,7 @@ main(void)
 		cmocka_unit_test(a_store_needs_the_lease_and_stays_within_its_reply),
 		cmocka_unit_test(a_long_message_takes_each_piece_once),
 		cmocka_unit_test(a_scan_goes_on_in_the_next_session),
+		cmocka_unit_test(a_write_is_whole_after_a_lost_session),
 	};
 
 	return rig_run("scan wire", tests, setup, teardown) != 0;

@@ -73,7 +73,7 @@ an_output_lands_anywhere_in_the_file(void **state)
 static void
 an_append_gives_the_same_file_under_every_placement(void **state)
 {
-	const struct churn_params params = {.body = 50001};
+	const struct churn_params params = {.body = 70001};
 
 	FOR_EACH(placement, g_scan_placements) {
 		struct sode_file *file = rig_create("out", g_data, OLD_SIZE);

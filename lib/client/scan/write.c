@@ -2,7 +2,8 @@
 
 /*
  * A write's outputs, into a draft of the volume's. The device writes the whole blocks of an output
- * that it has kept, and only the bytes at either end cross the link.
+ * that it has kept, and only the bytes at either end cross the link. Those of an output on the host
+ * are still on their way while the next chunk runs.
  */
 
 #include "client/conn.h"
@@ -16,17 +17,22 @@
 #define MAX_TRIES 8
 /* The commands of SODE_MAX_STORE bytes that are sent at once. */
 #define STORES 8
+/* A shorter output on the host is simply given to the volume. */
+#define LEAST_SENT (64U << 10)
 
 struct write {
 	struct sode_pass *pass;
 	struct sode_queue *queue;
 	struct sode_draft draft;
-	/* The mount's name when the scan began, and whether the device has written under it. */
+	/* The mount's name when the scan began, and whether it has written past the journal. */
 	uint64_t mount;
 	bool stored;
 	/* The output that is being written, and how much of it has been. */
 	const struct sode_part *part;
 	uint32_t at;
+	/* The last blocks that the host sent, and whether any went down with their session. */
+	struct sode_transfer sent;
+	bool lost;
 };
 
 static const struct sode_journal *
@@ -90,6 +96,37 @@ store(void *arg, uint64_t len, uint64_t address)
 	return rc;
 }
 
+static int
+wait_for_sent(struct write *write)
+{
+	int rc = wait_for(write, &write->sent, write->sent.last.wire.mount);
+
+	write->sent.status = 0;
+	write->lost |= rc == SODE_RUN_AGAIN;
+	return spdk_min(rc, 0);
+}
+
+static int
+send_blocks(void *arg, uint64_t len, uint64_t address)
+{
+	struct write *write = arg;
+	struct sode_wire_cmd wire = {.opcode = SODE_OP_WRITE,
+				     .mount = journal_of(write)->mount,
+				     .epoch = write->pass->epoch,
+				     .offset = address};
+	int rc = wait_for_sent(write);
+
+	if (rc == 0) {
+		write->stored = true;
+		sode_transfer_range(&write->sent, &wire, (void *)(write->part->output + write->at),
+				    len);
+		sode_link_send(&write->queue->link, &write->sent);
+		write->at += len;
+		write->pass->scan.bytes_moved += len;
+	}
+	return rc;
+}
+
 int
 sode_part_copy_output(struct sode_pass *pass, const struct sode_part *part, uint32_t at,
 		      uint32_t len, uint8_t *to)
@@ -139,7 +176,7 @@ put_edge(struct write *write, uint32_t len)
 }
 
 static int
-put_kept(struct write *write, const struct sode_part *part)
+put_output(struct write *write, const struct sode_part *part, sode_store_fn put_blocks)
 {
 	uint32_t len = part->chunk.output_len, block_size = write->queue->conn->block_size;
 	uint32_t head = spdk_min(len, sode_draft_to_next_block(&write->draft));
@@ -151,7 +188,8 @@ put_kept(struct write *write, const struct sode_part *part)
 	write->at = 0;
 	if ((rc = sode_draft_reserve(&write->draft, len)) != 0 ||
 	    (rc = put_edge(write, head)) != 0 ||
-	    (rc = sode_draft_put_blocks(&write->draft, len - head - tail, store, write)) != 0 ||
+	    (rc = sode_draft_put_blocks(&write->draft, len - head - tail, put_blocks, write)) !=
+		    0 ||
 	    (rc = put_edge(write, tail)) != 0) {
 		write->draft.len = before;
 	}
@@ -164,12 +202,16 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 	struct write *write = pass->deliver_arg;
 	int rc;
 
-	if (part->at_hand == part->chunk.output_len) {
-		pass->scan.bytes_moved += part->shadow ? 0 : part->at_hand;
-		return part->shadow ? 0
-				    : sode_draft_put(&write->draft, part->output, part->at_hand);
+	if (part->shadow) {
+		rc = 0;
+	} else if (part->at_hand < part->chunk.output_len) {
+		rc = put_output(write, part, store);
+	} else if (part->at_hand >= LEAST_SENT && !pass->view.alone) {
+		rc = put_output(write, part, send_blocks);
+	} else {
+		pass->scan.bytes_moved += part->at_hand;
+		rc = sode_draft_put(&write->draft, part->output, part->at_hand);
 	}
-	rc = part->shadow ? 0 : put_kept(write, part);
 	/* After a failure, the pass drops all that is kept. */
 	if (rc >= 0) {
 		sode_part_drop_output(pass, part);
@@ -178,7 +220,7 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 }
 
 /*
- * The journal has no copy of what the device wrote, so only a flush makes that safe from a restart.
+ * The journal has no copy of the whole blocks, so only a flush makes that safe from a restart.
  * Returns SODE_RUN_AGAIN if one came first.
  */
 static int
@@ -186,6 +228,9 @@ secure(struct write *write)
 {
 	int rc;
 
+	if (write->lost) {
+		return SODE_RUN_AGAIN;
+	}
 	if (!write->stored || journal_of(write)->entries == NULL) {
 		return 0;
 	}
@@ -204,13 +249,14 @@ fill_draft(struct write *write)
 		int rc;
 
 		write->mount = journal_of(write)->mount;
-		write->stored = false;
+		write->stored = write->lost = false;
 		write->draft.len = 0;
 		sode_scanner_run(write->queue, pass);
+		rc = wait_for_sent(write);
 		if (pass->status != 0) {
 			return sode_fail(pass->status, "%s", pass->error);
 		}
-		if ((rc = secure(write)) != SODE_RUN_AGAIN) {
+		if (rc != 0 || (rc = secure(write)) != SODE_RUN_AGAIN) {
 			return rc;
 		}
 	}
