@@ -109,7 +109,8 @@ dispatch_command(struct sode_io *io)
 	void (*handler)(struct sode_io *io);
 
 	/* Scans have no need to make way for more of themselves. */
-	io->channel->own_processor.lane.activity += io->cmd.opcode != SODE_OP_SCAN && io->cmd.opcode != SODE_OP_PUT;
+	io->channel->own_processor.lane.activity +=
+		io->cmd.opcode != SODE_OP_SCAN && io->cmd.opcode != SODE_OP_PUT;
 	switch (io->cmd.opcode) {
 	case SODE_OP_HELLO:
 		hello(io);

@@ -54,7 +54,8 @@ $(FUZZ)/request_fuzz: $(call fuzzed,lib/stats/statement.c lib/stats/histogram.c 
 $(FUZZ)/request_fuzz: private FUZZ_LIBS += $(SPDK_PREFIX)/lib/libspdk_util.a
 
 # The stores' programs, compiled natively.
-$(FUZZ_STORES): $(call fuzzed,test/fuzz/store.c bpf/*.c)
+$(FUZZ_STORES): $(call fuzzed,test/fuzz/store.c \
+	$(addprefix bpf/,kv_*.c page_*.c rocksdb_*.c wiredtiger_*.c))
 $(FUZZ)/rocksdb_fuzz: $(call fuzzed,lib/rocksdb/table.cc)
 $(FUZZ)/rocksdb_fuzz: private FUZZ_LIBS += -lrocksdb
 

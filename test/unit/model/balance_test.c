@@ -98,8 +98,7 @@ scan(struct world *world, uint32_t chunks)
 					: first;
 		}
 		assert_non_null(first);
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the assertion does not
-		 * return. */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): asserted. */
 		now = first->end;
 		land(world, &view, first);
 		while (head < tail && flights[head % (DEPTH + 1)].done) {
