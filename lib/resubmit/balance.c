@@ -64,15 +64,15 @@ cost_of(const struct sode_balance *balance, const struct sode_scan_estimate *sca
 	return cost;
 }
 
-static enum sode_resource
-bottleneck(const struct cost *cost)
+static double
+busiest(const struct cost *cost)
 {
-	enum sode_resource worst = 0;
+	double most = 0;
 
-	for (enum sode_resource resource = 1; resource < SODE_RESOURCES; resource++) {
-		worst = cost->ns[resource] > cost->ns[worst] ? resource : worst;
+	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
+		most = MAX(most, cost->ns[resource]);
 	}
-	return worst;
+	return most;
 }
 
 /* From start to end, with nothing overlapping. `task` is the program's time for a byte. */
@@ -149,12 +149,17 @@ quicker_side(const struct sode_balance *balance, const struct sode_scan_estimate
 {
 	const struct cost costs[2] = {cost_of(balance, scan, view, 0),
 				      cost_of(balance, scan, view, 1)};
-	const enum sode_resource limits[2] = {bottleneck(&costs[0]), bottleneck(&costs[1])};
-	enum sode_side base = costs[1].ns[limits[1]] < costs[0].ns[limits[0]];
+	const struct sode_side_estimate *host = &scan->sides[SODE_SIDE_HOST];
+	/* Round trips may slow the host's reads more than any resource does. */
+	double paced =
+		view->writes ? 0
+			     : (host->task + host->delivery + balance->lone_stream) * view->length;
+	const double times[2] = {busiest(&costs[0]), MAX(busiest(&costs[1]), paced)};
+	enum sode_side base = times[1] < times[0];
 	enum sode_side other = !base;
 
 	if (!view->alone && split_time(costs) >= (view->writes ? WORTHWHILE_WRITE : WORTHWHILE) *
-							 costs[base].ns[limits[base]]) {
+							 busiest(&costs[base])) {
 		return base;
 	}
 	return finish(balance, scan, view, other) < finish(balance, scan, view, base) ? other
@@ -200,7 +205,7 @@ place_auto(struct sode_balance *balance, struct sode_scan_estimate *scan,
 	side = quicker_side(balance, scan, view);
 	other = &scan->sides[!side];
 	cost = cost_of(balance, scan, view, side);
-	other->neglect += (uint64_t)cost.ns[bottleneck(&cost)];
+	other->neglect += (uint64_t)busiest(&cost);
 	other->pace = MAX(other->pace, FIRST_PACE);
 	if ((double)other->neglect >
 	    other->pace * latency(balance, scan, view, !side, other->task)) {

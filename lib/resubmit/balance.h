@@ -74,6 +74,7 @@ struct sode_scan_estimate {
 	/* Bytes of output for each of input. */
 	double ratio;
 	struct sode_side_estimate sides[2];
+	enum sode_side last_delivered;
 	/* For "periodic": the chunks of this period so far, and its verdict once there is one. */
 	uint32_t turn;
 	bool decided;
@@ -92,6 +93,8 @@ struct sode_balance {
 	double copy;
 	double move;
 	double stream;
+	/* The last, of reads that had no chunk on the device beside them. */
+	double lone_stream;
 
 	uint64_t backlog[SODE_RESOURCES];
 	uint32_t in_flight[2];
@@ -136,8 +139,9 @@ void sode_balance_hear_host(struct sode_balance *balance, const struct sode_chun
 void sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_chunk_view *view,
 				enum sode_side side, uint64_t ns);
 
-/* Adds a sample to one of the means above. */
-void sode_balance_learn(double *mean, double sample);
+/* Plain reads of `bytes` took `ns`, and the poller was busy for `busy_ns` of that. */
+void sode_balance_hear_reads(struct sode_balance *balance, uint64_t bytes, uint64_t ns,
+			     uint64_t busy_ns);
 
 /* The device has changed, so what is known of it may be wrong. */
 void sode_balance_doubt_device(struct sode_balance *balance);

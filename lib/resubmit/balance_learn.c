@@ -6,8 +6,11 @@
 
 #include "resubmit/balance.h"
 
-void
-sode_balance_learn(double *mean, double sample)
+/* What a mean keeps when a sample cannot renew it, so that in the end it is put to the test. */
+#define FADE 0.98
+
+static void
+learn(double *mean, double sample)
 {
 	/* Time off the CPU only ever adds, so a mean falls quickly, and one sample lifts it little.
 	 */
@@ -18,6 +21,14 @@ sode_balance_learn(double *mean, double sample)
 	} else {
 		*mean += (MIN(sample, 2 * *mean) - *mean) / 8;
 	}
+}
+
+/* For waits, of which the long ones are as real as the short. */
+static void
+learn_evenly(double *mean, double sample)
+{
+	*mean = *mean == 0 || sample < *mean / 4 ? sample
+						 : *mean + (MIN(sample, 3 * *mean) - *mean) / 16;
 }
 
 /* A new file starts from what its program cost on the last one. */
@@ -70,7 +81,7 @@ sode_balance_doubt_device(struct sode_balance *balance)
 		forget(&balance->scans[i].sides[SODE_SIDE_DEVICE]);
 		balance->scans[i].sides[SODE_SIDE_HOST].pace = 0;
 	}
-	balance->stream = 0;
+	balance->stream = balance->lone_stream = 0;
 }
 
 static void
@@ -97,8 +108,8 @@ hear(struct sode_balance *balance, const struct sode_chunk_view *view, enum sode
 		scan->sides[!which].pace = 0;
 	}
 	scan->ratio += (output_len / length - scan->ratio) / MIN(side->samples + 1, 4);
-	sode_balance_learn(&side->task, (double)task_ns / length);
-	sode_balance_learn(&side->busy, (double)busy_ns / length);
+	learn(&side->task, (double)task_ns / length);
+	learn(&side->busy, (double)busy_ns / length);
 	side->samples += side->samples < UINT32_MAX / 2;
 	if (view->policy == SODE_SCAN_PERIODIC) {
 		taste(&side->tasting, (double)task_ns / length);
@@ -116,7 +127,7 @@ sode_balance_hear_device(struct sode_balance *balance, const struct sode_chunk_v
 		sode_balance_doubt_device(balance);
 	}
 	balance->device = *report;
-	sode_balance_learn(&balance->copy, (double)fill_ns / ((double)view->length + capacity));
+	learn(&balance->copy, (double)fill_ns / ((double)view->length + capacity));
 	hear(balance, view, SODE_SIDE_DEVICE, report->flags & SODE_REPORT_OPTIMISED, output_len,
 	     report->task_ns, report->busy_ns);
 }
@@ -132,10 +143,25 @@ void
 sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_chunk_view *view,
 			   enum sode_side side, uint64_t ns)
 {
-	double *mean = &sode_balance_find(balance, view)->sides[side].delivery;
-	double sample = (double)ns / view->length;
+	struct sode_scan_estimate *scan = sode_balance_find(balance, view);
 
-	/* A write's waits for the device vary, and the long ones are as real as the short. */
-	*mean = *mean == 0 || sample < *mean / 4 ? sample
-						 : *mean + (MIN(sample, 3 * *mean) - *mean) / 8;
+	/* A write on the host waits for the one before it, so the first of a run looks cheap. */
+	if (view->writes && side == SODE_SIDE_HOST && scan->last_delivered != side) {
+		scan->sides[side].delivery *= FADE;
+	} else {
+		learn_evenly(&scan->sides[side].delivery, (double)ns / view->length);
+	}
+	scan->last_delivered = side;
+}
+
+void
+sode_balance_hear_reads(struct sode_balance *balance, uint64_t bytes, uint64_t ns, uint64_t busy_ns)
+{
+	learn(&balance->move, (double)busy_ns / (double)bytes);
+	learn(&balance->stream, (double)ns / (double)bytes);
+	if (balance->in_flight[SODE_SIDE_DEVICE] == 0) {
+		learn_evenly(&balance->lone_stream, (double)ns / (double)bytes);
+	} else {
+		balance->lone_stream *= FADE;
+	}
 }

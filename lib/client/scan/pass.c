@@ -229,12 +229,25 @@ count_chunk(struct sode_pass *pass, const struct sode_part *part)
 	}
 }
 
+/* A write yields while it waits, and what other threads then do is not its cost. */
+static uint64_t
+delivery_clock(const struct sode_pass *pass)
+{
+	struct timespec now;
+
+	if (!sode_pass_writes(pass)) {
+		return sode_clock_now(&pass->scanner->queue->clock);
+	}
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * SPDK_SEC_TO_NSEC + now.tv_nsec;
+}
+
 /* Returns as a sode_deliver_fn does. */
 static int
 deliver(struct sode_pass *pass, struct sode_part *part)
 {
 	struct sode_scanner *scanner = pass->scanner;
-	uint64_t start = spdk_get_ticks();
+	uint64_t start = delivery_clock(pass);
 	int rc = check_current(pass);
 
 	if (rc != 0) {
@@ -247,8 +260,7 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 	if ((rc = pass->deliver(pass, part)) == 0 && !part->shadow) {
 		count_chunk(pass, part);
 		sode_balance_hear_delivery(&scanner->balance, sode_part_view(pass, part),
-					   part->side,
-					   sode_clock_since(&scanner->queue->clock, start));
+					   part->side, delivery_clock(pass) - start);
 	}
 	return rc;
 }

@@ -139,12 +139,9 @@ sode_part_close_stream(struct sode_pass *pass, struct sode_part *part, uint64_t 
 	part->streaming = false;
 	scanner->stream_bytes += bytes;
 	if (scanner->stream_bytes >= STREAM_SAMPLE || (scanner->balance.move == 0 && bytes > 0)) {
-		double moved = (double)scanner->stream_bytes;
-
-		sode_balance_learn(&scanner->balance.move,
-				   (double)sode_clock_ns(clock, scanner->poll_ticks) / moved);
-		sode_balance_learn(&scanner->balance.stream,
-				   (double)sode_clock_ns(clock, scanner->stream_ticks) / moved);
+		sode_balance_hear_reads(&scanner->balance, scanner->stream_bytes,
+					sode_clock_ns(clock, scanner->stream_ticks),
+					sode_clock_ns(clock, scanner->poll_ticks));
 		scanner->poll_ticks = scanner->stream_ticks = scanner->stream_bytes = 0;
 	}
 }
