@@ -4,6 +4,7 @@
 
 #include "app/sode_tgt/config.h"
 #include "app/sode_tgt/heap.h"
+#include "app/sode_tgt/pause.h"
 #include "app/sode_tgt/refusal.h"
 #include "app/sode_tgt/rest.h"
 #include "sode_bdev/bdev_sode.h"
@@ -79,7 +80,7 @@ shut_down(void)
 		sode_heap_abandon();
 	}
 	sode_bdev_drop_profiles();
-	spdk_app_stop(0);
+	sode_stop_between_pauses();
 }
 
 /* A config's bdev_set_options comes later, and so prevails. */

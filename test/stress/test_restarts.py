@@ -77,6 +77,16 @@ def test_the_target_outlives_clients_that_die_with_commands_running(
     wait_until(lambda: maps.read_text().count("memfd:nohuge") == 1, "their memory to be unmapped")
 
 
+def test_the_target_ends_cleanly_just_after_a_client_has_died(start_target, start_peer, effort):
+    for _ in range(effort(2, 100)):
+        target = start_target(ram_config())
+        peer = start_peer().populate(target.vfio)
+        peer.send("load", ENDLESS)
+        wait_until(lambda target=target: target.stats()["chains"] > 100, "chains to run")
+        peer.kill()
+        assert target.stop() == 0, target.log()
+
+
 def test_a_client_outlives_a_stalled_target(on_file, transport, start_peer, effort, seed, tally):
     arguments = [getattr(on_file, transport), BUILD / "test/client/programs/walk.o", str(seed)]
     survivor = start_peer(BUILD / "test/stress/restart/survivor", arguments)
