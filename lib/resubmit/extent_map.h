@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The address of an extent that has no blocks, and reads as zeros. */
+#define SODE_HOLE UINT64_MAX
+
 /* In bytes. An extent ends where the next begins, and the last one at the file's size. */
 struct sode_extent {
 	uint64_t offset;
@@ -23,6 +26,8 @@ struct sode_extent_map {
 	uint64_t size;
 	/* On a zoned namespace, its epoch when the map was made. Otherwise 0. */
 	uint64_t zone_epoch;
+	/* It is of a descriptor whose blocks the device may not read, and has no extents. */
+	bool host_only;
 	struct sode_extent extents[];
 };
 
