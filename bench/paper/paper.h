@@ -106,9 +106,4 @@ void paper_report_claims(const struct paper *paper);
 /* It starts a target of its own, so stop the stage first. */
 int paper_wiredtiger(struct paper *paper);
 
-/* Makes the directory, and fails now if the plots could not be drawn later. */
-int paper_prepare_plots(const char *dir);
-/* Writes the report there as JSON, and its plots. */
-int paper_plot(struct bench_report *report, const char *dir);
-
 #endif

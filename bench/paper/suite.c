@@ -6,6 +6,7 @@
 
 #include "bench/kv/workload.h"
 #include "bench/paper/paper.h"
+#include "bench/plots.h"
 #include "bench/workload/choice.h"
 #include "spdk/util.h"
 #include "util/error.h"
@@ -146,7 +147,7 @@ prepare(struct paper *paper)
 		return rc;
 	}
 	paper->profiles[PAPER_KERNEL] = paper->profiles[PAPER_P5800X];
-	return out != NULL ? paper_prepare_plots(out) : 0;
+	return out != NULL ? bench_prepare_plots(out) : 0;
 }
 
 int
@@ -167,6 +168,6 @@ bench_paper(const struct bench_context *context)
 		bench_report_note(context->report, "Add --out DIR for the plots.");
 	}
 	return rc == 0 && context->options.out != NULL
-		       ? paper_plot(context->report, context->options.out)
+		       ? bench_plot(context->report, context->options.out, "paper", "paper/plot.py")
 		       : rc;
 }

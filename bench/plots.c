@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Hands the report to plot.py. */
+#include "bench/plots.h"
 
 #include <spawn.h>
 
-#include "bench/paper/paper.h"
+#include "bench/machine.h"
+#include "spdk/stdinc.h"
 #include "util/error.h"
 
 /* Debian's, which has its python3-matplotlib. */
@@ -29,7 +30,7 @@ run_python(const char *first, const char *second)
 }
 
 int
-paper_prepare_plots(const char *dir)
+bench_prepare_plots(const char *dir)
 {
 	char inside[PATH_MAX];
 
@@ -41,13 +42,14 @@ paper_prepare_plots(const char *dir)
 }
 
 int
-paper_plot(struct bench_report *report, const char *dir)
+bench_plot(struct bench_report *report, const char *dir, const char *suite, const char *script)
 {
-	char script[PATH_MAX], json[PATH_MAX];
+	char relative[NAME_MAX], path[PATH_MAX], json[PATH_MAX];
 	int rc;
 
-	bench_built_path("share/bench/paper/plot.py", script);
-	snprintf(json, sizeof(json), "%s/paper.json", dir);
+	snprintf(relative, sizeof(relative), "share/bench/%s", script);
+	bench_built_path(relative, path);
+	snprintf(json, sizeof(json), "%s/%s.json", dir, suite);
 	rc = bench_report_save(report, json);
-	return rc != 0 ? rc : run_python(script, json);
+	return rc != 0 ? rc : run_python(path, json);
 }
