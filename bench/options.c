@@ -143,6 +143,12 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 	case BENCH_OPT_COSTS:
 		options->costs = value;
 		return 0;
+	case BENCH_OPT_DIR:
+		options->dir = value;
+		return 0;
+	case BENCH_OPT_DEVICE:
+		options->device = value;
+		return 0;
 	case BENCH_OPT_EXTENSION:
 		return 0;
 	default:

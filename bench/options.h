@@ -30,6 +30,8 @@ enum bench_option {
 	BENCH_OPT_RECORDS,
 	BENCH_OPT_PART,
 	BENCH_OPT_CHUNKS,
+	BENCH_OPT_DIR,
+	BENCH_OPT_DEVICE,
 };
 
 struct bench_list {
@@ -59,6 +61,8 @@ struct bench_options {
 	const char *cells;
 	uint32_t records;
 	uint32_t chunks;
+	const char *dir;
+	const char *device;
 	/* --part names the other. */
 	bool without_kv;
 	bool without_wiredtiger;

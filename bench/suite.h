@@ -34,5 +34,6 @@ bench_suite_fn bench_stores;
 bench_suite_fn bench_scan;
 bench_suite_fn bench_zcsd;
 bench_suite_fn bench_neighbours;
+bench_suite_fn bench_files;
 
 #endif

@@ -184,3 +184,12 @@ bench_kv_chain_set(struct bench_variant *variant, const struct bench_kv_chain_op
 		}
 	}
 }
+
+uint64_t
+bench_kv_chain_count(struct bench_variant *variant)
+{
+	struct sode_queue_stats stats = {.size = sizeof(stats)};
+
+	sode_queue_get_stats(chain_of(variant)->queue, &stats);
+	return stats.chains;
+}

@@ -25,4 +25,7 @@ void bench_kv_chain_free(struct bench_variant *variant);
 /* Sets the work of the rounds to come. */
 void bench_kv_chain_set(struct bench_variant *variant, const struct bench_kv_chain_opts *opts);
 
+/* How many chains it has run. */
+uint64_t bench_kv_chain_count(struct bench_variant *variant);
+
 #endif
