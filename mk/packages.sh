@@ -32,7 +32,7 @@ for group in "$@"; do
 		ccache) packages+=(ccache) ;;
 		test)
 			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb
-				rocksdb-tools wiredtiger)
+				rocksdb-tools wiredtiger e2fsprogs xfsprogs mount)
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filesystems import filesystem, make_filesystem, partition, serve_filesystem  # noqa: F401
 from harness import BUILD, LONG, Target, ram_config, with_small_pool
 from peer import Peer
 from scheduling import Worker

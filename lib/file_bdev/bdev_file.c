@@ -3,6 +3,7 @@
 #include "file_bdev/bdev_file.h"
 
 #include <liburing.h>
+#include <linux/fs.h>
 
 #include "spdk/json.h"
 #include "spdk/log.h"
@@ -10,7 +11,7 @@
 #include "spdk/util.h"
 #include "util/error.h"
 
-#define FILE_BLOCK_SIZE 512
+#define BUFFERED_BLOCK_SIZE 512
 /* Reads in flight on a channel. The bdev layer queues the rest. */
 #define RING_DEPTH 256
 
@@ -20,6 +21,10 @@ struct file_bdev {
 	char *filename;
 	uint64_t length;
 	int fd;
+	bool direct;
+	/* With `direct`: the block device, and the kernel's number for the disk that is in it. */
+	dev_t device;
+	uint64_t diskseq;
 };
 
 /* Owned by the channel's thread. */
@@ -48,9 +53,9 @@ static void
 finish_read(struct spdk_bdev_io *io, int64_t result)
 {
 	const struct file_bdev *file = io->bdev->ctxt;
-	uint64_t offset = io->u.bdev.offset_blocks * FILE_BLOCK_SIZE;
-	uint64_t wanted = spdk_min(io->u.bdev.num_blocks * FILE_BLOCK_SIZE, file->length - offset);
-	uint64_t padding = io->u.bdev.num_blocks * FILE_BLOCK_SIZE - wanted;
+	uint64_t offset = io->u.bdev.offset_blocks * io->bdev->blocklen;
+	uint64_t span = io->u.bdev.num_blocks * io->bdev->blocklen;
+	uint64_t wanted = spdk_min(span, file->length - offset), padding = span - wanted;
 
 	if (result < (int64_t)wanted) {
 		spdk_bdev_io_complete(io, SPDK_BDEV_IO_STATUS_FAILED);
@@ -94,7 +99,7 @@ start_read(struct spdk_io_channel *ch, struct spdk_bdev_io *io, bool has_buffer)
 {
 	struct file_channel *channel = spdk_io_channel_get_ctx(ch);
 	const struct file_bdev *file = io->bdev->ctxt;
-	uint64_t offset = io->u.bdev.offset_blocks * FILE_BLOCK_SIZE;
+	uint64_t offset = io->u.bdev.offset_blocks * io->bdev->blocklen;
 
 	if (!has_buffer) {
 		spdk_bdev_io_complete(io, SPDK_BDEV_IO_STATUS_FAILED);
@@ -115,7 +120,7 @@ static void
 file_submit_request(struct spdk_io_channel *ch, struct spdk_bdev_io *io)
 {
 	if (io->type == SPDK_BDEV_IO_TYPE_READ) {
-		spdk_bdev_io_get_buf(io, start_read, io->u.bdev.num_blocks * FILE_BLOCK_SIZE);
+		spdk_bdev_io_get_buf(io, start_read, io->u.bdev.num_blocks * io->bdev->blocklen);
 	} else {
 		spdk_bdev_io_complete_nvme_status(io, 0, SPDK_NVME_SCT_GENERIC,
 						  SPDK_NVME_SC_COMMAND_NAMESPACE_IS_PROTECTED);
@@ -194,6 +199,11 @@ file_dump_info_json(void *ctx, struct spdk_json_write_ctx *w)
 	spdk_json_write_named_object_begin(w, "sode_file");
 	spdk_json_write_named_string(w, "filename", file->filename);
 	spdk_json_write_named_uint64(w, "length", file->length);
+	spdk_json_write_named_bool(w, "direct", file->direct);
+	if (file->direct) {
+		spdk_json_write_named_uint64(w, "device", file->device);
+		spdk_json_write_named_uint64(w, "diskseq", file->diskseq);
+	}
 	return spdk_json_write_object_end(w);
 }
 
@@ -207,6 +217,9 @@ file_write_config_json(struct spdk_bdev *bdev, struct spdk_json_write_ctx *w)
 	spdk_json_write_named_object_begin(w, "params");
 	spdk_json_write_named_string(w, "name", bdev->name);
 	spdk_json_write_named_string(w, "filename", file->filename);
+	if (file->direct) {
+		spdk_json_write_named_bool(w, "direct", true);
+	}
 	spdk_json_write_object_end(w);
 	spdk_json_write_object_end(w);
 }
@@ -219,6 +232,30 @@ static const struct spdk_bdev_fn_table g_file_fn_table = {
 	.dump_info_json = file_dump_info_json,
 	.write_config_json = file_write_config_json,
 };
+
+/* A file system writes past its block device's page cache, so only direct reads are never stale. */
+static int
+go_direct(struct file_bdev *file, const struct stat *st)
+{
+	int sector, rc;
+
+	if (!S_ISBLK(st->st_mode)) {
+		return sode_fail(-ENOTBLK, "%s: direct needs a block device", file->filename);
+	}
+	if (fcntl(file->fd, F_SETFL, O_DIRECT) != 0 || ioctl(file->fd, BLKSSZGET, &sector) != 0 ||
+	    ioctl(file->fd, BLKGETDISKSEQ, &file->diskseq) != 0) {
+		rc = -errno;
+		return sode_fail(rc, "%s: cannot be read directly, which needs Linux 5.15: %s",
+				 file->filename, strerror(-rc));
+	}
+	if (file->length == 0) {
+		return sode_fail(-ENOMEDIUM, "%s: the block device is empty", file->filename);
+	}
+	file->device = st->st_rdev;
+	file->bdev.blocklen = sector;
+	file->bdev.required_alignment = spdk_u32log2(sector);
+	return 0;
+}
 
 static int
 file_open(struct file_bdev *file)
@@ -237,7 +274,7 @@ file_open(struct file_bdev *file)
 		if (fcntl(file->fd, F_SETFL, 0) == 0 &&
 		    (st.st_size = lseek(file->fd, 0, SEEK_END)) >= 0) {
 			file->length = st.st_size;
-			return 0;
+			return file->direct ? go_direct(file, &st) : 0;
 		}
 	}
 	rc = -errno;
@@ -245,7 +282,7 @@ file_open(struct file_bdev *file)
 }
 
 int
-sode_file_bdev_create(const char *name, const char *filename)
+sode_file_bdev_create(const char *name, const char *filename, bool direct)
 {
 	struct file_bdev *file;
 	int rc;
@@ -258,6 +295,8 @@ sode_file_bdev_create(const char *name, const char *filename)
 		return sode_fail_nomem();
 	}
 	file->fd = -1;
+	file->direct = direct;
+	file->bdev.blocklen = BUFFERED_BLOCK_SIZE;
 	file->bdev.name = strdup(name);
 	file->filename = strdup(filename);
 	rc = file->bdev.name && file->filename ? file_open(file) : sode_fail_nomem();
@@ -267,8 +306,7 @@ sode_file_bdev_create(const char *name, const char *filename)
 	}
 
 	file->bdev.product_name = "SODE read-only file";
-	file->bdev.blocklen = FILE_BLOCK_SIZE;
-	file->bdev.blockcnt = spdk_max(1, spdk_divide_round_up(file->length, FILE_BLOCK_SIZE));
+	file->bdev.blockcnt = spdk_max(1, spdk_divide_round_up(file->length, file->bdev.blocklen));
 	file->bdev.ctxt = file;
 	file->bdev.fn_table = &g_file_fn_table;
 	file->bdev.module = &g_file_module;

@@ -9,12 +9,14 @@
 struct params {
 	char *name;
 	char *filename;
+	bool direct;
 };
 
 /* bdev_sode_file_delete takes only the first. */
 static const struct spdk_json_object_decoder g_decoders[] = {
 	{"name", offsetof(struct params, name), spdk_json_decode_string, false},
 	{"filename", offsetof(struct params, filename), spdk_json_decode_string, false},
+	{"direct", offsetof(struct params, direct), spdk_json_decode_bool, true},
 };
 
 static void
@@ -25,8 +27,8 @@ rpc_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *jso
 
 	if (spdk_json_decode_object(json, g_decoders, SPDK_COUNTOF(g_decoders), &params) != 0) {
 		spdk_jsonrpc_send_error_response(request, SPDK_JSONRPC_ERROR_INVALID_PARAMS,
-						 "expected the strings name and filename");
-	} else if ((rc = sode_file_bdev_create(params.name, params.filename)) != 0) {
+						 "expected the strings name and filename, and at most the boolean direct");
+	} else if ((rc = sode_file_bdev_create(params.name, params.filename, params.direct)) != 0) {
 		spdk_jsonrpc_send_error_response(request, rc, sode_last_error());
 	} else {
 		struct spdk_json_write_ctx *w = spdk_jsonrpc_begin_result(request);

@@ -320,8 +320,8 @@ sode_child_start(const struct sode_child_opts *opts, struct sode_child **out)
 	struct sode_child *child;
 	int rc;
 
-	if (!opts->bdevs || !opts->exports) {
-		return sode_fail(-EINVAL, "a child target needs bdevs and exports");
+	if (!(opts->bdevs || opts->disk) || !opts->exports) {
+		return sode_fail(-EINVAL, "a child target needs bdevs or a disk, and exports");
 	}
 	child = calloc(1, sizeof(*child));
 	if (!child) {

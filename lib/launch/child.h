@@ -24,6 +24,11 @@ struct sode_child_opts {
 	const char *program;
 	/* The bdev subsystem's "config" array, as JSON text. */
 	const char *bdevs;
+	/*
+	 * A block device, which may be mounted. It is read directly, by the SODE bdev "Sode0" over
+	 * "Disk0". Those are made after `bdevs`, which may then be NULL.
+	 */
+	const char *disk;
 	/* The bdevs to serve, each as the one namespace of its own subsystem. Ends with NULL. */
 	const char *const *exports;
 	/* How many vfio-user endpoints each export has. An endpoint serves one client. */

@@ -81,15 +81,32 @@ add_subsystem(json_object *subsystems, const char *name, json_object *config)
 	return add(subsystem, "config", config);
 }
 
+static void
+add_disk(json_object *config, const char *disk)
+{
+	json_object *params = add_call(config, "bdev_sode_file_create");
+
+	add_string(params, "name", "Disk0");
+	add_string(params, "filename", disk);
+	add(params, "direct", json_object_new_boolean(true));
+
+	params = add_call(config, "bdev_sode_create");
+	add_string(params, "name", "Sode0");
+	add_string(params, "base_bdev_name", "Disk0");
+}
+
 int
 sode_child_config(const struct sode_child_opts *opts, const struct sode_export *exports,
 		  uint32_t export_count, uint16_t port, char **text)
 {
-	json_object *bdevs = json_tokener_parse(opts->bdevs), *root, *subsystems, *nvmf;
+	json_object *bdevs = json_tokener_parse(opts->bdevs ?: "[]"), *root, *subsystems, *nvmf;
 
 	if (!json_object_is_type(bdevs, json_type_array)) {
 		json_object_put(bdevs);
 		return sode_fail(-EINVAL, "the target's bdevs are not a JSON array");
+	}
+	if (opts->disk != NULL) {
+		add_disk(bdevs, opts->disk);
 	}
 	root = json_object_new_object();
 	subsystems = add(root, "subsystems", json_object_new_array());

@@ -5,6 +5,8 @@
 #ifndef SODE_RESUBMIT_CURSOR_H
 #define SODE_RESUBMIT_CURSOR_H
 
+#include <string.h>
+
 #include "resubmit/extent_map.h"
 #include "sode/sode.h"
 
@@ -20,7 +22,7 @@ struct sode_cursor {
 };
 
 struct sode_piece {
-	/* The whole blocks to read, in bytes. */
+	/* The whole blocks to read, in bytes. At SODE_HOLE there are none, and `len` zeros. */
 	uint64_t address;
 	uint32_t span;
 	/* The part of them that is wanted, and its place in the output. */
@@ -45,9 +47,10 @@ sode_cursor_next(struct sode_cursor *cursor, uint32_t block_size, uint32_t max_s
 	uint64_t len = read->length - cursor->within;
 	uint64_t address = sode_extent_map_lookup(cursor->maps[read->file],
 						  read->offset + cursor->within, &len);
-	struct sode_piece piece = {.skip = (uint32_t)(address % block_size), .at = cursor->total};
+	struct sode_piece piece = {.at = cursor->total};
 
 	piece.zone_epoch = cursor->maps[read->file]->zone_epoch;
+	piece.skip = address != SODE_HOLE ? (uint32_t)(address % block_size) : 0;
 	piece.address = address - piece.skip;
 	piece.len = len < max_span - piece.skip ? (uint32_t)len : max_span - piece.skip;
 	piece.span = (piece.skip + piece.len + block_size - 1) / block_size * block_size;
@@ -59,6 +62,17 @@ sode_cursor_next(struct sode_cursor *cursor, uint32_t block_size, uint32_t max_s
 		cursor->within = 0;
 	}
 	return piece;
+}
+
+/* Puts a piece in its place in `output`, from a device whose bytes are at `memory`. */
+static inline void
+sode_piece_copy(const struct sode_piece *piece, uint8_t *output, const uint8_t *memory)
+{
+	if (piece->address == SODE_HOLE) {
+		memset(output + piece->at, 0, piece->len);
+	} else {
+		memcpy(output + piece->at, memory + piece->address + piece->skip, piece->len);
+	}
 }
 
 #endif

@@ -58,6 +58,9 @@ sode_extent_map_lookup(const struct sode_extent_map *map, uint64_t offset, uint6
 	if (*len > left) {
 		*len = left;
 	}
+	if (map->extents[low].address == SODE_HOLE) {
+		return SODE_HOLE;
+	}
 	return map->extents[low].address + (offset - map->extents[low].offset);
 }
 
@@ -71,12 +74,17 @@ sode_extent_map_is_valid(const struct sode_extent_map *map, uint64_t capacity)
 		const struct sode_extent *extent = &map->extents[i];
 		uint64_t end = extent_end(map, i);
 
-		if (end <= extent->offset || extent->address > capacity ||
-		    end - extent->offset > capacity - extent->address) {
+		if (end <= extent->offset) {
+			return false;
+		}
+		if (extent->address != SODE_HOLE &&
+		    (extent->address > capacity ||
+		     end - extent->offset > capacity - extent->address)) {
 			return false;
 		}
 	}
-	return map->extents[0].offset == 0;
+	/* Holes leave the size unbounded by the device, and sums of offsets must not wrap. */
+	return map->extents[0].offset == 0 && map->size <= INT64_MAX;
 }
 
 void

@@ -37,10 +37,13 @@ struct sode_extent_map *sode_extent_map_get(struct sode_extent_map *map);
 /* NULL is allowed. */
 void sode_extent_map_put(struct sode_extent_map *map);
 
-/* The address of `offset`, which is inside the file. `*len` is cut to what is contiguous there. */
+/*
+ * The address of `offset`, which is inside the file, or SODE_HOLE. `*len` is cut to what is
+ * contiguous there.
+ */
 uint64_t sode_extent_map_lookup(const struct sode_extent_map *map, uint64_t offset, uint64_t *len);
 
-/* Whether the map is well formed, and lies inside a device of `capacity` bytes. */
+/* Whether the map is well formed, and its blocks lie inside a device of `capacity` bytes. */
 bool sode_extent_map_is_valid(const struct sode_extent_map *map, uint64_t capacity);
 
 /*

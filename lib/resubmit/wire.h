@@ -170,6 +170,8 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 #define SODE_HELLO_NAMES_MEDIA (1U << 3)
 #define SODE_HELLO_SCANS (1U << 4)
 #define SODE_HELLO_PULLS (1U << 6)
+/* A map may have extents at SODE_HOLE. */
+#define SODE_HELLO_HOLES (1U << 7)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {

@@ -23,10 +23,13 @@ book_reads(struct sode_slot *slot)
 	while (sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece =
 			sode_cursor_next(&cursor, channel->device->base.block_size, SODE_MAX_DATA);
-		uint64_t done =
-			sode_pacer_media(&channel->pacer, timing, false, piece.address, piece.span);
 
-		end = spdk_max(end, done);
+		if (piece.address != SODE_HOLE) {
+			uint64_t done = sode_pacer_media(&channel->pacer, timing, false,
+							 piece.address, piece.span);
+
+			end = spdk_max(end, done);
+		}
 	}
 	timing->time = end;
 }

@@ -73,7 +73,7 @@ hello(struct sode_io *io)
 	};
 
 	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA | SODE_HELLO_SCANS;
-	reply.flags |= SODE_HELLO_PULLS;
+	reply.flags |= SODE_HELLO_PULLS | SODE_HELLO_HOLES;
 	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
 	sode_stats_total(&device->stats, totals);
 	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];

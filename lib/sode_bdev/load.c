@@ -206,6 +206,13 @@ has_tiny_extent(const struct sode_extent_map *map)
 	return false;
 }
 
+/* An epoch of zones is checked for one extent's blocks. */
+static bool
+suits_zones(const struct sode_extent_map *map)
+{
+	return map->count == 0 || (map->count == 1 && map->extents[0].address != SODE_HOLE);
+}
+
 static void
 destroy_map(struct sode_cache_entry *entry)
 {
@@ -228,10 +235,9 @@ sode_load_map(struct sode_slot *slot)
 		status = sode_wire_decode_map(slot->message, slot->message_len,
 					      device->base.capacity, &header, &cached->map);
 	}
-	/* An epoch of zones is checked for one extent. */
 	if (status == SODE_STATUS_OK &&
 	    (has_tiny_extent(cached->map) ||
-	     (is_zoned && header.epoch != 0 && cached->map->count > 1))) {
+	     (is_zoned && header.epoch != 0 && !suits_zones(cached->map)))) {
 		sode_extent_map_put(cached->map);
 		status = SODE_STATUS_MALFORMED;
 	}

@@ -39,11 +39,7 @@ piece_read(struct sode_base_op *op, bool success)
 		slot->read_status = sode_base_status(op, false);
 	}
 	spdk_iobuf_put(&slot->channel->iobuf, read->iov.iov_base, read->piece.span);
-	if (slot->read_status == SODE_STATUS_OK && sode_cursor_has_more(&slot->cursor)) {
-		read_next_piece(read);
-	} else {
-		lane_finished(slot);
-	}
+	read_next_piece(read);
 }
 
 static void
@@ -68,14 +64,33 @@ got_buffer(struct spdk_iobuf_entry *entry, void *buffer)
 	sode_base_submit(&read->op);
 }
 
+/* Takes the next piece that has blocks, if there is one, and fills the holes before it. */
+static bool
+take_piece(struct sode_slot *slot, struct sode_piece *piece)
+{
+	const struct sode_channel *channel = slot->channel;
+
+	while (slot->read_status == SODE_STATUS_OK && sode_cursor_has_more(&slot->cursor)) {
+		*piece = sode_cursor_next(&slot->cursor, channel->device->base.block_size,
+					  channel->max_span);
+		if (piece->address != SODE_HOLE) {
+			return true;
+		}
+		memset(slot->read_to + piece->at, 0, piece->len);
+	}
+	return false;
+}
+
 static void
 read_next_piece(struct sode_slot_read *read)
 {
 	struct sode_channel *channel = read->slot->channel;
 	void *buffer;
 
-	read->piece = sode_cursor_next(&read->slot->cursor, channel->device->base.block_size,
-				       channel->max_span);
+	if (!take_piece(read->slot, &read->piece)) {
+		lane_finished(read->slot);
+		return;
+	}
 	buffer = spdk_iobuf_get(&channel->iobuf, read->piece.span, &read->buffer_wait, got_buffer);
 	if (buffer != NULL) {
 		got_buffer(&read->buffer_wait, buffer);
@@ -91,8 +106,9 @@ sode_reader_prefetch(struct sode_slot *slot)
 
 	while (memory != NULL && sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece = next_in_memory(&cursor);
+		uint32_t len = piece.address != SODE_HOLE ? spdk_min(piece.len, PREFETCH_BYTES) : 0;
 
-		for (uint32_t at = 0; at < spdk_min(piece.len, PREFETCH_BYTES); at += 64) {
+		for (uint32_t at = 0; at < len; at += 64) {
 			__builtin_prefetch(memory + piece.address + at);
 		}
 	}
@@ -145,7 +161,7 @@ sode_reader_finish(struct sode_slot *slot)
 	while (sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece = next_in_memory(&cursor);
 
-		memcpy(sode_chain_data(&slot->chain) + piece.at, memory + piece.address, piece.len);
+		sode_piece_copy(&piece, sode_chain_data(&slot->chain), memory);
 	}
 	return true;
 }

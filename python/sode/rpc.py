@@ -89,8 +89,9 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("-b", "--name", help="one bdev (default: all)")
 
     command = Command(subparsers, "bdev_sode_file_create", "Add a read-only bdev over a file")
-    command.add("filename", help="a file of any length")
+    command.add("filename", help="a file of any length, or a block device")
     command.add("name", help="the new bdev's name")
+    command.add("--direct", action="store_const", const=True, help="read it with O_DIRECT")
 
     command = Command(subparsers, "bdev_sode_file_delete", "Delete a read-only file bdev")
     command.add("name", help="the bdev")

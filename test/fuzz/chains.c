@@ -51,8 +51,7 @@ chain_read(struct sode_chain *chain, const uint8_t *disk)
 		struct sode_piece piece = sode_cursor_next(&cursor, 512, SODE_MAX_DATA);
 
 		FUZZ_CHECK(piece.len > 0 && piece.at + piece.len <= chain->data_len);
-		memcpy(sode_chain_data(chain) + piece.at, disk + piece.address + piece.skip,
-		       piece.len);
+		sode_piece_copy(&piece, sode_chain_data(chain), disk);
 	}
 }
 

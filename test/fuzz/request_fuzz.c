@@ -70,6 +70,16 @@ seed_run(struct sode_wire_run run)
 }
 
 static void
+seed_sparse_map(void)
+{
+	const struct sode_wire_map header = {.size = 4 * DISK_SIZE};
+	const struct sode_extent extents[] = {{0, SODE_HOLE}, {4096, 512}, {8192, SODE_HOLE}};
+	uint8_t *end = sode_wire_append(g_message, &header, sizeof(header));
+
+	seed(SODE_OP_LOAD_MAP, sode_wire_append(end, extents, sizeof(extents)));
+}
+
+static void
 seed_scan(void)
 {
 	const struct sode_wire_scan scan = {
@@ -101,6 +111,7 @@ fuzz_start(void)
 	seed(SODE_OP_RUN_INLINE, g_message);
 	seed(SODE_OP_PUT_STATS, g_message);
 	seed(SODE_OP_LOAD_MAP, sode_wire_encode_map(g_message, map, 1, 1));
+	seed_sparse_map();
 	seed_scan();
 	seed_run(run);
 	run.program = 1;
@@ -111,7 +122,7 @@ fuzz_start(void)
 	seed_pull(run);
 }
 
-/* Every byte of a map that is accepted must lie on the disk. */
+/* Every byte of a map that is accepted must lie on the disk, or in a hole. */
 static bool
 take_map(struct fuzz_input input)
 {
@@ -126,7 +137,8 @@ take_map(struct fuzz_input input)
 
 		len = map->size - offset;
 		address = sode_extent_map_lookup(map, offset, &len);
-		FUZZ_CHECK(len > 0 && address < DISK_SIZE && len <= DISK_SIZE - address);
+		FUZZ_CHECK(len > 0 && offset + len <= INT64_MAX);
+		FUZZ_CHECK(address == SODE_HOLE || (address < DISK_SIZE && len <= DISK_SIZE - address));
 	}
 	sode_extent_map_put(map);
 	return true;

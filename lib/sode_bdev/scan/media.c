@@ -42,10 +42,13 @@ book_pieces(struct sode_scan_job *job, struct sode_timing *timing)
 	while (sode_cursor_has_more(&cursor)) {
 		struct sode_piece piece = sode_cursor_next(
 			&cursor, block_size, spdk_max(PIECE / block_size, 1) * block_size);
-		uint64_t done =
-			sode_pacer_media(&channel->pacer, timing, false, piece.address, piece.span);
 
-		end = spdk_max(end, done);
+		if (piece.address != SODE_HOLE) {
+			uint64_t done = sode_pacer_media(&channel->pacer, timing, false,
+							 piece.address, piece.span);
+
+			end = spdk_max(end, done);
+		}
 	}
 	timing->time = end;
 	media->bytes += job->range.length;

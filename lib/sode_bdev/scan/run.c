@@ -29,9 +29,10 @@ copy_input(struct sode_scan_job *job)
 		return;
 	}
 	while (memory != NULL && sode_cursor_has_more(&cursor)) {
-		struct sode_piece piece = sode_cursor_next(&cursor, 1, SODE_MAX_CHUNK);
+		struct sode_piece piece = sode_cursor_next(&cursor, 1, PIECE);
 
-		copy(job, input + piece.at, memory + piece.address, piece.len);
+		sode_fiber_offer_turn(&job->fiber);
+		sode_piece_copy(&piece, input, memory);
 	}
 }
 
