@@ -40,7 +40,7 @@ for group in "$@"; do
 		stores) packages+=(ninja-build python3-venv) ;;
 		paper) packages+=(python3-matplotlib) ;;
 		vm)
-			packages+=(qemu-system-x86 cpio)
+			packages+=(qemu-system-x86 cpio kmod nvme-cli e2fsprogs xfsprogs mount)
 			command -v busybox > /dev/null || packages+=(busybox)
 			;;
 		lint)

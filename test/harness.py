@@ -54,16 +54,12 @@ def _is_vfio(address):
     return address is not None and address["trtype"].upper() == "VFIOUSER"
 
 
-def _with_endpoints(config, endpoints):
+def ram_config(mib=64, endpoints=1, **sode_params):
+    """examples/ram.json, resized, with more vfio-user endpoints and bdev_sode_create parameters."""
+    config = example_config()
     calls = calls_of(config, "nvmf")
     listener = next(call for call in calls if _is_vfio(call["params"].get("listen_address")))
     calls += [copy.deepcopy(listener) for _ in range(endpoints - 1)]
-    return config
-
-
-def ram_config(mib=64, endpoints=1, **sode_params):
-    """examples/ram.json, resized, with more vfio-user endpoints and bdev_sode_create parameters."""
-    config = _with_endpoints(example_config(), endpoints)
     (disk,) = params_of(config, "bdev_malloc_create")
     disk["num_blocks"] = (mib << 20) // disk["block_size"]
     params_of(config, "bdev_sode_create")[0].update(sode_params)
@@ -92,8 +88,9 @@ def file_config(image, mib=64, **sode_params):
 
 
 def disk_config(device, endpoints=1, **sode_params):
-    """examples/local-disk.json, on a block device, with the same additions as ram_config()."""
-    config = _with_endpoints(example_config("local-disk"), endpoints)
+    """The bdevs of examples/local-disk.json, on a block device. The rest is ram_config()'s."""
+    config = ram_config(endpoints=endpoints)
+    calls_of(config, "bdev")[:] = calls_of(example_config("local-disk"), "bdev")
     params_of(config, "bdev_sode_file_create")[0]["filename"] = str(device)
     params_of(config, "bdev_sode_create")[0].update(sode_params)
     return config

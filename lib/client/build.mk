@@ -2,6 +2,7 @@
 # libsode.so carries its own SPDK. libsode.a is for a program that links SPDK itself.
 
 LIBSODE_OBJS := $(call objects,lib/client) $(call objects,lib/client/scan) \
+	$(call objects,lib/client/fd) \
 	$(VOLUME_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) \
 	$(STATS_OBJS) $(UTIL_OBJS) $(SECURITY_OBJS) $(TSC_OBJ)
 LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS)

@@ -4,6 +4,7 @@
 #define SODE_CLIENT_CONN_H
 
 #include "client/credentials.h"
+#include "client/fd/disk_tie.h"
 #include "client/gauge.h"
 #include "client/keeper.h"
 #include "client/pool.h"
@@ -48,6 +49,7 @@ struct sode_conn {
 	_Atomic uint64_t reconnects;
 	char why_lost[SODE_ERROR_MAX / 2];
 
+	struct sode_disk_tie tie;
 	struct sode_keeper keeper;
 	struct sode_pool pool;
 	struct sode_pool writers;

@@ -151,6 +151,11 @@ command_completed(void *arg, const struct spdk_nvme_cpl *cpl)
 			status = SODE_STATUS_REMOVED;
 		}
 	}
+	/* The namespace was replaced under the session. The keeper will not take it back. */
+	if (spdk_unlikely(status == SODE_STATUS_OTHER_DISK)) {
+		sode_session_lose(buffer->pair->session);
+		status = -ENOTCONN;
+	}
 	finish_command(buffer, status, cpl->cdw0);
 }
 
@@ -166,6 +171,9 @@ send_command(struct sode_link *link, struct sode_transfer *transfer, struct sode
 	command->wire.nsid = conn->nsid;
 	if (command->wire.opcode >= SODE_OP_LOAD_MAP) {
 		command->wire.version = SODE_WIRE_VERSION;
+	}
+	if (command->wire.opcode == SODE_OP_LOAD_MAP) {
+		command->wire.disk = conn->tie.id;
 	}
 	/* A report has its length there in dwords. */
 	if (command->span > 0 && command->wire.opcode != SPDK_NVME_OPC_ZONE_MGMT_RECV) {

@@ -36,7 +36,8 @@ resume(struct sode_conn *conn, struct sode_session *session)
 	int rc;
 
 	if ((rc = sode_keeper_join(conn, session, &hello)) != 0 ||
-	    (rc = check_same_target(conn, &session->geometry, &hello)) != 0) {
+	    (rc = check_same_target(conn, &session->geometry, &hello)) != 0 ||
+	    (rc = sode_disk_check_tie(conn, hello.flags)) != 0) {
 		return rc;
 	}
 	LIST_FOREACH(grant, &conn->keeper.grants, link) {

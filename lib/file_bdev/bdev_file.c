@@ -22,7 +22,7 @@ struct file_bdev {
 	uint64_t length;
 	int fd;
 	bool direct;
-	/* With `direct`: the block device, and the kernel's number for the disk that is in it. */
+	/* A block device's number, and the kernel's for the disk that is in it. Otherwise 0. */
 	dev_t device;
 	uint64_t diskseq;
 };
@@ -200,7 +200,7 @@ file_dump_info_json(void *ctx, struct spdk_json_write_ctx *w)
 	spdk_json_write_named_string(w, "filename", file->filename);
 	spdk_json_write_named_uint64(w, "length", file->length);
 	spdk_json_write_named_bool(w, "direct", file->direct);
-	if (file->direct) {
+	if (file->diskseq != 0) {
 		spdk_json_write_named_uint64(w, "device", file->device);
 		spdk_json_write_named_uint64(w, "diskseq", file->diskseq);
 	}
@@ -242,16 +242,14 @@ go_direct(struct file_bdev *file, const struct stat *st)
 	if (!S_ISBLK(st->st_mode)) {
 		return sode_fail(-ENOTBLK, "%s: direct needs a block device", file->filename);
 	}
-	if (fcntl(file->fd, F_SETFL, O_DIRECT) != 0 || ioctl(file->fd, BLKSSZGET, &sector) != 0 ||
-	    ioctl(file->fd, BLKGETDISKSEQ, &file->diskseq) != 0) {
+	if (fcntl(file->fd, F_SETFL, O_DIRECT) != 0 || ioctl(file->fd, BLKSSZGET, &sector) != 0) {
 		rc = -errno;
-		return sode_fail(rc, "%s: cannot be read directly, which needs Linux 5.15: %s",
-				 file->filename, strerror(-rc));
+		return sode_fail(rc, "%s: cannot be read directly: %s", file->filename,
+				 strerror(-rc));
 	}
 	if (file->length == 0) {
 		return sode_fail(-ENOMEDIUM, "%s: the block device is empty", file->filename);
 	}
-	file->device = st->st_rdev;
 	file->bdev.blocklen = sector;
 	file->bdev.required_alignment = spdk_u32log2(sector);
 	return 0;
@@ -274,6 +272,10 @@ file_open(struct file_bdev *file)
 		if (fcntl(file->fd, F_SETFL, 0) == 0 &&
 		    (st.st_size = lseek(file->fd, 0, SEEK_END)) >= 0) {
 			file->length = st.st_size;
+			if (S_ISBLK(st.st_mode) &&
+			    ioctl(file->fd, BLKGETDISKSEQ, &file->diskseq) == 0) {
+				file->device = st.st_rdev;
+			}
 			return file->direct ? go_direct(file, &st) : 0;
 		}
 	}

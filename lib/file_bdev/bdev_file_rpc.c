@@ -26,8 +26,9 @@ rpc_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *jso
 	int rc;
 
 	if (spdk_json_decode_object(json, g_decoders, SPDK_COUNTOF(g_decoders), &params) != 0) {
-		spdk_jsonrpc_send_error_response(request, SPDK_JSONRPC_ERROR_INVALID_PARAMS,
-						 "expected the strings name and filename, and at most the boolean direct");
+		spdk_jsonrpc_send_error_response(
+			request, SPDK_JSONRPC_ERROR_INVALID_PARAMS,
+			"expected the strings name and filename, and at most the boolean direct");
 	} else if ((rc = sode_file_bdev_create(params.name, params.filename, params.direct)) != 0) {
 		spdk_jsonrpc_send_error_response(request, rc, sode_last_error());
 	} else {

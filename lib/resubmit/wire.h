@@ -37,6 +37,7 @@ enum sode_opcode {
 	SODE_OP_DROP = 0xa0,
 	SODE_OP_STORE_KEPT = 0xa1,
 	SODE_OP_SCAN = 0xa2,
+	SODE_OP_DISK = 0xa6,
 	SODE_OP_ZONE_CLAIM = 0xb0,
 	SODE_OP_ZONE_STATE = 0xb2,
 };
@@ -60,6 +61,7 @@ enum sode_status {
 	SODE_STATUS_READ_ONLY,
 	SODE_STATUS_REMOVED,
 	SODE_STATUS_NO_MEMORY,
+	SODE_STATUS_OTHER_DISK,
 
 	SODE_STATUS_ZONE_RESET = 0x20,
 	SODE_STATUS_UNWRITTEN,
@@ -142,6 +144,8 @@ struct sode_wire_cmd {
 	union {
 		uint64_t offset;
 		struct sode_wire_inline packed;
+		/* The id of the only disk that may take the map, or 0 for any. */
+		uint64_t disk;
 	};
 	/* The transfer's length in blocks, less one, for vfio-user. */
 	uint16_t blocks;
@@ -172,6 +176,8 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 #define SODE_HELLO_PULLS (1U << 6)
 /* A map may have extents at SODE_HOLE. */
 #define SODE_HELLO_HOLES (1U << 7)
+/* It has SODE_OP_DISK, and checks the `disk` of a SODE_OP_LOAD_MAP. */
+#define SODE_HELLO_DISK (1U << 8)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {

@@ -24,9 +24,8 @@ write_info(const void *base, struct spdk_json_write_ctx *w)
 	spdk_json_write_object_end(w);
 }
 
-/* A bdev tells of its file only in what it gives to bdev_get_bdevs. */
-static struct json_object *
-describe(const struct sode_base *base)
+struct json_object *
+sode_base_describe(const struct sode_base *base)
 {
 	char *text = sode_json_text(write_info, base);
 	struct json_object *info = text != NULL ? json_tokener_parse(text) : NULL;
@@ -39,7 +38,7 @@ describe(const struct sode_base *base)
 static int
 open_backing_file(struct sode_base *base)
 {
-	struct json_object *info = describe(base), *filename;
+	struct json_object *info = sode_base_describe(base), *filename;
 	int rc = 0;
 
 	if (json_pointer_getf(info, &filename, "/%s/filename",

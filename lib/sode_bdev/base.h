@@ -63,6 +63,9 @@ int sode_base_open(struct sode_base *base, const char *name, struct spdk_bdev_mo
 		   spdk_bdev_event_cb_t on_event, void *event_arg);
 void sode_base_close(struct sode_base *base);
 
+/* What its module gives to bdev_get_bdevs, the one place that tells of its file. It may be NULL. */
+struct json_object *sode_base_describe(const struct sode_base *base);
+
 /* Sets `memory` if the base is a RAM disk. `done` may run before this returns. */
 void sode_base_find_memory(struct sode_base *base, void (*done)(struct sode_base *base));
 

@@ -414,6 +414,7 @@ create_now(const struct sode_bdev_opts *opts, sode_bdev_create_cb done, void *ar
 		return;
 	}
 	describe_bdev(device, &opts->uuid);
+	sode_disk_init(&device->disk, &device->base);
 	device->created = done;
 	device->created_arg = arg;
 	if (device->bdev.zoned) {

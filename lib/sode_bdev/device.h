@@ -11,6 +11,7 @@
 #include "sode_bdev/bdev_sode.h"
 #include "sode_bdev/cache.h"
 #include "sode_bdev/client.h"
+#include "sode_bdev/disk.h"
 #include "sode_bdev/emulator.h"
 #include "sode_bdev/lease.h"
 #include "sode_bdev/processor.h"
@@ -77,6 +78,7 @@ struct sode_device {
 	struct sode_emulator emulator;
 	/* As in struct sode_hop_view, but of all chains. */
 	_Atomic uint64_t processor_load_ns;
+	struct sode_disk disk;
 };
 
 /* Belongs to its SPDK thread. */

@@ -73,7 +73,7 @@ hello(struct sode_io *io)
 	};
 
 	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA | SODE_HELLO_SCANS;
-	reply.flags |= SODE_HELLO_PULLS | SODE_HELLO_HOLES;
+	reply.flags |= SODE_HELLO_PULLS | SODE_HELLO_HOLES | SODE_HELLO_DISK;
 	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
 	sode_stats_total(&device->stats, totals);
 	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];
@@ -138,6 +138,9 @@ dispatch_command(struct sode_io *io)
 	case SODE_OP_GET_STATS:
 		handler = sode_statement_get;
 		break;
+	case SODE_OP_DISK:
+		handler = sode_disk_command;
+		break;
 	case SODE_OP_LEASE:
 		handler =
 			io->channel->device->base.zones == NULL ? sode_lease_command : refuse_lease;
@@ -164,9 +167,9 @@ dispatch_command(struct sode_io *io)
 						  SPDK_NVME_SC_INVALID_OPCODE);
 		return;
 	}
-	/* Like a greeting, leases and statistics are on the real clock. */
+	/* Like a greeting, leases, statistics and proofs of the disk are on the real clock. */
 	if (io->cmd.opcode != SODE_OP_LEASE && io->cmd.opcode != SODE_OP_PUT_STATS &&
-	    io->cmd.opcode != SODE_OP_GET_STATS) {
+	    io->cmd.opcode != SODE_OP_GET_STATS && io->cmd.opcode != SODE_OP_DISK) {
 		arrive(io,
 		       (io->cmd.opcode & 3) == SPDK_NVME_DATA_HOST_TO_CONTROLLER ? io->nbytes : 0);
 	}
@@ -252,6 +255,7 @@ sode_io_submit(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io)
 		submit_command(io, bdev_io);
 		break;
 	case SPDK_BDEV_IO_TYPE_READ:
+		sode_disk_note_read(&io->channel->device->disk, bdev_io->u.bdev.offset_blocks);
 		spdk_bdev_io_get_buf(bdev_io, pass_through,
 				     bdev_io->u.bdev.num_blocks * bdev_io->bdev->blocklen);
 		break;

@@ -226,11 +226,16 @@ void
 sode_load_map(struct sode_slot *slot)
 {
 	struct sode_device *device = slot->channel->device;
-	struct sode_cached_map *cached = calloc(1, sizeof(*cached));
 	enum sode_status status = SODE_STATUS_NO_MEMORY;
 	bool is_zoned = device->base.zones != NULL;
+	struct sode_cached_map *cached;
 	struct sode_wire_map header;
 
+	if (slot->io->cmd.disk != 0 && slot->io->cmd.disk != device->disk.identity.id) {
+		sode_slot_finish(slot, SODE_STATUS_OTHER_DISK, 0);
+		return;
+	}
+	cached = calloc(1, sizeof(*cached));
 	if (cached != NULL) {
 		status = sode_wire_decode_map(slot->message, slot->message_len,
 					      device->base.capacity, &header, &cached->map);

@@ -138,7 +138,8 @@ take_map(struct fuzz_input input)
 		len = map->size - offset;
 		address = sode_extent_map_lookup(map, offset, &len);
 		FUZZ_CHECK(len > 0 && offset + len <= INT64_MAX);
-		FUZZ_CHECK(address == SODE_HOLE || (address < DISK_SIZE && len <= DISK_SIZE - address));
+		FUZZ_CHECK(address == SODE_HOLE ||
+			   (address < DISK_SIZE && len <= DISK_SIZE - address));
 	}
 	sode_extent_map_put(map);
 	return true;

@@ -10,7 +10,8 @@
 /*
  * Proves that the namespace holds the block device `dev`, that its reads see what the kernel has
  * written, and that the target takes maps with holes. `fd` is a file there. The proof lasts as long
- * as the connection and the mount. It may wait for the target.
+ * as the connection and the mount. Until one has succeeded it waits for the target, and it may read
+ * the file. After that it only reads sysfs. Any thread but the keeper may call it.
  *
  * Returns 0 with the device's first byte on the namespace in `offset`, or a negative errno with a
  * message that says why not, and what would help: -EXDEV if asking again cannot change that.

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* witness TARGET RECONNECT_MS: a client that proves disks. It is directed as peer.c is. */
+
+#include "spdk/stdinc.h"
+#include "spdk/util.h"
+
+#include "client/fd/disk.h"
+#include "test/client/programs/script.h"
+#include "test/client/support/model.h"
+
+static struct sode_conn *g_conn;
+static struct sode_program *g_program;
+static struct sode_file *g_file;
+static char g_text[128];
+
+/* Answers with the offset of the file's device. */
+static int
+do_prove(const char *path)
+{
+	int fd = open(path, O_RDONLY), rc;
+	uint64_t offset = 0;
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) != 0) {
+		abort();
+	}
+	rc = sode_disk_prove(g_conn, fd, st.st_dev, &offset);
+	snprintf(g_text, sizeof(g_text), "%" PRIu64, offset);
+	close(fd);
+	return rc;
+}
+
+/* Makes a block of the namespace the file. */
+static int
+do_range(const char *offset)
+{
+	sode_close(g_file);
+	return sode_open_raw(g_conn, strtoull(offset, NULL, 10), 512, &g_file);
+}
+
+/* Answers with how many hops the device ran, and the text that the file starts with. */
+static int
+do_chain(const char *unused)
+{
+	struct script script = {};
+	char data[64] = "";
+	struct sode_request request = {
+		.size = sizeof(request),
+		.program = g_program,
+		.files = &g_file,
+		.input = &script,
+		.input_len = sizeof(script),
+		.data = data,
+		.data_size = sizeof(data) - 1,
+		.placement = "device",
+	};
+	int rc = sode_run(&request);
+
+	snprintf(g_text, sizeof(g_text), "%u %s", request.device_hops, data);
+	return rc;
+}
+
+static int
+obey(const char *name, const char *argument)
+{
+	static const struct {
+		const char *name;
+		int (*run)(const char *argument);
+	} commands[] = {{"prove", do_prove}, {"range", do_range}, {"chain", do_chain}};
+
+	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {
+		if (strcmp(name, commands[i].name) == 0) {
+			return commands[i].run(argument);
+		}
+	}
+	abort();
+}
+
+int
+main(int argc, char **argv)
+{
+	struct sode_connect_opts opts = {.size = sizeof(opts),
+					 .reconnect_ms = strtoul(argv[2], NULL, 10)};
+	char line[PATH_MAX];
+
+	if (sode_connect(argv[1], &opts, &g_conn) != 0 ||
+	    sode_program_load_file(g_conn, beside_executable("../programs/script.o"), NULL,
+				   &g_program) != 0) {
+		fprintf(stderr, "%s\n", sode_last_error());
+		return 1;
+	}
+	while (fgets(line, sizeof(line), stdin) != NULL) {
+		char *rest = line, *name = strsep(&rest, " \n");
+		int rc = obey(name, strsep(&rest, "\n"));
+
+		printf("%d %s\n", rc, rc != 0 ? sode_last_error() : g_text);
+		fflush(stdout);
+	}
+	sode_close(g_file);
+	sode_program_free(g_program);
+	sode_disconnect(g_conn);
+	return 0;
+}
