@@ -98,7 +98,11 @@ struct sode_fd_info {
 	char reason[512];
 };
 
-/** Tell which path the file takes now. Returns 0, or -EINVAL as sode_fd_settle() does. */
+/**
+ * Tell which path the file takes now. Asking counts as a use of the file.
+ *
+ * \return 0, or -EINVAL as sode_fd_settle() does.
+ */
 int sode_fd_get_info(struct sode_file *file, struct sode_fd_info *info);
 
 #ifdef __cplusplus

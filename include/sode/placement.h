@@ -58,6 +58,12 @@ struct sode_hop_view {
 	uint64_t reactor_load_ns;
 	/** The client's host poller. */
 	uint64_t host_load_ns;
+
+	/**
+	 * Known on the host only: how long its kernel takes to read a hop's data, if the files are
+	 * descriptors. Such a hop needs neither a round trip nor the reactor. Otherwise it is 0.
+	 */
+	uint64_t host_read_ns;
 };
 
 /** A policy is a pure function. It runs on the I/O path, on any thread. */

@@ -6,11 +6,14 @@
 #include "client/env.h"
 #include "client/sized.h"
 #include "client/transfer.h"
+#include "sode/fd.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
 #define DEFAULT_TIMEOUT_MS 3000
 #define DEFAULT_RECONNECT_MS 20000
+/* What pulls count in when there is no namespace. */
+#define SECTOR_SIZE 512
 
 struct sode_session *
 sode_conn_get_session(struct sode_conn *conn)
@@ -58,6 +61,9 @@ sode_conn_give_up(struct sode_conn *conn, const char *why)
 int
 sode_conn_fail_lost(const struct sode_conn *conn)
 {
+	if (!conn->has_target) {
+		return sode_fail(-ENOTCONN, "the connection has no target");
+	}
 	return sode_fail(-ENOTCONN,
 			 "%s: the connection was lost: the target has stopped or does not answer%s",
 			 conn->name, conn->lost ? conn->why_lost : "");
@@ -128,6 +134,22 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	return 0;
 }
 
+static struct sode_conn *
+allocate(const char *name)
+{
+	struct sode_conn *conn = calloc(1, sizeof(*conn));
+
+	if (conn == NULL || (conn->name = strdup(name)) == NULL) {
+		free(conn);
+		return NULL;
+	}
+	pthread_mutex_init(&conn->session_lock, NULL);
+	arc4random_buf(&conn->id, sizeof(conn->id));
+	sode_pool_init(&conn->pool);
+	sode_pool_init(&conn->writers);
+	return conn;
+}
+
 int
 sode_connect(const char *target, const struct sode_connect_opts *user_opts,
 	     struct sode_conn **_conn)
@@ -143,26 +165,47 @@ sode_connect(const char *target, const struct sode_connect_opts *user_opts,
 	    (rc = sode_check_flags(opts.flags, SODE_CONNECT_ONCE)) != 0) {
 		return rc;
 	}
-	conn = calloc(1, sizeof(*conn));
+	conn = allocate(target);
 	if (conn == NULL) {
 		return sode_fail_nomem();
 	}
+	conn->has_target = true;
 	conn->nsid = opts.nsid;
 	conn->timeout_ms = opts.timeout_ms != 0 ? opts.timeout_ms : DEFAULT_TIMEOUT_MS;
 	if (!(opts.flags & SODE_CONNECT_ONCE)) {
 		conn->reconnect_ms =
 			opts.reconnect_ms != 0 ? opts.reconnect_ms : DEFAULT_RECONNECT_MS;
 	}
-	pthread_mutex_init(&conn->session_lock, NULL);
-	arc4random_buf(&conn->id, sizeof(conn->id));
-	sode_pool_init(&conn->pool);
-	sode_pool_init(&conn->writers);
-	conn->name = strdup(target);
-	rc = conn->name != NULL ? establish(conn, &opts) : sode_fail_nomem();
-	if (rc != 0) {
+	if ((rc = establish(conn, &opts)) != 0) {
 		sode_disconnect(conn);
 		return rc;
 	}
+	*_conn = conn;
+	return 0;
+}
+
+int
+sode_connect_none(struct sode_conn **_conn)
+{
+	struct sode_conn *conn;
+	int rc = _conn != NULL ? sode_env_ensure() : sode_fail_null();
+
+	if (rc != 0) {
+		return rc;
+	}
+	conn = allocate("the connection");
+	if (conn == NULL) {
+		return sode_fail_nomem();
+	}
+	sode_ledger_init(&conn->ledger);
+	conn->lost = conn->has_descriptors = true;
+	conn->block_size = conn->span_unit = conn->max_span = SECTOR_SIZE;
+	conn->hello.flags = SODE_HELLO_SCANS | SODE_HELLO_PULLS;
+	conn->hello.policy_count = (uint16_t)sode_policy_count();
+	for (uint32_t i = 0; i < conn->hello.policy_count; i++) {
+		memcpy(conn->hello.policies[i], sode_policy_at(i)->name, SODE_POLICY_NAME_SIZE);
+	}
+	match_policies(conn);
 	*_conn = conn;
 	return 0;
 }

@@ -14,6 +14,10 @@
 
 /* Shared by all threads. Constant once connected, but for the atomics and what guards itself. */
 struct sode_conn {
+	/* Without one, it is lost from the start. */
+	bool has_target;
+	/* It has ever had a file from sode_open_fd(), or can have no other. */
+	atomic_bool has_descriptors;
 	/* The first session's. */
 	uint32_t nsid;
 	uint32_t block_size;

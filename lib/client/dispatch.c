@@ -16,23 +16,34 @@ estimate_of(const struct sode_op *op)
 				   (op->request.program->id + op->chain.spec.job_count) * 2 + 1);
 }
 
+bool
+sode_op_needs_device(const struct sode_op *op)
+{
+	return !op->on_descriptors &&
+	       op->queue->conn->policies[op->policy] == sode_policy_at(SODE_POLICY_DEVICE);
+}
+
 enum sode_side
 sode_op_place(struct sode_op *op)
 {
 	struct sode_estimates *estimates = &op->queue->estimates;
 	const struct sode_conn *conn = op->queue->conn;
 	const struct sode_policy *policy = conn->policies[op->policy];
+	struct sode_program_estimate *estimate = estimate_of(op);
+	uint32_t data_len = sode_op_has_begun(op) ? op->chain.data_len : op->request.length;
 	struct sode_hop_view view;
 	enum sode_side side = SODE_SIDE_HOST;
 
 	sode_gauge_read(&conn->gauge, estimates);
 	sode_estimates_discharge(estimates, &op->charge);
-	sode_estimates_view(estimates, estimate_of(op), op->hops,
-			    sode_op_has_begun(op) ? op->chain.data_len : op->request.length, &view);
+	sode_estimates_view(estimates, estimate, op->hops, data_len, &view);
+	if (op->on_descriptors) {
+		sode_estimates_view_kernel(estimates, estimate, data_len, &view);
+	}
 	if (op->pull != NULL && op->hops % PULL_PROBE_HOPS == PULL_PROBE_HOPS - 1) {
 		view.task_ns = view.processor_share_ns = view.reactor_share_ns = 0;
 	}
-	if (!op->needs_host || policy == sode_policy_at(SODE_POLICY_DEVICE)) {
+	if (!op->needs_host || sode_op_needs_device(op)) {
 		side = sode_policy_place(policy, &view);
 	}
 	sode_estimates_charge(estimates, &view, side, &op->charge);

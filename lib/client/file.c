@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Files, on a volume, a raw range or a zone. Reading goes through the map, as a chain's does. */
+/* The calls on a file of any kind. But for a descriptor, reading goes through the map. */
 
 #include "client/conn.h"
+#include "client/fd/fd.h"
 #include "client/handles.h"
 #include "client/transfer.h"
 #include "client/zone_append.h"
@@ -44,6 +45,9 @@ sode_open_raw(struct sode_conn *conn, uint64_t offset, uint64_t length, struct s
 	if (conn == NULL || _file == NULL) {
 		return sode_fail_null();
 	}
+	if (!conn->has_target) {
+		return sode_conn_fail_lost(conn);
+	}
 	if (offset > conn->capacity || length > conn->capacity - offset) {
 		return sode_fail(-ERANGE,
 				 "%s: %" PRIu64 " bytes at offset %" PRIu64
@@ -82,6 +86,7 @@ sode_close(struct sode_file *file)
 	}
 	sode_extent_map_put(file->raw_map);
 	sode_zone_file_free(file->zoned);
+	sode_fd_free(file->fd);
 	free(file);
 }
 
@@ -90,6 +95,9 @@ sode_file_size(struct sode_file *file)
 {
 	if (file->zoned != NULL) {
 		return sode_zone_file_size(file);
+	}
+	if (file->fd != NULL) {
+		return sode_fd_follow_size(file->fd);
 	}
 	return file->inode != NULL ? sode_inode_size(file->inode) : file->raw_map->size;
 }
@@ -147,6 +155,9 @@ sode_pread(struct sode_file *file, void *buf, size_t len, uint64_t offset)
 	if (rc != 0 || len == 0) {
 		return rc;
 	}
+	if (file->fd != NULL) {
+		return sode_fd_pread(file->fd, buf, len, offset);
+	}
 	for (int attempt = 0; attempt <= SODE_MAX_RETRIES; attempt++) {
 		struct sode_extent_map *map = file->source->snapshot(file->source);
 		uint64_t count;
@@ -181,6 +192,13 @@ sode_file_check_writable(const struct sode_file *file)
 	if (file == NULL) {
 		return sode_fail_null();
 	}
+	if (file->fd != NULL) {
+		return file->fd->writable
+			       ? 0
+			       : sode_fail(-EROFS,
+					   "%s must be open with O_RDWR, and without O_APPEND",
+					   file->name);
+	}
 	return file->inode != NULL || sode_file_is_zone(file)
 		       ? 0
 		       : sode_fail(-EROFS, "a raw range is read-only");
@@ -213,6 +231,9 @@ sode_pwrite(struct sode_file *file, const void *buf, size_t len, uint64_t offset
 	    (rc = sode_file_check_writable(file)) != 0) {
 		return rc;
 	}
+	if (file->fd != NULL) {
+		return sode_fd_pwrite(file->fd, buf, len, offset);
+	}
 	if (sode_file_is_zone(file)) {
 		offset = sode_zone_exactly(offset);
 		rc = sode_append_run(file->conn, sode_zone_file_number(file), buf, len, &offset);
@@ -230,6 +251,9 @@ sode_truncate(struct sode_file *file, uint64_t size)
 	if (sode_file_is_zone(file)) {
 		return sode_fail(-ENOTSUP, "%s cannot be truncated: reset it", file->name);
 	}
+	if (rc == 0 && file->fd != NULL) {
+		return sode_fd_truncate(file->fd, size);
+	}
 	return rc != 0 ? rc : sode_file_name_failure(file, sode_inode_truncate(file->inode, size));
 }
 
@@ -245,6 +269,9 @@ sode_sync(struct sode_file *file)
 		sode_transfer_command(
 			&transfer, &(struct sode_wire_cmd){.opcode = SPDK_NVME_OPC_FLUSH}, NULL, 0);
 		return sode_zone_send(file->conn, &transfer, file->name);
+	}
+	if (file->fd != NULL) {
+		return sode_fd_sync(file->fd);
 	}
 	return file->inode != NULL ? sode_inode_sync(file->inode) : 0;
 }

@@ -26,6 +26,8 @@ struct sode_file {
 	struct sode_extent_map *raw_map;
 	/* In place of those, for any file on a zoned namespace. */
 	struct sode_zone_file *zoned;
+	/* Or for a descriptor. */
+	struct sode_fd *fd;
 	char name[];
 };
 

@@ -46,8 +46,9 @@ sode_link_open_on(struct sode_link *link, struct sode_conn *conn, struct sode_se
 	link->large_buffers = large_buffers;
 	arc4random_buf(&link->id, sizeof(link->id));
 	STAILQ_INIT(&link->waiting);
+	/* Descriptors can do without the target. */
 	if (conn->lost) {
-		return sode_conn_fail_lost(conn);
+		return conn->has_descriptors ? 0 : sode_conn_fail_lost(conn);
 	}
 	if (session == NULL) {
 		return follow_conn(link);
@@ -61,6 +62,16 @@ sode_link_open(struct sode_link *link, struct sode_conn *conn, uint32_t small_bu
 	       uint32_t large_buffers)
 {
 	return sode_link_open_on(link, conn, NULL, small_buffers, large_buffers);
+}
+
+bool
+sode_link_is_up(struct sode_link *link)
+{
+	if (link->pair == NULL && !link->conn->lost && spdk_get_ticks() >= link->retry_at &&
+	    follow_conn(link) != 0) {
+		link->retry_at = spdk_get_ticks() + sode_ticks_from_ms(RETRY_MS);
+	}
+	return link->pair != NULL;
 }
 
 static void

@@ -53,6 +53,8 @@ struct sode_transfer {
 	uint64_t position;
 	struct sode_cursor cursor;
 	const uint64_t *epochs;
+	/* In place of those, for a transfer on a ring. */
+	struct sode_file *const *files;
 
 	/* The commands in flight, and one more until the last is sent. */
 	uint32_t pending;
@@ -96,6 +98,9 @@ int sode_link_open_on(struct sode_link *link, struct sode_conn *conn, struct sod
 
 /* Waits until the queue pair has connected, so that the first transfer need not. */
 void sode_link_settle(struct sode_link *link);
+
+/* Whether a transfer that starts now would be sent or fail, and not wait for the next session. */
+bool sode_link_is_up(struct sode_link *link);
 
 /* Fails every transfer that is under way. A link that is all zeros is allowed. */
 void sode_link_close(struct sode_link *link);

@@ -4,6 +4,7 @@
 
 #include "client/conn.h"
 #include "client/env.h"
+#include "client/fd/hop.h"
 #include "client/pull.h"
 #include "client/queue.h"
 #include "client/transfer.h"
@@ -80,10 +81,13 @@ sode_op_abandon(struct sode_op *op)
 	struct sode_link *link = &op->queue->link;
 	struct sode_session *session = sode_conn_get_session(link->conn);
 	struct sode_failure deadline = {.cause = SODE_CAUSE_DEADLINE};
-	int rc =
-		session != NULL ? sode_op_describe(op, &deadline) : sode_conn_fail_lost(link->conn);
+	int rc = session != NULL || op->on_descriptors ? sode_op_describe(op, &deadline)
+						       : sode_conn_fail_lost(link->conn);
 
 	sode_session_put(session);
+	if (op->state == SODE_OP_STATE_READING_LOCALLY) {
+		sode_ring_cancel(&op->transfer);
+	}
 	if (sode_link_cancel(link, &op->transfer)) {
 		complete(op, rc);
 	} else {
@@ -113,10 +117,17 @@ survey_zones(struct sode_op *op, enum sode_op_state state)
 void
 sode_op_start(struct sode_op *op)
 {
+	int rc;
+
 	op->hops = 0;
 	op->request.device_hops = 0;
 	op->needs_host = false;
-	if (op->pull != NULL && op->queue->conn->zone_size != 0 && !op->pull->has_surveyed) {
+	if (op->on_descriptors) {
+		if ((rc = sode_fd_hop_start(op)) != 0) {
+			complete(op, rc);
+			return;
+		}
+	} else if (op->pull != NULL && op->queue->conn->zone_size != 0 && !op->pull->has_surveyed) {
 		survey_zones(op, SODE_OP_STATE_SURVEYING_START);
 		return;
 	}
@@ -159,7 +170,8 @@ restart(struct sode_op *op)
 static bool
 restart_if_stale(struct sode_op *op)
 {
-	for (uint32_t i = 0; i < op->map_count; i++) {
+	/* The kernel reads descriptors for the host, and the device's replies have been checked. */
+	for (uint32_t i = 0; i < op->map_count && !op->on_descriptors; i++) {
 		const struct sode_file *file = op->request.files[i];
 		int rc = sode_grant_check(file->conn, file->grant);
 
@@ -196,9 +208,14 @@ succeed(struct sode_op *op, const uint8_t *result, const uint8_t *data, uint32_t
 static bool
 has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
 {
-	return failure->cause == SODE_CAUSE_OUTSIDE_FILE && failure->file < op->map_count &&
-	       op->request.files[failure->file]->source->version !=
-		       op->chain.maps[failure->file]->version;
+	struct sode_file *file;
+
+	if (failure->cause != SODE_CAUSE_OUTSIDE_FILE || failure->file >= op->map_count) {
+		return false;
+	}
+	file = op->request.files[failure->file];
+	return op->on_descriptors ? sode_file_size(file) != op->chain.maps[failure->file]->size
+				  : file->source->version != op->chain.maps[failure->file]->version;
 }
 
 static void
@@ -295,12 +312,12 @@ run_hop(struct sode_op *op)
 	}
 }
 
-static void
-read_for_hop(struct sode_op *op)
+/* Readies the chain for the host's reads. If it returns false, the op has moved on. */
+static bool
+plan_reads(struct sode_op *op)
 {
 	const struct sode_request *request = &op->request;
 	struct sode_chain *chain = &op->chain;
-	struct sode_cursor cursor;
 
 	if (!sode_op_has_begun(op)) {
 		sode_chain_begin(chain);
@@ -309,11 +326,27 @@ read_for_hop(struct sode_op *op)
 							    .length = request->length};
 		if (sode_chain_plan(chain, 1) == SODE_STEP_FAILED) {
 			fail(op, &chain->failure);
-			return;
+			return false;
 		}
 	}
 	if (chain->spec.trace != SODE_TRACING_NONE) {
 		op->read_at = spdk_get_ticks();
+	}
+	return true;
+}
+
+static void
+read_for_hop(struct sode_op *op)
+{
+	struct sode_chain *chain = &op->chain;
+	struct sode_cursor cursor;
+
+	if (!plan_reads(op)) {
+		return;
+	}
+	if (op->on_descriptors) {
+		sode_fd_hop_read(op);
+		return;
 	}
 	cursor = sode_chain_cursor(chain);
 	if (sode_cursor_has_more(&cursor)) {
@@ -329,16 +362,46 @@ read_for_hop(struct sode_op *op)
 }
 
 static void
-place_hop(struct sode_op *op)
+send_to_device(struct sode_op *op)
 {
-	if (sode_op_place(op) == SODE_SIDE_HOST) {
-		read_for_hop(op);
-		return;
-	}
 	sode_counter_add(&op->queue->returns, op->hops > 0);
 	/* A new chain has just had its deadline set, which saves reading the clock. */
-	op->sent_at = op->request.round_trips > 0 ? spdk_get_ticks() : op->sent_at;
+	if (op->request.round_trips > 0 || op->on_descriptors) {
+		op->sent_at = spdk_get_ticks();
+	}
 	sode_remote_run(op);
+}
+
+static void
+place_on_descriptors(struct sode_op *op)
+{
+	int rc = sode_fd_hop_narrow(op);
+	bool looks = rc == 0 && sode_fd_hop_prefers_cache(op);
+
+	if (rc != 0) {
+		complete(op, rc);
+	} else if (looks && (!plan_reads(op) || sode_fd_hop_take_cached(op))) {
+		return;
+	} else if (sode_op_place(op) == SODE_SIDE_HOST) {
+		read_for_hop(op);
+	} else {
+		if (looks) {
+			sode_fd_hop_leave(op);
+		}
+		send_to_device(op);
+	}
+}
+
+static void
+place_hop(struct sode_op *op)
+{
+	if (op->on_descriptors) {
+		place_on_descriptors(op);
+	} else if (sode_op_place(op) == SODE_SIDE_HOST) {
+		read_for_hop(op);
+	} else {
+		send_to_device(op);
+	}
 }
 
 /* The device has handed the chain back unfinished. */
@@ -370,6 +433,11 @@ take_reply(struct sode_op *op)
 	struct sode_failure failure;
 	struct sode_reply reply;
 
+	/* Not even a trace may show what was read from a file that changed. */
+	if (op->on_descriptors && !sode_fd_hop_check(op)) {
+		restart(op);
+		return;
+	}
 	if (!sode_remote_parse(op, &reply) ||
 	    (reply.header.trace_len > 0 &&
 	     !sode_trace_play(reply.trace, reply.header.trace_len, SODE_SIDE_DEVICE,
@@ -462,6 +530,24 @@ heal(struct sode_op *op)
 	}
 }
 
+/* The host can do whatever the device could not. It fails only as the kernel does. */
+static void
+recover_on_descriptors(struct sode_op *op)
+{
+	if (op->state == SODE_OP_STATE_READING_LOCALLY) {
+		struct sode_file *file = sode_ring_culprit(&op->transfer);
+
+		if (op->transfer.status != -ENODATA || op->request.retries >= SODE_MAX_RETRIES) {
+			complete(op, sode_fd_fail(file->fd, op->transfer.status, "read"));
+			return;
+		}
+		sode_fd_follow_size(file->fd);
+	} else if (op->transfer.status != -ENOTCONN && heal(op)) {
+		return;
+	}
+	restart(op);
+}
+
 /* The one place that advances an op. */
 static void
 transfer_done(struct sode_transfer *transfer)
@@ -476,12 +562,17 @@ transfer_done(struct sode_transfer *transfer)
 	}
 	if (transfer->status != 0) {
 		op->sent_at = 0;
-		if (!heal(op)) {
+		if (op->on_descriptors) {
+			recover_on_descriptors(op);
+		} else if (!heal(op)) {
 			complete(op, sode_transfer_error(transfer, op->queue->conn));
 		}
 		return;
 	}
 	switch (op->state) {
+	case SODE_OP_STATE_READING_LOCALLY:
+		sode_fd_hop_hear(op);
+		/* fallthrough */
 	case SODE_OP_STATE_READING:
 		if (op->chain.spec.trace != SODE_TRACING_NONE) {
 			sode_op_trace_reads(op);
@@ -498,8 +589,7 @@ transfer_done(struct sode_transfer *transfer)
 		rc = sode_program_check_verdict(op->request.program, (const void *)op->message);
 		if (rc == 0) {
 			sode_remote_run(op);
-		} else if (rc == -ENOSYS && op->queue->conn->policies[op->policy] !=
-						    sode_policy_at(SODE_POLICY_DEVICE)) {
+		} else if (rc == -ENOSYS && !sode_op_needs_device(op)) {
 			/* The target's operator has withdrawn the program since it was loaded. */
 			op->needs_host = true;
 			place_hop(op);
@@ -522,9 +612,13 @@ void
 sode_op_transfer(struct sode_op *op, enum sode_op_state state)
 {
 	op->state = state;
+	op->transfer.done = transfer_done;
+	if (state == SODE_OP_STATE_READING_LOCALLY) {
+		sode_ring_start(&op->queue->ring, &op->transfer);
+		return;
+	}
 	op->request.round_trips++;
 	/* A wait for a queue pair says nothing about the device. */
 	op->sent_at = op->queue->link.qpair != NULL ? op->sent_at : 0;
-	op->transfer.done = transfer_done;
 	sode_link_start(&op->queue->link, &op->transfer);
 }

@@ -7,6 +7,7 @@
  *   op.c        decides what happens next
  *   dispatch.c  places each hop, and times the host's
  *   remote.c    sends the chain to the device, and reads the reply
+ *   fd/hop.c    what differs when its files are descriptors
  *   trace.c     tells the user what each hop did
  *   pull.c      makes a request of a pull
  *   failure.c   puts a failure into words
@@ -23,6 +24,8 @@ struct sode_pull_run;
 /* What the op's transfer is for. */
 enum sode_op_state {
 	SODE_OP_STATE_READING,
+	/* Reading descriptors, on the queue's ring. */
+	SODE_OP_STATE_READING_LOCALLY,
 	SODE_OP_STATE_RUNNING,
 	SODE_OP_STATE_FETCHING,
 	SODE_OP_STATE_LOADING_PROGRAM,
@@ -62,7 +65,8 @@ struct sode_op {
 	uint32_t missing_maps;
 	/* How many of the chain's maps are held. */
 	uint32_t map_count;
-	/* One of them is too large for the device. */
+	bool on_descriptors;
+	/* The device cannot take this attempt: a map is too large for it, say. */
 	bool needs_host;
 	/* The hops of this attempt so far. */
 	uint32_t hops;
@@ -71,8 +75,10 @@ struct sode_op {
 	struct sode_host_report report;
 	/* When it last left for the device, or 0 if that will take more than one round trip. */
 	uint64_t sent_at;
-	/* When the host began a traced hop's reads. */
+	/* When the host began a hop's reads, if it is traced or they wait for the kernel. */
 	uint64_t read_at;
+	/* The page cache had the data of its present reads. */
+	bool was_cached;
 	struct sode_transfer transfer;
 
 	/* It has not begun until the host first needs its arena. */
@@ -97,6 +103,9 @@ sode_op_has_begun(const struct sode_op *op)
 {
 	return op->chain.data_at != 0;
 }
+
+/* Whether its placement rules the host out. On descriptors none does. */
+bool sode_op_needs_device(const struct sode_op *op);
 
 /* Places the next hop. The op counts as load on that side until it is placed again or retired. */
 enum sode_side sode_op_place(struct sode_op *op);

@@ -81,6 +81,12 @@ keep_to(struct sode_program *program, enum sode_side side)
 	return program->lack != NULL ? 0 : sode_fail_nomem();
 }
 
+static bool
+has_target(const struct sode_program *program)
+{
+	return program->conn != NULL && program->conn->has_target;
+}
+
 /* Uploads the program, and finds out which sides have its helpers. */
 static int
 find_sides(struct sode_program *program, const void *bytecode, size_t len)
@@ -90,14 +96,14 @@ find_sides(struct sode_program *program, const void *bytecode, size_t len)
 
 	if (rc != 0) {
 		fail_at(program, rc, insn, sode_last_error(), "");
-		if (program->conn == NULL) {
+		if (!has_target(program)) {
 			return -ENOEXEC;
 		}
 		if ((rc = keep_to(program, SODE_SIDE_DEVICE)) != 0) {
 			return rc;
 		}
 	}
-	if (program->conn == NULL) {
+	if (!has_target(program)) {
 		return 0;
 	}
 	if (program->pulls && !(program->conn->hello.flags & SODE_HELLO_PULLS)) {
@@ -242,7 +248,7 @@ sode_program_optimise(struct sode_program *program)
 		return sode_fail_null();
 	}
 	/* If the target cannot be asked, it still optimises the program once that is hot there. */
-	if (program->conn != NULL) {
+	if (has_target(program)) {
 		bytecode = sode_object_bytecode(program->object, &len);
 		upload(program, bytecode, len, SODE_LOAD_OPTIMISE);
 	}

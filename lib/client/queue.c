@@ -88,11 +88,11 @@ poll_link(struct sode_queue *queue)
 		return sode_scanner_poll(scanner);
 	}
 	if (queue->estimates.own.host < CROWD_NS) {
-		return sode_link_poll(&queue->link);
+		return sode_queue_poll_transfers(queue);
 	}
 	queue->tasks_ns = 0;
 	start = spdk_get_ticks();
-	count = sode_link_poll(&queue->link);
+	count = sode_queue_poll_transfers(queue);
 	if (count > 0) {
 		sode_estimates_poll(&queue->estimates, sode_clock_since(&queue->clock, start),
 				    queue->tasks_ns, (uint32_t)count);
@@ -200,6 +200,12 @@ sode_poll(struct sode_queue *queue)
 	return (int)count;
 }
 
+static uint64_t
+steps_of(const struct sode_queue *queue)
+{
+	return queue->link.commands + queue->ring.ended + queue->scan_steps;
+}
+
 int
 sode_wait(struct sode_queue *queue)
 {
@@ -209,8 +215,8 @@ sode_wait(struct sode_queue *queue)
 
 	while ((count = sode_poll(queue)) == 0 && queue->in_flight > 0) {
 		/* A chain or a scan that is getting on, on this thread is not a reason to sleep. */
-		if (queue->submitted == NULL && queue->link.commands + queue->scan_steps != steps) {
-			steps = queue->link.commands + queue->scan_steps;
+		if (queue->submitted == NULL && steps_of(queue) != steps) {
+			steps = steps_of(queue);
 			waiter.since = 0;
 		}
 		sode_waiter_pause(&waiter);
@@ -376,6 +382,7 @@ sode_queue_destroy(struct sode_queue *queue)
 	}
 	sode_host_thread_stop(&queue->host);
 	sode_link_close(&queue->link);
+	sode_ring_close(&queue->ring);
 	sode_scanner_destroy(queue->scanner);
 	sode_sheet_detach(&queue->sheet);
 	for (size_t i = 0; i < SODE_QUEUE_MAPS; i++) {

@@ -8,6 +8,7 @@
 #ifndef SODE_CLIENT_QUEUE_H
 #define SODE_CLIENT_QUEUE_H
 
+#include "client/fd/ring.h"
 #include "client/host_thread.h"
 #include "client/op.h"
 #include "util/clock.h"
@@ -43,6 +44,7 @@ struct sode_queue {
 	/* The poller's end. */
 	struct spdk_poller *poller;
 	struct sode_link link;
+	struct sode_ring ring;
 	TAILQ_HEAD(, sode_op) running;
 	/* Stands for `completed` when there is one thread. */
 	TAILQ_HEAD(, sode_op) finished;
@@ -73,6 +75,15 @@ static inline struct sode_tally *
 sode_op_tally(const struct sode_op *op)
 {
 	return sode_sheet_tally(&op->queue->sheet, op->tally_key);
+}
+
+/* On the poller's end: polls the link and the ring, and returns how much completed. */
+static inline int
+sode_queue_poll_transfers(struct sode_queue *queue)
+{
+	int count = sode_link_poll(&queue->link);
+
+	return count + sode_ring_poll(&queue->ring);
 }
 
 /* A small queue for the pool. Its borrower polls it directly. */

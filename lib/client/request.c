@@ -46,6 +46,10 @@ check_handles(const struct sode_conn *conn, const struct sode_request *request,
 					 "program's connection",
 					 i);
 		}
+		if ((request->files[i]->fd == NULL) != (request->files[0]->fd == NULL)) {
+			return sode_fail(-EINVAL,
+					 "a request's files must all be descriptors, or none");
+		}
 	}
 	return 0;
 }
@@ -103,7 +107,8 @@ keep_to_sole_side(const struct sode_conn *conn, struct sode_request *request, in
 	bool on_host = request->program->sole_side == SODE_SIDE_HOST;
 	const char *other = on_host ? "device" : "host";
 
-	if (strcmp(conn->hello.policies[policy], other) == 0) {
+	if (strcmp(conn->hello.policies[policy], other) == 0 &&
+	    !(on_host && request->files[0]->fd != NULL)) {
 		return sode_fail(-ENOSYS, "%s, so the placement '%s' cannot run it: use 'auto'",
 				 request->program->lack, other);
 	}
@@ -167,6 +172,7 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request, struct so
 	op->policy = (uint32_t)rc;
 	op->user_request = user_request;
 	op->pull = pull;
+	op->on_descriptors = request->files[0]->fd != NULL;
 	op->chain.code = request->program->code;
 	op->tally_key = request->program->account->key;
 	op->sent_at = op->submitted_at = spdk_get_ticks();

@@ -13,6 +13,10 @@ sode_program_open_account(struct sode_program *program)
 	struct sode_ledger *ledger = &program->conn->ledger;
 	char name[SODE_PROGRAM_NAME_SIZE];
 
+	/* Otherwise the keeper does this. */
+	if (!program->conn->has_target) {
+		sode_ledger_trim(ledger);
+	}
 	sode_object_label(program->object, name, sizeof(name));
 	program->account = sode_ledger_open(ledger, program->id, name);
 	if (program->account == NULL) {

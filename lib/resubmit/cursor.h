@@ -39,6 +39,18 @@ sode_cursor_has_more(const struct sode_cursor *cursor)
 	return cursor->index < cursor->count;
 }
 
+/* Moves on by `len` bytes, which the present read has left. */
+static inline void
+sode_cursor_skip(struct sode_cursor *cursor, uint32_t len)
+{
+	cursor->total += len;
+	cursor->within += len;
+	if (cursor->within == cursor->reads[cursor->index].length) {
+		cursor->index++;
+		cursor->within = 0;
+	}
+}
+
 /* Takes the next piece, which must exist. `max_span` is a multiple of `block_size`. */
 static inline struct sode_piece
 sode_cursor_next(struct sode_cursor *cursor, uint32_t block_size, uint32_t max_span)
@@ -55,12 +67,7 @@ sode_cursor_next(struct sode_cursor *cursor, uint32_t block_size, uint32_t max_s
 	piece.len = len < max_span - piece.skip ? (uint32_t)len : max_span - piece.skip;
 	piece.span = (piece.skip + piece.len + block_size - 1) / block_size * block_size;
 
-	cursor->total += piece.len;
-	cursor->within += piece.len;
-	if (cursor->within == read->length) {
-		cursor->index++;
-		cursor->within = 0;
-	}
+	sode_cursor_skip(cursor, piece.len);
 	return piece;
 }
 

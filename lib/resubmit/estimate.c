@@ -81,8 +81,9 @@ sode_view_load(const struct sode_hop_view *view, enum sode_side side)
 	uint32_t hops = (uint32_t)view->hops_left;
 
 	if (side == SODE_SIDE_HOST) {
-		return (struct sode_load){.reactor = view->reactor_command_ns,
-					  .host = view->command_ns + view->host_task_ns};
+		return (struct sode_load){
+			.reactor = view->host_read_ns == 0 ? view->reactor_command_ns : 0,
+			.host = view->command_ns + view->host_task_ns};
 	}
 	return (struct sode_load){
 		.processors = view->processor_share_ns,
@@ -197,6 +198,31 @@ sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estima
 	if (hop > 0 || !needs_probe(program, view, SODE_SIDE_HOST)) {
 		view->host_task_ns += sode_meter_hop_ns(&program->meter);
 	}
+}
+
+void
+sode_estimates_view_kernel(const struct sode_estimates *estimates,
+			   const struct sode_program_estimate *program, uint32_t data_len,
+			   struct sode_hop_view *view)
+{
+	view->host_task_ns -= (uint64_t)data_len * estimates->byte_ps / 1000;
+	view->host_read_ns = spdk_max(estimates->kernel_read_ns, 1);
+	/* Here the reads differ between the sides, so a probe must take them as free too. */
+	if (view->hop == 0 && program->stale[SODE_SIDE_DEVICE] &&
+	    program->silence[SODE_SIDE_DEVICE] == 0) {
+		view->read_ns = view->round_trip_ns = 0;
+	} else if (view->hop == 0 && program->stale[SODE_SIDE_HOST]) {
+		view->host_read_ns = 1;
+	}
+}
+
+void
+sode_estimates_hear_kernel(struct sode_estimates *estimates, uint64_t ns)
+{
+	uint64_t mean = estimates->kernel_read_ns;
+
+	estimates->kernel_read_ns =
+		saturate(sode_average(mean, mean > 0 ? spdk_min(ns, mean * 2 + 8) : ns, 3));
 }
 
 void

@@ -117,6 +117,8 @@ struct sode_estimates {
 	uint32_t busy_command_ns;
 	uint32_t reactor_command_ns;
 	uint32_t read_ns;
+	/* How long the host's kernel takes over a hop's reads that the page cache lacks. */
+	uint32_t kernel_read_ns;
 	/* Of its own chains, and of other clients'. */
 	struct sode_load own;
 	struct sode_load foreign;
@@ -131,6 +133,12 @@ struct sode_program_estimate *sode_estimates_find(struct sode_estimates *estimat
 /* Describes a hop that reads `data_len` bytes. Its chain must have no charge. */
 void sode_estimates_view(struct sode_estimates *estimates, struct sode_program_estimate *program,
 			 uint32_t hop, uint32_t data_len, struct sode_hop_view *view);
+
+/* Amends that view for files that the host reads through its kernel, and times such reads. */
+void sode_estimates_view_kernel(const struct sode_estimates *estimates,
+				const struct sode_program_estimate *program, uint32_t data_len,
+				struct sode_hop_view *view);
+void sode_estimates_hear_kernel(struct sode_estimates *estimates, uint64_t ns);
 
 struct sode_host_report sode_host_report(const struct sode_hop_view *view);
 

@@ -36,10 +36,22 @@ longest(uint64_t a, uint64_t b, uint64_t c)
 	return most > c ? most : c;
 }
 
+/* A command counts for half as much again: a reactor with two kinds of work is slower at both. */
+static uint64_t
+host_hop_ns(const struct sode_hop_view *view)
+{
+	uint64_t turn = view->host_load_ns + view->host_task_ns + view->command_ns;
+
+	if (view->host_read_ns != 0) {
+		return longest(view->host_read_ns + view->host_task_ns, turn, 0);
+	}
+	return longest(view->read_ns + view->host_task_ns + view->round_trip_ns, turn,
+		       view->reactor_load_ns + view->reactor_command_ns * 3 / 2);
+}
+
 /*
  * On each side, the rest of the chain takes as long as its own path, or as its turns on the busiest
  * resource there. The device needs one command for all the hops, and the host one for each.
- * Those count for half as much again, since a reactor with two kinds of work is slower at both.
  */
 static enum sode_side
 place_auto(const struct sode_hop_view *view, void *arg)
@@ -49,9 +61,7 @@ place_auto(const struct sode_hop_view *view, void *arg)
 				  hops * (view->processor_load_ns + view->processor_share_ns),
 				  hops * (view->reactor_load_ns + view->reactor_share_ns) +
 					  view->reactor_command_ns);
-	uint64_t host = hops * longest(view->read_ns + view->host_task_ns + view->round_trip_ns,
-				       view->host_load_ns + view->host_task_ns + view->command_ns,
-				       view->reactor_load_ns + view->reactor_command_ns * 3 / 2);
+	uint64_t host = hops * host_hop_ns(view);
 
 	/* A chain that is under way moves only for a clear gain, so it does not bounce. */
 	if (view->side == SODE_SIDE_DEVICE) {

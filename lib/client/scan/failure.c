@@ -3,6 +3,7 @@
 #include "resubmit/failure.h"
 
 #include "client/conn.h"
+#include "client/fd/fd.h"
 #include "client/scan/pass.h"
 #include "client/transfer.h"
 
@@ -48,7 +49,9 @@ sode_part_describe(struct sode_pass *pass, const struct sode_part *part)
 		return sode_fail(-EPROTO, "%s: the target sent a malformed reply",
 				 file->conn->name);
 	default:
-		return sode_transfer_error(&part->transfer, file->conn);
+		return file->fd != NULL && part->side == SODE_SIDE_HOST
+			       ? sode_fd_fail(file->fd, part->transfer.status, "read")
+			       : sode_transfer_error(&part->transfer, file->conn);
 	}
 	sode_object_locate(pass->scan.program->object,
 			   failure->cause == SODE_CAUSE_OUTPUT_FULL ? failure->insn
@@ -65,7 +68,7 @@ sode_pass_fail_late(const struct sode_pass *pass)
 	struct sode_conn *conn = pass->scan.file->conn;
 	struct sode_session *session = sode_conn_get_session(conn);
 
-	if (session == NULL) {
+	if (session == NULL && pass->scan.file->fd == NULL) {
 		return sode_conn_fail_lost(conn);
 	}
 	sode_session_put(session);

@@ -36,9 +36,17 @@ start(struct sode_pass *pass, struct sode_part *part)
 		return true;
 	}
 	part->state = SODE_PART_READING;
-	sode_transfer_reads(&part->transfer, &cursor, &pass->epoch, sode_chunk_input(chunk));
 	sode_part_open_stream(pass, part);
-	sode_link_begin(&scanner->queue->link, &part->transfer);
+	if (pass->scan.file->fd != NULL) {
+		sode_ring_prepare(&part->transfer, &cursor, &pass->scan.file,
+				  sode_chunk_input(chunk));
+		part->transfer.done = NULL;
+		sode_ring_start(&scanner->queue->ring, &part->transfer);
+	} else {
+		sode_transfer_reads(&part->transfer, &cursor, &pass->epoch,
+				    sode_chunk_input(chunk));
+		sode_link_begin(&scanner->queue->link, &part->transfer);
+	}
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "client/conn.h"
+#include "client/fd/fd.h"
 #include "client/queue.h"
 #include "client/scan/scanner.h"
 #include "client/transfer.h"
@@ -22,13 +23,40 @@ tally_of(const struct sode_pass *pass)
 	return sode_sheet_tally(&pass->scanner->queue->sheet, pass->scan.program->account->key);
 }
 
+int
+sode_pass_keep_on_host(struct sode_pass *pass)
+{
+	pass->view.policy = SODE_SCAN_HOST;
+	return sode_fd_check_host_can_run(pass->scan.file->fd, pass->scan.program);
+}
+
+int
+sode_pass_narrow(struct sode_pass *pass)
+{
+	struct sode_fd *fd = pass->scan.file->fd;
+
+	return fd == NULL || pass->map == NULL ||
+			       (sode_fd_allows_device(fd, pass->map) &&
+				sode_link_is_up(&pass->scanner->queue->link))
+		       ? 0
+		       : sode_pass_keep_on_host(pass);
+}
+
 static int
 take_map(struct sode_pass *pass)
 {
 	const struct sode_scan *scan = &pass->scan;
-	const struct sode_extent_map *map = pass->map = sode_queue_snapshot(
-		pass->scanner->queue, scan->file->source, scan->offset + scan->length);
+	struct sode_queue *queue = pass->scanner->queue;
+	const struct sode_extent_map *map;
 
+	if (scan->file->fd != NULL) {
+		sode_fd_follow_size(scan->file->fd);
+		if (sode_ring_open(&queue->ring) != 0) {
+			return -ENOMEM;
+		}
+	}
+	map = pass->map =
+		sode_queue_snapshot(queue, scan->file->source, scan->offset + scan->length);
 	if (map == NULL) {
 		return sode_fail_nomem();
 	}
@@ -39,7 +67,7 @@ take_map(struct sode_pass *pass)
 				 scan->length, scan->offset, scan->file->name, map->size);
 	}
 	if (map->count <= SODE_MAX_EXTENTS) {
-		return 0;
+		return sode_pass_narrow(pass);
 	}
 	if (pass->view.policy == SODE_SCAN_DEVICE) {
 		return sode_file_fail_extents(scan->file, map);
@@ -79,7 +107,8 @@ sode_part_view(struct sode_pass *pass, const struct sode_part *part)
 bool
 sode_pass_may_resume(const struct sode_pass *pass, const struct sode_transfer *transfer)
 {
-	return transfer->status == -ENOTCONN && !pass->scanner->queue->conn->lost;
+	return transfer->status == -ENOTCONN && !pass->scanner->queue->conn->lost &&
+	       pass->scan.file->fd == NULL;
 }
 
 /* Gives up what its state holds of the scanner's. It has no transfer in flight. */
@@ -204,7 +233,8 @@ check_current(const struct sode_pass *pass)
 	const struct sode_file *file = pass->scan.file;
 	int rc = sode_grant_check(file->conn, file->grant);
 
-	if (rc == 0 && pass->map != NULL && !sode_map_source_holds(file->source, pass->map)) {
+	if (rc == 0 && pass->map != NULL && file->fd == NULL &&
+	    !sode_map_source_holds(file->source, pass->map)) {
 		return sode_fail(-ESTALE, "%s was %s during the scan", file->name,
 				 file->zoned != NULL ? "reset" : "truncated");
 	}
@@ -265,6 +295,32 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 	return rc;
 }
 
+/* Whether the device failed at a chunk of a descriptor, or read it while it changed. */
+static bool
+is_spoilt(struct sode_pass *pass, const struct sode_part *part)
+{
+	struct sode_fd *fd = pass->scan.file->fd;
+
+	return fd != NULL && part->side == SODE_SIDE_DEVICE && pass->map != NULL &&
+	       (part->status != 0 || !sode_fd_check(fd, pass->map, &pass->scanner->queue->clock));
+}
+
+static void
+redo_on_host(struct sode_pass *pass, struct sode_part *part)
+{
+	int rc = sode_pass_keep_on_host(pass);
+
+	if (rc != 0) {
+		sode_pass_end(pass, rc);
+		return;
+	}
+	part->status = 0;
+	part->chunk.failure = (struct sode_failure){};
+	sode_part_assign(pass, part, SODE_SIDE_HOST);
+	/* If a later part has failed for good, that is found in its turn. */
+	pass->doomed = false;
+}
+
 /* A write's delivery takes long, so only one is made before the other parts are seen to. */
 static bool
 deliver_parts(struct sode_pass *pass)
@@ -275,9 +331,14 @@ deliver_parts(struct sode_pass *pass)
 	while (!pass->ended && pass->count > 0 &&
 	       (part = sode_pass_part(pass, 0))->state == SODE_PART_DONE &&
 	       !(any && sode_pass_writes(pass))) {
-		int rc = deliver(pass, part);
+		int rc;
 
 		any = true;
+		if (is_spoilt(pass, part)) {
+			redo_on_host(pass, part);
+			break;
+		}
+		rc = deliver(pass, part);
 		if (rc == SODE_RUN_AGAIN && ++part->losses < MAX_LOSSES) {
 			sode_part_assign(pass, part, part->side);
 		} else if (rc == SODE_RUN_AGAIN) {
@@ -396,6 +457,9 @@ sode_pass_end(struct sode_pass *pass, int status)
 		struct sode_part *part = sode_pass_part(pass, i);
 
 		on_device |= part->side == SODE_SIDE_DEVICE;
+		if (part->state == SODE_PART_READING && pass->scan.file->fd != NULL) {
+			sode_ring_cancel(&part->transfer);
+		}
 		take_back(&queue->link, &part->transfer);
 	}
 	take_back(&queue->link, &pass->load);

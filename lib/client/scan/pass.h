@@ -182,6 +182,13 @@ const struct sode_chunk_view *sode_part_view(struct sode_pass *pass, const struc
 /* Whether a transfer failed only because its session was lost, and another may come. */
 bool sode_pass_may_resume(const struct sode_pass *pass, const struct sode_transfer *transfer);
 
+/*
+ * For a descriptor: runs the rest on the host, always or only if the device cannot have it now.
+ * Each returns 0, or -ENOSYS if only the device has the program's helpers.
+ */
+int sode_pass_keep_on_host(struct sode_pass *pass);
+int sode_pass_narrow(struct sode_pass *pass);
+
 /* local.c and remote.c. Each returns whether anything happened. */
 bool sode_local_advance(struct sode_pass *pass, struct sode_part *part);
 bool sode_local_run_next(struct sode_pass *pass);

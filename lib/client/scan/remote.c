@@ -248,6 +248,12 @@ bool
 sode_remote_advance(struct sode_pass *pass, struct sode_part *part)
 {
 	if (part->state == SODE_PART_UNSENT) {
+		int rc = sode_pass_narrow(pass);
+
+		if (rc != 0) {
+			sode_pass_end(pass, rc);
+			return true;
+		}
 		if (pass->view.policy != SODE_SCAN_HOST) {
 			return send_chunk(pass, part);
 		}
@@ -273,11 +279,15 @@ judge_load(struct sode_pass *pass)
 	if (load->status == SODE_STATUS_EXPIRED || sode_pass_may_resume(pass, load)) {
 		return 0;
 	}
+	if (load->status != 0 && pass->scan.file->fd != NULL) {
+		return sode_pass_keep_on_host(pass);
+	}
 	if (load->status != 0 || pass->loading == SODE_LOADING_MAP) {
 		return sode_transfer_error(load, pass->scanner->queue->conn);
 	}
 	rc = sode_program_check_verdict(pass->scan.program, (const void *)pass->load_area->base);
-	if (rc == -ENOSYS && pass->view.policy != SODE_SCAN_DEVICE) {
+	if (rc == -ENOSYS &&
+	    (pass->view.policy != SODE_SCAN_DEVICE || pass->scan.file->fd != NULL)) {
 		/* The target's operator has withdrawn the program since it was loaded. */
 		pass->view.policy = SODE_SCAN_HOST;
 		return 0;

@@ -140,7 +140,8 @@ choose_policy(const struct sode_scan *scan)
 	if (policy < 0 || lack == NULL) {
 		return policy;
 	}
-	if (policy == (on_host ? SODE_SCAN_DEVICE : SODE_SCAN_HOST)) {
+	if (policy == (on_host ? SODE_SCAN_DEVICE : SODE_SCAN_HOST) &&
+	    !(on_host && scan->file->fd != NULL)) {
 		return sode_fail(-ENOSYS, "%s, so the placement '%s' cannot run it: use 'auto'",
 				 lack, g_policies[policy]);
 	}

@@ -152,7 +152,7 @@ static int
 poll_link(struct sode_scanner *scanner, uint64_t *gap)
 {
 	uint64_t start = spdk_get_ticks();
-	int count = sode_link_poll(&scanner->queue->link);
+	int count = sode_queue_poll_transfers(scanner->queue);
 	uint64_t ticks = spdk_get_ticks() - start;
 
 	*gap = spdk_min(start + ticks - scanner->last_poll, sode_ticks_from_ms(MAX_GAP_MS));

@@ -293,8 +293,10 @@ sode_write_run(struct sode_pass *pass)
 	struct sode_queue *queue;
 	int rc;
 
-	if ((rc = sode_file_check_writable(file)) == 0 &&
-	    (rc = sode_pool_borrow_writer(file->conn, &queue)) == 0) {
+	if (file->fd != NULL) {
+		rc = sode_fail(-ENOTSUP, "a scan cannot write to a descriptor");
+	} else if ((rc = sode_file_check_writable(file)) == 0 &&
+		   (rc = sode_pool_borrow_writer(file->conn, &queue)) == 0) {
 		rc = file->zoned != NULL ? sode_write_to_zone(queue, pass)
 					 : sode_file_name_failure(file, write_on(queue, pass));
 		sode_pool_return_writer(file->conn, queue);
