@@ -191,6 +191,18 @@ explore(const struct sode_scan_estimate *scan, const struct sode_chunk_view *vie
 	return SODE_CHOOSE_LATER;
 }
 
+bool
+sode_neglect_is_due(struct sode_neglect *neglect, double ns, double trial_ns)
+{
+	neglect->ns += (uint64_t)ns;
+	neglect->pace = MAX(neglect->pace, FIRST_PACE);
+	if ((double)neglect->ns <= neglect->pace * trial_ns) {
+		return false;
+	}
+	neglect->pace = MIN(2 * neglect->pace, LAST_PACE);
+	return true;
+}
+
 static enum sode_choice
 place_auto(struct sode_balance *balance, struct sode_scan_estimate *scan,
 	   const struct sode_chunk_view *view)
@@ -205,11 +217,8 @@ place_auto(struct sode_balance *balance, struct sode_scan_estimate *scan,
 	side = quicker_side(balance, scan, view);
 	other = &scan->sides[!side];
 	cost = cost_of(balance, scan, view, side);
-	other->neglect += (uint64_t)busiest(&cost);
-	other->pace = MAX(other->pace, FIRST_PACE);
-	if ((double)other->neglect >
-	    other->pace * latency(balance, scan, view, !side, other->task)) {
-		other->pace = MIN(2 * other->pace, LAST_PACE);
+	if (sode_neglect_is_due(&other->neglect, busiest(&cost),
+				latency(balance, scan, view, !side, other->task))) {
 		side = !side;
 	}
 	return (enum sode_choice)side;
@@ -278,7 +287,9 @@ sode_balance_place(struct sode_balance *balance, const struct sode_chunk_view *v
 	case SODE_SCAN_PERIODIC:
 		return place_periodic(balance, sode_balance_find(balance, view), view);
 	default:
-		return place_auto(balance, sode_balance_find(balance, view), view);
+		return view->descriptor
+			       ? sode_balance_place_by_cache(balance, view)
+			       : place_auto(balance, sode_balance_find(balance, view), view);
 	}
 }
 
@@ -287,8 +298,13 @@ sode_balance_charge(struct sode_balance *balance, const struct sode_chunk_view *
 		    enum sode_side side, struct sode_charge *charge)
 {
 	struct sode_scan_estimate *scan = sode_balance_find(balance, view);
-	struct cost cost = charge_of(balance, scan, view, side);
+	struct cost cost = {};
 
+	if (view->descriptor) {
+		sode_balance_charge_way(scan, view, side, cost.ns);
+	} else {
+		cost = charge_of(balance, scan, view, side);
+	}
 	*charge = (struct sode_charge){.key = view->key, .side = side};
 	for (size_t resource = 0; resource < SODE_RESOURCES; resource++) {
 		/* The device's figures are not trusted to be sane. */
@@ -297,7 +313,7 @@ sode_balance_charge(struct sode_balance *balance, const struct sode_chunk_view *
 	}
 	balance->in_flight[side]++;
 	scan->sides[side].in_flight++;
-	scan->sides[side].neglect = 0;
+	scan->sides[side].neglect.ns = 0;
 }
 
 void

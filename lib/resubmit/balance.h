@@ -42,10 +42,24 @@ struct sode_charge {
 	uint64_t ns[SODE_RESOURCES];
 };
 
+struct sode_neglect {
+	/* The time that the other side has been given since this one last was. */
+	uint64_t ns;
+	/* It is tried again once that is so many times what a chunk would take here. */
+	uint32_t pace;
+};
+
 /* For "periodic": the samples of this period. */
 struct sode_tasting {
 	uint32_t count;
 	double sum, least, most;
+};
+
+/* For a descriptor: how long chunks of one kind have occupied one side. The sums fade. */
+struct sode_way {
+	uint32_t samples;
+	double ns, bytes;
+	struct sode_neglect neglect;
 };
 
 /* One program on one side. The times are for a byte of input. */
@@ -59,11 +73,10 @@ struct sode_side_estimate {
 	/* What the host then does with the output. */
 	double delivery;
 	uint32_t in_flight;
-	/* The time that the other side has been given since this one last was. */
-	uint64_t neglect;
-	/* It is tried again once that is so many times what a chunk would take here. */
-	uint32_t pace;
+	struct sode_neglect neglect;
 	struct sode_tasting tasting;
+	/* For cold chunks, and for cached ones. To the device all are cold. */
+	struct sode_way ways[2];
 };
 
 /* One program on one file, in one direction. */
@@ -98,6 +111,8 @@ struct sode_balance {
 
 	uint64_t backlog[SODE_RESOURCES];
 	uint32_t in_flight[2];
+	/* When each side last finished a chunk of a descriptor. */
+	uint64_t last_end[2];
 	uint64_t uses;
 	struct sode_scan_estimate scans[SODE_BALANCED_SCANS];
 };
@@ -113,6 +128,9 @@ struct sode_chunk_view {
 	/* Nothing else of its scan can overlap with it. */
 	bool alone;
 	bool host_optimised;
+	/* It is a read of a descriptor under "auto", and the page cache has most of it. */
+	bool descriptor;
+	bool cached;
 	uint32_t period;
 	uint32_t profile_length;
 };
@@ -142,6 +160,18 @@ void sode_balance_hear_delivery(struct sode_balance *balance, const struct sode_
 /* Plain reads of `bytes` took `ns`, and the poller was busy for `busy_ns` of that. */
 void sode_balance_hear_reads(struct sode_balance *balance, uint64_t bytes, uint64_t ns,
 			     uint64_t busy_ns);
+
+/* Adds to a side's neglect, and says if it is time to spend `trial_ns` on trying it again. */
+bool sode_neglect_is_due(struct sode_neglect *neglect, double ns, double trial_ns);
+
+/* balance_cache.c. The first two are what placing and charging do for a descriptor. */
+enum sode_choice sode_balance_place_by_cache(struct sode_balance *balance,
+					     const struct sode_chunk_view *view);
+void sode_balance_charge_way(struct sode_scan_estimate *scan, const struct sode_chunk_view *view,
+			     enum sode_side side, double ns[SODE_RESOURCES]);
+/* A side was given a descriptor's chunk at `start`, and had finished it at `end`. */
+void sode_balance_hear_way(struct sode_balance *balance, const struct sode_chunk_view *view,
+			   enum sode_side side, uint64_t start, uint64_t end);
 
 /* The device has changed, so what is known of it may be wrong. */
 void sode_balance_doubt_device(struct sode_balance *balance);

@@ -79,7 +79,7 @@ sode_balance_doubt_device(struct sode_balance *balance)
 {
 	for (size_t i = 0; i < SODE_BALANCED_SCANS; i++) {
 		forget(&balance->scans[i].sides[SODE_SIDE_DEVICE]);
-		balance->scans[i].sides[SODE_SIDE_HOST].pace = 0;
+		balance->scans[i].sides[SODE_SIDE_HOST].neglect.pace = 0;
 	}
 	balance->stream = balance->lone_stream = 0;
 }
@@ -105,7 +105,7 @@ hear(struct sode_balance *balance, const struct sode_chunk_view *view, enum sode
 		forget(side);
 		side->optimised = optimised;
 		/* The other side's optimiser is likely to be done too. */
-		scan->sides[!which].pace = 0;
+		scan->sides[!which].neglect.pace = 0;
 	}
 	scan->ratio += (output_len / length - scan->ratio) / MIN(side->samples + 1, 4);
 	learn(&side->task, (double)task_ns / length);

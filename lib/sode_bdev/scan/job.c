@@ -147,6 +147,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 
 	*job = (struct sode_scan_job){
 		.slot = slot,
+		.arrived_ticks = spdk_get_ticks(),
 		.request = *request,
 		.chunk = {.code = slot->program->code, .spec = *spec},
 		.range = {.offset = spec->offset, .length = spec->length},
@@ -156,7 +157,7 @@ begin(struct sode_slot *slot, const struct sode_decoded_scan *request)
 		sode_code_optimise(slot->program->code);
 	}
 	slot->read_status = SODE_STATUS_OK;
-	slot->deadline = spdk_get_ticks() + spec->timeout_ms * (spdk_get_ticks_hz() / 1000);
+	slot->deadline = job->arrived_ticks + spec->timeout_ms * (spdk_get_ticks_hz() / 1000);
 	slot->io->scan_slot = slot;
 	slot->io->tally_key = slot->program->account->key;
 	enqueue(&channel->scans, job);

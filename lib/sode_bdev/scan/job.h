@@ -24,6 +24,7 @@ struct sode_scan_job {
 	enum sode_job_state state;
 	/* A scan has at most one job in each. */
 	uint64_t round;
+	uint64_t arrived_ticks;
 	/* It is late, or nobody wants it. */
 	atomic_bool stop;
 

@@ -89,6 +89,8 @@ sode_scan_job_reply(struct sode_scan_job *job)
 
 	report(job);
 	reply.report = job->report;
+	reply.header.report.residence_ns = spdk_min(
+		sode_clock_since(&slot->channel->pacer.clock, job->arrived_ticks), UINT32_MAX);
 	count(job, reply.header.len);
 	sode_slot_own_message(slot);
 	/* A long output stays where it is. What lies before it is no longer needed. */
