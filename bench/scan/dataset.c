@@ -11,8 +11,8 @@
 static _Alignas(64) uint8_t g_chunk[BENCH_SCAN_CHUNK], g_expected[BENCH_SCAN_CHUNK];
 
 int
-bench_dataset_open(struct bench_dataset *dataset, struct bench_rig *rig,
-		   const struct bench_scan_program *program, uint32_t chunks)
+bench_dataset_load(struct bench_dataset *dataset, struct bench_rig *rig,
+		   const struct bench_scan_program *program)
 {
 	char relative[NAME_MAX], path[PATH_MAX];
 
@@ -20,7 +20,14 @@ bench_dataset_open(struct bench_dataset *dataset, struct bench_rig *rig,
 					  .compiler = bench_scan_faster_compiler(program)};
 	snprintf(relative, sizeof(relative), "bpf/%s.o", program->name);
 	bench_built_path(relative, path);
-	return sode_load_lambda(rig->conn, path, &dataset->loaded)
+	return sode_load_lambda(rig->conn, path, &dataset->loaded);
+}
+
+int
+bench_dataset_open(struct bench_dataset *dataset, struct bench_rig *rig,
+		   const struct bench_scan_program *program, uint32_t chunks)
+{
+	return bench_dataset_load(dataset, rig, program)
 		       ?: sode_open(rig->volume, program->name, SODE_OPEN_CREATE, &dataset->file)
 		       ?: bench_dataset_grow(dataset, chunks);
 }

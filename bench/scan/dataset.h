@@ -33,6 +33,9 @@ struct bench_dataset {
 /* Loads the program, and makes `chunks` chunks of data. Close the dataset even if this fails. */
 int bench_dataset_open(struct bench_dataset *dataset, struct bench_rig *rig,
 		       const struct bench_scan_program *program, uint32_t chunks);
+/* Only loads it, for a caller that sets `file` itself. */
+int bench_dataset_load(struct bench_dataset *dataset, struct bench_rig *rig,
+		       const struct bench_scan_program *program);
 void bench_dataset_close(struct bench_dataset *dataset);
 
 /* Adds data, up to `chunks` in all. */

@@ -2,7 +2,11 @@
 
 #include "bench/scan/scanner.h"
 
+#include "program/program.h"
 #include "spdk/util.h"
+
+#define OPTIMISE_SECONDS 60
+#define RETRY_US 100000
 
 static void
 keep_failure(struct bench_scanner *scanner, int status)
@@ -217,4 +221,48 @@ bench_scanner_put_totals(const struct bench_scanner *scanner, struct json_object
 
 	bench_put_number(object, "optimised_percent", 100.0 * totals->optimised_chunks / chunks, 0);
 	bench_put_number(object, "compute_us", totals->compute_ns / chunks / 1e3, 1);
+}
+
+/* Only a scan shows whether the device has finished. */
+int
+bench_scanner_optimise(struct bench_rig *rig, struct bench_dataset *dataset)
+{
+	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
+	struct bench_scanner scanner;
+	int rc = bench_scanner_open(&scanner, rig, &dataset, 1, "device", 1);
+
+	while (rc == 0 && sode_has_optimiser() &&
+	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
+	       scanner.totals.optimised_chunks == 0) {
+		rc = bench_scan_seconds() < deadline
+			     ? sode_program_optimise(dataset->loaded)
+			     : sode_fail(-ETIMEDOUT,
+					 "the device has not optimised %s in %d seconds",
+					 dataset->program->name, OPTIMISE_SECONDS);
+		/* The optimiser shares the reactor's core, and has it once the reactor rests. */
+		usleep(RETRY_US);
+	}
+	bench_scanner_close(&scanner);
+	return rc;
+}
+
+struct json_object *
+bench_scanner_put_result(struct json_object *row, const char *key,
+			 const struct bench_result *result, uint64_t turn_chunks)
+{
+	struct json_object *object = bench_put_object(row, key);
+	const struct bench_traffic *traffic = &result->traffic;
+	uint64_t chunks = result->checked * turn_chunks;
+
+	bench_put_number(object, "gb_per_s",
+			 bench_quantile(&result->rate, 0.5) * turn_chunks * BENCH_SCAN_CHUNK / 1e9,
+			 2);
+	bench_put_number(object, "device_percent", 100.0 * traffic->device_hops / chunks, 0);
+	bench_put_count(object, "wire_bytes", traffic->bytes / chunks);
+	if (result->emulated_ns > 0) {
+		bench_put_number(object, "lag_percent", bench_lag_percent(result), 1);
+	}
+	bench_put_count(object, "rounds", result->rate.count);
+	bench_put_count(object, "chunks_checked", chunks);
+	return object;
 }

@@ -58,6 +58,14 @@ int bench_scanner_start(struct bench_scanner *scanner);
 /* Waits for them, and checks what was written. Returns the scanner's first failure. */
 int bench_scanner_finish(struct bench_scanner *scanner);
 
+/* Optimises a dataset's program on both sides, as they would once it was hot, if the build can. */
+int bench_scanner_optimise(struct bench_rig *rig, struct bench_dataset *dataset);
+
+/* Adds the figures of turns of so many chunks to a row, as the object `key`, and returns that. */
+struct json_object *bench_scanner_put_result(struct json_object *row, const char *key,
+					     const struct bench_result *result,
+					     uint64_t turn_chunks);
+
 /* Adds the totals to a report's object. */
 void bench_scanner_put_totals(const struct bench_scanner *scanner, struct json_object *object);
 

@@ -3,7 +3,6 @@
 #include "bench/scan/stage.h"
 
 #include "bench/workload/choice.h"
-#include "program/program.h"
 #include "spdk/util.h"
 
 /* A file holds two scans, so that no CPU's cache has what a turn is about to read. */
@@ -19,39 +18,13 @@
 #define QUICK_TREE_DEPTH 4
 #define QUICK_ROOT_CHILDREN 3
 
-#define OPTIMISE_SECONDS 60
-#define RETRY_US 100000
-
-/* As it would be once it was hot. Only a scan shows whether the device has finished. */
-static int
-optimise(struct bench_scan_stage *stage, struct bench_dataset *dataset)
-{
-	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
-	struct bench_scanner scanner;
-	int rc = bench_scanner_open(&scanner, &stage->rig, &dataset, 1, "device", 1);
-
-	while (rc == 0 &&
-	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
-	       scanner.totals.optimised_chunks == 0) {
-		rc = bench_scan_seconds() < deadline
-			     ? sode_program_optimise(dataset->loaded)
-			     : sode_fail(-ETIMEDOUT,
-					 "the device has not optimised %s in %d seconds",
-					 dataset->program->name, OPTIMISE_SECONDS);
-		/* The optimiser shares the reactor's core, and has it once the reactor rests. */
-		usleep(RETRY_US);
-	}
-	bench_scanner_close(&scanner);
-	return rc;
-}
-
 static int
 open_dataset(struct bench_scan_stage *stage, uint32_t program, uint32_t chunks)
 {
 	struct bench_dataset *dataset = &stage->datasets[program];
 	int rc = bench_dataset_open(dataset, &stage->rig, &bench_scan_programs[program], chunks);
 
-	return rc == 0 && sode_has_optimiser() ? optimise(stage, dataset) : rc;
+	return rc ?: bench_scanner_optimise(&stage->rig, dataset);
 }
 
 int
@@ -150,20 +123,6 @@ struct json_object *
 bench_scan_put_result(const struct bench_scan_stage *stage, struct json_object *row,
 		      const char *key, const struct bench_result *result)
 {
-	struct json_object *object = bench_put_object(row, key);
-	const struct bench_traffic *traffic = &result->traffic;
-	uint64_t turn_chunks = (uint64_t)stage->scan_chunks * stage->cell->program_count;
-	uint64_t chunks = result->checked * turn_chunks;
-
-	bench_put_number(object, "gb_per_s",
-			 bench_quantile(&result->rate, 0.5) * turn_chunks * BENCH_SCAN_CHUNK / 1e9,
-			 2);
-	bench_put_number(object, "device_percent", 100.0 * traffic->device_hops / chunks, 0);
-	bench_put_count(object, "wire_bytes", traffic->bytes / chunks);
-	if (result->emulated_ns > 0) {
-		bench_put_number(object, "lag_percent", bench_lag_percent(result), 1);
-	}
-	bench_put_count(object, "rounds", result->rate.count);
-	bench_put_count(object, "chunks_checked", chunks);
-	return object;
+	return bench_scanner_put_result(row, key, result,
+					(uint64_t)stage->scan_chunks * stage->cell->program_count);
 }
