@@ -5,14 +5,23 @@
 #include <errno.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
+enum use {
+	USE_VOLUME,
+	USE_VOLUME_READ_ONLY,
+	USE_FILES,
+};
+
 /* g_mutex guards all that changes. */
 struct shared {
 	struct sode_store store;
+	enum use use;
+	char absent[512];
 	size_t users;
 	pid_t owner;
 	/* A tree of names. */
@@ -26,9 +35,26 @@ static pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, shared) g_stores;
 
 static int
-create(const char *target, bool read_only, struct shared **result, const char **cause)
+attach(struct shared *shared)
 {
-	struct sode_mount_opts opts = {sizeof(opts), read_only ? SODE_MOUNT_READ_ONLY : 0};
+	struct sode_store *store = &shared->store;
+	struct sode_mount_opts opts = {sizeof(opts), store->read_only ? SODE_MOUNT_READ_ONLY : 0};
+	int rc = sode_connect(shared->target, NULL, &store->conn);
+
+	if (shared->use != USE_FILES) {
+		return rc != 0 ? rc : sode_mount(store->conn, &opts, &store->volume);
+	}
+	if (rc == 0) {
+		return 0;
+	}
+	snprintf(shared->absent, sizeof(shared->absent), "%s", sode_last_error());
+	store->absent = shared->absent;
+	return sode_connect_none(&store->conn);
+}
+
+static int
+create(const char *target, enum use use, struct shared **result, const char **cause)
+{
 	struct shared *shared = calloc(1, sizeof(*shared) + strlen(target) + 1);
 	int rc;
 
@@ -36,36 +62,37 @@ create(const char *target, bool read_only, struct shared **result, const char **
 		*cause = strerror(ENOMEM);
 		return -ENOMEM;
 	}
-	if ((rc = sode_connect(target, NULL, &shared->store.conn)) != 0 ||
-	    (rc = sode_mount(shared->store.conn, &opts, &shared->store.volume)) != 0) {
+	shared->use = use;
+	shared->store.read_only = use == USE_VOLUME_READ_ONLY;
+	shared->owner = getpid();
+	memcpy(shared->target, target, strlen(target) + 1);
+	if ((rc = attach(shared)) != 0) {
 		sode_disconnect(shared->store.conn);
 		free(shared);
 		*cause = sode_last_error();
 		return rc;
 	}
-	shared->store.read_only = read_only;
-	shared->owner = getpid();
-	memcpy(shared->target, target, strlen(target) + 1);
 	LIST_INSERT_HEAD(&g_stores, shared, link);
 	*result = shared;
 	return 0;
 }
 
-int
-sode_store_get(const char *target, bool read_only, struct sode_store **store, const char **cause)
+static int
+get(const char *target, enum use use, struct sode_store **store, const char **cause)
 {
 	struct shared *shared;
 	int rc = 0;
 
 	pthread_mutex_lock(&g_mutex);
 	LIST_FOREACH(shared, &g_stores, link) {
-		if (strcmp(shared->target, target) == 0) {
+		if (strcmp(shared->target, target) == 0 && shared->store.absent == NULL &&
+		    (shared->use == USE_FILES) == (use == USE_FILES)) {
 			break;
 		}
 	}
 	if (shared == NULL) {
-		rc = create(target, read_only, &shared, cause);
-	} else if (shared->store.read_only != read_only) {
+		rc = create(target, use, &shared, cause);
+	} else if (shared->use != use) {
 		*cause = "this process has it mounted in the other mode";
 		rc = -EBUSY;
 	}
@@ -75,6 +102,30 @@ sode_store_get(const char *target, bool read_only, struct sode_store **store, co
 	}
 	pthread_mutex_unlock(&g_mutex);
 	return rc;
+}
+
+int
+sode_store_get(const char *target, bool read_only, struct sode_store **store, const char **cause)
+{
+	return get(target, read_only ? USE_VOLUME_READ_ONLY : USE_VOLUME, store, cause);
+}
+
+int
+sode_store_get_files(const char *target, struct sode_store **store, const char **cause)
+{
+	return get(target, USE_FILES, store, cause);
+}
+
+bool
+sode_store_on_device(const struct sode_store *store, struct sode_file *file,
+		     struct sode_fd_info *info)
+{
+	*info = (struct sode_fd_info){.size = sizeof(*info)};
+	if (store->absent != NULL || sode_fd_get_info(file, info) != 0) {
+		snprintf(info->reason, sizeof(info->reason), "%s",
+			 store->absent != NULL ? store->absent : sode_last_error());
+	}
+	return info->guard != SODE_FD_GUARD_NONE;
 }
 
 int
