@@ -2,7 +2,8 @@
 
 include bench/scan/native/build.mk
 
-BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan zcsd), \
+BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan zcsd \
+	files files/lambda), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir))) $(SCAN_NATIVE_OBJS)
 # The plug-ins' shared libraries would bring a second libsode.
 PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)
@@ -11,7 +12,8 @@ PLUGIN_LIBS := $(ROCKSDB_LIBS) $(WIREDTIGER_LIBS) -lstdc++ \
 # The simulator runs the target's own placement and modelled clock.
 SIMULATED_OBJS := $(MODEL_OBJS) \
 	$(addprefix $(BUILD)/obj/lib/sode_bdev/,dispatch.o emulator.o timeline.o)
-SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json) bench/paper/plot.py)
+SHARED_FILES := $(addprefix $(BUILD)/share/,$(wildcard profiles/*.json) bench/paper/plot.py \
+	bench/files/plot_lambda.py)
 
 # A client that sends commands as it is given them, and the bad neighbour that is built on it.
 RAW_OBJS := $(addprefix $(BUILD)/obj/bench/,neighbours/raw.o plain.o report.o stats.o)

@@ -49,6 +49,10 @@ static const struct suite g_suites[] = {
 	 bench_neighbours, 0},
 	{"zcsd", "ZCSD's Figure 2: filtering a zone natively, and by each compiler", bench_zcsd,
 	 OPT(CELLS) | OPT(TRANSPORT) | OPT(CHUNKS)},
+	{"files", "chains and scans on ext4, against the system calls; λ-IO's evaluation",
+	 bench_files,
+	 OPT(CELLS) | OPT(TRANSPORT) | OPT(SECONDS) | OPT(RECORDS) | OPT(CHUNKS) | OPT(DIR) |
+		 OPT(DEVICE) | OPT(OUT)},
 };
 
 static const struct option g_options[] = {
@@ -72,6 +76,8 @@ static const struct option g_options[] = {
 	{"costs", required_argument, NULL, BENCH_OPT_COSTS},
 	{"extension", required_argument, NULL, BENCH_OPT_EXTENSION},
 	{"part", required_argument, NULL, BENCH_OPT_PART},
+	{"dir", required_argument, NULL, BENCH_OPT_DIR},
+	{"device", required_argument, NULL, BENCH_OPT_DEVICE},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
 	{},
 };
@@ -105,6 +111,15 @@ usage(FILE *out)
 		"  --cells PATTERN    only some ways beside the native ones, such as '*/jit'\n"
 		"  --transport T      vfio (the default) or tcp\n"
 		"  --chunks N         the zone's size in MiB (default 256)\n"
+		"\nFor files, which needs root:\n"
+		"  --cells PATTERN    only some parts, such as 'lookups' or 'figure_[47]'\n"
+		"  --dir DIR          keep the files there, and not on a loop device over RAM\n"
+		"  --device DEV       the block device that holds DIR, for the target to read\n"
+		"  --transport T      vfio (the default) or tcp\n"
+		"  --seconds N        how long each comparison's rounds take\n"
+		"  --chunks N         the size of a scanned file in MiB\n"
+		"  --records N        the size of RocksDB's database\n"
+		"  --out DIR          also write files.json and the plots there\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"
@@ -160,7 +175,10 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 		.size = sizeof(init),
 		.flags = context->verbose ? SODE_INIT_VERBOSE : 0,
 		/* Each stands in for many processes. */
-		.heap_mib = suite->run == bench_neighbours || suite->run == bench_scan ? 512 : 0,
+		.heap_mib = suite->run == bench_neighbours || suite->run == bench_scan ||
+					    suite->run == bench_files
+				    ? 512
+				    : 0,
 	};
 	int rc;
 
