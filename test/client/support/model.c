@@ -200,6 +200,12 @@ guard_is_intact(const uint8_t *buffer, size_t len)
 	return true;
 }
 
+static bool
+is_placed(const struct sode_request *request, const char *placement)
+{
+	return request->placement != NULL && strcmp(request->placement, placement) == 0;
+}
+
 struct walk *
 walk_create(const struct walk_world *world, const struct walk_shape *shape, const char *placement)
 {
@@ -230,6 +236,7 @@ walk_create(const struct walk_world *world, const struct walk_shape *shape, cons
 		.trail_size = shape->trail_size,
 	};
 	model_run(walk, world);
+	walk->needs_device = is_placed(&walk->request, "device") && !world->has_descriptors;
 	return walk;
 }
 
@@ -252,12 +259,6 @@ differs(const void *got, size_t got_len, const void *expected, size_t len)
 	return got_len != len || (len != 0 && memcmp(got, expected, len) != 0);
 }
 
-static bool
-is_placed(const struct sode_request *request, const char *placement)
-{
-	return request->placement != NULL && strcmp(request->placement, placement) == 0;
-}
-
 const char *
 walk_mismatch(const struct walk *walk, int status)
 {
@@ -269,7 +270,7 @@ walk_mismatch(const struct walk *walk, int status)
 	if (r->hops != walk->params.hops) {
 		return "the count of hops is wrong";
 	}
-	if (r->device_hops > r->hops || (is_placed(r, "device") && r->device_hops != r->hops) ||
+	if (r->device_hops > r->hops || (walk->needs_device && r->device_hops != r->hops) ||
 	    (is_placed(r, "host") && r->device_hops != 0)) {
 		return "a hop ran on the wrong side";
 	}

@@ -18,6 +18,8 @@ struct walk_world {
 	uint32_t file_count;
 	struct sode_file *files[WALK_FILES];
 	uint8_t *bytes[WALK_FILES];
+	/* The files are descriptors, on which "device" is only a preference. */
+	bool has_descriptors;
 };
 
 /* The fields after `params` are those of the request. */
@@ -33,6 +35,7 @@ struct walk {
 	/* What the request should give. `trail_len` is set even if it asks for no trail. */
 	uint8_t *scratch, *data, *trail;
 	uint32_t data_len, trail_len;
+	bool needs_device;
 };
 
 /* Zeroed memory. It aborts rather than fail. */
