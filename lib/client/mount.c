@@ -159,6 +159,9 @@ check_conn(const struct sode_conn *conn)
 	if (conn == NULL) {
 		return sode_fail_null();
 	}
+	if (!conn->has_target) {
+		return sode_conn_fail_lost(conn);
+	}
 	if (conn->zone_size != 0) {
 		return sode_fail(-ENOTSUP,
 				 "%s: namespace %u is zoned, so it cannot hold a volume: use its "

@@ -26,6 +26,9 @@ check_zone(const struct sode_conn *conn, uint64_t zone)
 	if (conn == NULL) {
 		return sode_fail_null();
 	}
+	if (!conn->has_target) {
+		return sode_conn_fail_lost(conn);
+	}
 	if (conn->zone_size == 0) {
 		return sode_fail(-ENOTSUP, "%s: namespace %u is not zoned", conn->name, conn->nsid);
 	}
