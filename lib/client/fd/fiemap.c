@@ -36,8 +36,11 @@ extend(struct walk *walk, uint64_t end, uint64_t address)
 	if (end <= walk->offset) {
 		return;
 	}
-	if ((walk->count == 0 || address != walk->address) && walk->count++ < walk->room) {
-		walk->extents[walk->count - 1] = (struct sode_extent){walk->offset, address};
+	if (walk->count == 0 || address != walk->address) {
+		if (walk->count < walk->room) {
+			walk->extents[walk->count] = (struct sode_extent){walk->offset, address};
+		}
+		walk->count++;
 	}
 	walk->address = address == SODE_HOLE ? SODE_HOLE : address + (end - walk->offset);
 	walk->offset = end;

@@ -47,7 +47,10 @@ get_buffered(struct sode_fd *fd)
 		return number;
 	}
 	number = sode_fd_reopen(fd, O_WRONLY | (fcntl(fd->number, F_GETFL) & O_SYNC));
-	if (number >= 0 && !atomic_compare_exchange_strong(&fd->buffered_number, &none, number)) {
+	if (number < 0) {
+		return -errno;
+	}
+	if (!atomic_compare_exchange_strong(&fd->buffered_number, &none, number)) {
 		close(number);
 		return none;
 	}
@@ -61,8 +64,12 @@ write_all(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset)
 		bool suits =
 			(offset | len) % fd->align == 0 && (uintptr_t)data % fd->memory_align == 0;
 		int number = suits ? fd->number : get_buffered(fd);
-		ssize_t count = number >= 0 ? pwrite(number, data, len, (off_t)offset) : -1;
+		ssize_t count;
 
+		if (number < 0) {
+			return number;
+		}
+		count = pwrite(number, data, len, (off_t)offset);
 		if (count >= 0) {
 			data += count;
 			len -= (size_t)count;

@@ -33,7 +33,7 @@ map_guarded(struct sode_fd *fd, struct sode_extent_map **map)
 	int rc;
 
 	if (fstat(fd->number, &status) != 0) {
-		return sode_fd_fail(fd, -errno, "inspect");
+		return sode_fail(-EIO, "it could not be inspected: %m");
 	}
 	/* It is inspected again, since until now it could change where it keeps its data. */
 	if ((rc = sode_storage_inspect(fd->number, &storage)) != 0 ||

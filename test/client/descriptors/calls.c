@@ -19,7 +19,7 @@ static const int g_modes[] = {O_RDONLY, O_RDONLY | O_DIRECT};
 static void
 forget_pages(const char *name)
 {
-	int fd = open(name, O_RDONLY);
+	int fd = must_open(name, O_RDONLY);
 
 	assert_return_code(fsync(fd), errno);
 	assert_int_equal(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
@@ -41,7 +41,7 @@ make_world(void)
 	g_world.file_count = WALK_FILES;
 	for (uint32_t i = 0; i < WALK_FILES; i++) {
 		g_world.bytes[i] = random_bytes(i, WALK_FILE_SIZE);
-		fds[i] = open(names[i], O_WRONLY | O_CREAT, 0600);
+		fds[i] = must_open(names[i], O_WRONLY | O_CREAT);
 		assert_return_code(ftruncate(fds[i], WALK_FILE_SIZE), errno);
 	}
 	assert_return_code(fallocate(fds[2], 0, 0, WALK_FILE_SIZE), errno);

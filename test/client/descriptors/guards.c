@@ -34,7 +34,7 @@ a_writer_ends_the_lease_and_it_comes_back_unasked(void **state)
 	site_make_world(1);
 	*g_file = site_open("walk", O_RDONLY, 0);
 	assert_guard(SODE_FD_GUARD_LEASE);
-	writer = open("walk", O_WRONLY);
+	writer = must_open("walk", O_WRONLY);
 	assert_on_host(*g_file, "for writing");
 	site_make_world(2);
 	assert_ok(sode_fd_settle(*g_file));
@@ -52,7 +52,7 @@ a_shared_mapping_counts_as_a_writer(void **state)
 	int fd;
 
 	site_make_world(1);
-	fd = open("walk", O_RDWR);
+	fd = must_open("walk", O_RDWR);
 	pages = mmap(NULL, WALK_FILE_SIZE, PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	*g_file = site_open("walk", O_RDONLY, 0);
@@ -74,8 +74,7 @@ closing_or_declining_leaves_no_lease(void **state)
 	sode_close(site_open("walk", O_RDONLY, 0));
 	*g_file = site_open("walk", O_RDONLY, SODE_FD_NO_LEASE);
 	assert_on_host(*g_file, "no lease");
-	writer = open("walk", O_WRONLY | O_NONBLOCK);
-	assert_return_code(writer, errno);
+	writer = must_open("walk", O_WRONLY | O_NONBLOCK);
 	close(writer);
 	assert_false(site_walks_on_device());
 }
@@ -103,7 +102,7 @@ a_descriptor_older_than_the_attribute_cannot_write_unseen(void **state)
 	int writer;
 
 	site_make_world(1);
-	writer = open("walk", O_WRONLY);
+	writer = must_open("walk", O_WRONLY);
 	site_set_immutable("walk", true);
 	*g_file = site_open("walk", O_RDONLY, 0);
 	assert_guard(SODE_FD_GUARD_IMMUTABLE);

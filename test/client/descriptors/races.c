@@ -50,7 +50,7 @@ write_generation(const char *name, uint32_t generation)
 static void
 sync_all(void)
 {
-	int fd = open(".", O_RDONLY);
+	int fd = must_open(".", O_RDONLY);
 
 	syncfs(fd);
 	close(fd);
@@ -61,7 +61,7 @@ static void
 reuse_blocks(void)
 {
 	static uint8_t bytes[16 * SITE_BLOCK] __attribute__((aligned(SITE_BLOCK)));
-	int fd = open("foreign", O_WRONLY | O_CREAT | O_DIRECT, 0600);
+	int fd = must_open("foreign", O_WRONLY | O_CREAT | O_DIRECT);
 	ssize_t len = sizeof(bytes);
 
 	sync_all();
@@ -91,7 +91,7 @@ truncate_and_reuse(uint32_t generation)
 static void
 punch_and_reuse(uint32_t generation)
 {
-	int fd = open("file", O_WRONLY);
+	int fd = must_open("file", O_WRONLY);
 
 	assert_return_code(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, SIZE),
 			   errno);
@@ -104,7 +104,7 @@ punch_and_reuse(uint32_t generation)
 static void
 copy_on_write(uint32_t generation)
 {
-	int fd = open("file", O_RDONLY), clone = open("clone", O_WRONLY | O_CREAT, 0600);
+	int fd = must_open("file", O_RDONLY), clone = must_open("clone", O_WRONLY | O_CREAT);
 
 	assert_return_code(ioctl(clone, FICLONE, fd), errno);
 	overwrite(generation);
@@ -119,10 +119,10 @@ static void
 deduplicate(uint32_t generation)
 {
 	struct file_dedupe_range *range = must_alloc(sizeof(*range) + sizeof(range->info[0]));
-	int fd = open("file", O_RDONLY), twin;
+	int fd = must_open("file", O_RDONLY), twin;
 
 	write_generation("twin", 1);
-	twin = open("twin", O_RDONLY);
+	twin = must_open("twin", O_RDONLY);
 	*range = (struct file_dedupe_range){.src_length = SIZE, .dest_count = 1};
 	range->info[0].dest_fd = fd;
 	assert_return_code(ioctl(twin, FIDEDUPERANGE, range), errno);
@@ -342,7 +342,7 @@ racing_chains_see_no_stale_or_foreign_byte(void **state)
 static void
 take_ballast(void)
 {
-	int fd = open(".", O_TMPFILE | O_WRONLY, 0600);
+	int fd = must_open(".", O_TMPFILE | O_WRONLY);
 	off_t size = 0;
 
 	for (off_t step = 256 << 20; step >= SITE_BLOCK; step /= 2) {

@@ -2,6 +2,7 @@
 
 #include "site.h"
 
+#include <err.h>
 #include <glob.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -37,10 +38,21 @@ site_leave(void)
 	sode_disconnect(g_rig.conn);
 }
 
+int
+must_open(const char *name, int mode)
+{
+	int fd = open(name, mode, 0600);
+
+	if (fd < 0) {
+		err(1, "%s", name);
+	}
+	return fd;
+}
+
 void
 site_write(const char *name, const void *bytes, size_t len, off_t offset)
 {
-	int fd = open(name, O_WRONLY | O_CREAT, 0600);
+	int fd = must_open(name, O_WRONLY | O_CREAT);
 
 	assert_int_equal(pwrite(fd, bytes, len, offset), len);
 	close(fd);
@@ -51,9 +63,8 @@ site_open(const char *name, int mode, uint64_t flags)
 {
 	struct sode_fd_opts opts = {.size = sizeof(opts), .flags = flags};
 	struct sode_file *file = NULL;
-	int fd = open(name, mode, 0600);
+	int fd = must_open(name, mode);
 
-	assert_return_code(fd, errno);
 	assert_ok(sode_open_fd(g_rig.conn, fd, &opts, &file));
 	close(fd);
 	return file;
@@ -82,7 +93,7 @@ assert_on_host(struct sode_file *file, const char *text)
 void
 site_set_immutable(const char *name, bool immutable)
 {
-	int fd = open(name, O_RDONLY), flags = 0;
+	int fd = must_open(name, O_RDONLY), flags = 0;
 
 	assert_return_code(ioctl(fd, FS_IOC_GETFLAGS, &flags), errno);
 	flags = immutable ? flags | FS_IMMUTABLE_FL : flags & ~FS_IMMUTABLE_FL;

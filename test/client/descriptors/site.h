@@ -25,6 +25,9 @@ extern struct site g_site;
 void site_enter(int argc, char **argv);
 void site_leave(void);
 
+/* open(2), or the program ends. */
+int must_open(const char *name, int mode);
+
 /* Writes a file, creating it if need be. It is not synced. */
 void site_write(const char *name, const void *bytes, size_t len, off_t offset);
 
