@@ -42,7 +42,8 @@ cli_chain(const struct cli_args *args)
 	struct cli_session session = {};
 	int status;
 
-	if ((status = cli_expect_kind(args, CLI_KIND_CHAIN)) ||
+	if ((status = cli_check_out(args, args->text[OPT_OUT])) ||
+	    (status = cli_expect_kind(args, CLI_KIND_CHAIN)) ||
 	    (input && (status = cli_read_scratch(input, scratch, &request.input_len))) ||
 	    (status = cli_open(&session, args, args->operands[1])) ||
 	    (status = cli_load_program(&session, args, CLI_KIND_CHAIN)) ||

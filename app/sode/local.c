@@ -60,24 +60,39 @@ cli_read_scratch(const char *path, void *scratch, uint32_t *len)
 	return cli_read_small(path, "the scratch", scratch, SODE_PAGE_SIZE, len);
 }
 
+/* `path` may be "-", which is standard output. */
 static bool
-is_same_file(const struct stat *a, const struct stat *b)
+is_file(const char *path, const struct stat *file)
 {
-	if (S_ISBLK(a->st_mode) && S_ISBLK(b->st_mode)) {
-		return a->st_rdev == b->st_rdev;
+	struct stat st;
+
+	if ((strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, &st) : stat(path, &st)) != 0) {
+		return false;
 	}
-	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+	if (S_ISBLK(st.st_mode) && S_ISBLK(file->st_mode)) {
+		return st.st_rdev == file->st_rdev;
+	}
+	return S_ISREG(st.st_mode) && st.st_dev == file->st_dev && st.st_ino == file->st_ino;
+}
+
+bool
+cli_would_overwrite(const char *out, const char *input)
+{
+	struct stat st;
+
+	return stat(input, &st) == 0 && is_file(out, &st);
 }
 
 int
-cli_check_out_is_not_file(const char *out, const char *file)
+cli_check_out(const struct cli_args *args, const char *out)
 {
-	struct stat from, to;
+	int inputs = args->text[OPT_TARGET] ? 1 : 2;
 
-	if (stat(file, &from) == 0 &&
-	    (strcmp(out, "-") == 0 ? fstat(STDOUT_FILENO, &to) : stat(out, &to)) == 0 &&
-	    is_same_file(&from, &to)) {
-		return cli_misuse("the output would go to %s itself: choose another --out", file);
+	for (int i = 0; out != NULL && i < inputs; i++) {
+		if (cli_would_overwrite(out, args->operands[i])) {
+			return cli_misuse("the output would go to %s itself: choose another --out",
+					  args->operands[i]);
+		}
 	}
 	return 0;
 }

@@ -5,7 +5,7 @@
 #ifndef SODE_APP_LOCAL_H
 #define SODE_APP_LOCAL_H
 
-#include <stdint.h>
+#include "args.h"
 
 /* Opens a regular file or a block device for reading, and measures it. */
 int cli_open_local(const char *path, int *fd, uint64_t *length);
@@ -16,7 +16,10 @@ int cli_read_small(const char *path, const char *what, void *buf, uint32_t size,
 /* Reads up to 4 KiB of --scratch's file, which may be "-". */
 int cli_read_scratch(const char *path, void *scratch, uint32_t *len);
 
-/* Refuses an output, which may be "-", that is the local file that it is made from. */
-int cli_check_out_is_not_file(const char *out, const char *file);
+/* Whether `out`, which may be "-", is the file `input`, by any name. */
+bool cli_would_overwrite(const char *out, const char *input);
+
+/* Refuses an output that is the program or a local FILE. `out` may be "-" or NULL. */
+int cli_check_out(const struct cli_args *args, const char *out);
 
 #endif

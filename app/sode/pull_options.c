@@ -27,8 +27,7 @@ cli_pull_prepare(const struct cli_args *args, struct sode_pull *pull)
 		.timeout_ms = args->number[OPT_TIMEOUT],
 		.placement = args->text[OPT_PLACEMENT],
 	};
-	if (!args->text[OPT_TARGET] &&
-	    (status = cli_check_out_is_not_file(args->text[OPT_OUT] ?: "-", args->operands[1]))) {
+	if ((status = cli_check_out(args, args->text[OPT_OUT] ?: "-")) != 0) {
 		return status;
 	}
 	if ((pull->output = malloc(pull->output_size)) == NULL) {

@@ -111,7 +111,7 @@ scan_read(struct job *job)
 	const char *name = args->operands[1], *out = args->text[OPT_OUT] ?: "-";
 	int status;
 
-	if ((!args->text[OPT_TARGET] && (status = cli_check_out_is_not_file(out, name))) ||
+	if ((status = cli_check_out(args, out)) ||
 	    (status = cli_open(&job->session, args, name)) ||
 	    (status = choose_length(job, name, sode_file_size(job->session.file),
 				    job->scan.offset)) ||

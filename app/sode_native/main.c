@@ -113,7 +113,8 @@ run(const struct cli_args *args)
 	if (args->text[OPT_TARGET]) {
 		return cli_misuse("native reads a local file: copy it out with 'sode get'");
 	}
-	if ((input && (status = cli_read_scratch(input, g_scratch, &g_request.input_len))) ||
+	if ((status = cli_check_out(args, args->text[OPT_OUT])) ||
+	    (input && (status = cli_read_scratch(input, g_scratch, &g_request.input_len))) ||
 	    (status = cli_load_extensions(args)) || (status = load_program(args)) ||
 	    (status = check_options(args))) {
 		return status;

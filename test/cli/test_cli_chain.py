@@ -75,6 +75,25 @@ def test_chain_without_out_shows_the_hops_and_the_scratch(remote):
     assert out.endswith(" 777.|\n")
 
 
+@pytest.mark.parametrize("command", ["chain", "native"])
+def test_the_output_cannot_replace_the_file_or_the_program(sode, program, command):
+    sode.provide("data", DATA)
+    (sode.cwd / "link").symlink_to("data")
+    code = program(ECHO).read_bytes()
+    for out in ("data", "./data", "link", "prog.o"):
+        assert "itself" in sode.fails(command, "prog.o", "data", "--out", out, status=2)
+    with open(sode.cwd / "data", "r+b") as data:
+        assert sode.run(command, "prog.o", "data", "--out", "-", stdout=data)[0] == 2
+    assert (sode.cwd / "data").read_bytes() == DATA
+    assert (sode.cwd / "prog.o").read_bytes() == code
+
+
+def test_the_output_may_replace_the_scratch_or_share_a_name_in_the_volume(remote, program):
+    remote.provide("data", DATA)
+    remote.ok("chain", program(ECHO), "data", "--scratch", "data", "--out", "data", "--length", 1)
+    assert (remote.cwd / "data").read_bytes() == (DATA[:8] + DATA[:1] + DATA[9:]).ljust(4096, b"\0")
+
+
 def test_entry_chooses_among_functions(remote, program):
     remote.provide("data", DATA)
     path = program(ECHO + "int refuse(void *ctx) { return 77; }")
