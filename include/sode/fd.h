@@ -96,6 +96,8 @@ struct sode_fd_info {
 	uint64_t check_ns;
 	/** With no guard: why, and what would help. Otherwise it is empty. */
 	char reason[512];
+	/** Non-zero if the reason is this handle's own writes, and so will pass by itself. */
+	uint64_t settling;
 };
 
 /**

@@ -87,6 +87,17 @@ sode_extent_map_is_valid(const struct sode_extent_map *map, uint64_t capacity)
 	return map->extents[0].offset == 0 && map->size <= INT64_MAX;
 }
 
+uint64_t
+sode_extent_map_hole_bytes(const struct sode_extent_map *map)
+{
+	uint64_t bytes = 0, end = map->size;
+
+	for (uint32_t i = map->count; i-- > 0; end = map->extents[i].offset) {
+		bytes += map->extents[i].address == SODE_HOLE ? end - map->extents[i].offset : 0;
+	}
+	return bytes;
+}
+
 void
 sode_map_source_extend(struct sode_map_source *source)
 {

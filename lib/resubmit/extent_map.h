@@ -43,6 +43,8 @@ void sode_extent_map_put(struct sode_extent_map *map);
  */
 uint64_t sode_extent_map_lookup(const struct sode_extent_map *map, uint64_t offset, uint64_t *len);
 
+uint64_t sode_extent_map_hole_bytes(const struct sode_extent_map *map);
+
 /* Whether the map is well formed, and its blocks lie inside a device of `capacity` bytes. */
 bool sode_extent_map_is_valid(const struct sode_extent_map *map, uint64_t capacity);
 

@@ -58,6 +58,8 @@ struct sode_fd {
 	uint32_t writers;
 	/* Rises whenever it is taken from the device, or kept from it. */
 	_Atomic uint64_t changes;
+	/* As in struct sode_fd_info. */
+	bool settling;
 	char reason[sizeof(((struct sode_fd_info *)NULL)->reason)];
 
 	/* Held for the whole of a settling. */

@@ -104,6 +104,7 @@ sode_fd_begin_write(struct sode_fd *fd)
 	fd->changes++;
 	if (fd->guard != SODE_FD_GUARD_NONE) {
 		sode_fd_unsettle(fd, "it was written, and has not been settled since");
+		fd->settling = true;
 	}
 	pthread_mutex_unlock(&fd->lock);
 }
@@ -329,11 +330,12 @@ sode_fd_get_info(struct sode_file *file, struct sode_fd_info *user_info)
 	info.checks = fd->checks;
 	info.check_ns = fd->check_ns;
 	pthread_mutex_lock(&fd->lock);
-	if (fd->map == NULL || fd->map->host_only) {
-		memcpy(info.reason, fd->reason, sizeof(info.reason));
-	} else if (file->conn->lost) {
+	if (file->conn->lost && file->conn->has_target && !fd->hopeless) {
 		sode_conn_fail_lost(file->conn);
 		snprintf(info.reason, sizeof(info.reason), "%s", sode_last_error());
+	} else if (fd->map == NULL || fd->map->host_only) {
+		memcpy(info.reason, fd->reason, sizeof(info.reason));
+		info.settling = fd->settling;
 	} else {
 		info.guard = fd->guard;
 		info.extents = fd->map->count;

@@ -51,17 +51,6 @@ map_guarded(struct sode_fd *fd, struct sode_extent_map **map)
 	return sode_guard_accept(fd, *map);
 }
 
-static uint64_t
-count_hole_bytes(const struct sode_extent_map *map)
-{
-	uint64_t bytes = 0, end = map->size;
-
-	for (uint32_t i = map->count; i-- > 0; end = map->extents[i].offset) {
-		bytes += map->extents[i].address == SODE_HOLE ? end - map->extents[i].offset : 0;
-	}
-	return bytes;
-}
-
 /* With the lock held. */
 static void
 install(struct sode_fd *fd, struct sode_extent_map *map)
@@ -71,7 +60,7 @@ install(struct sode_fd *fd, struct sode_extent_map *map)
 	sode_extent_map_put(fd->map);
 	fd->map = sode_extent_map_get(map);
 	fd->size = map->size;
-	fd->hole_bytes = count_hole_bytes(map);
+	fd->hole_bytes = sode_extent_map_hole_bytes(map);
 }
 
 static int
@@ -97,6 +86,7 @@ settle(struct sode_fd *fd)
 	}
 
 	pthread_mutex_lock(&fd->lock);
+	fd->settling = fd->writable && rc != -EXDEV && (fd->writers > 0 || fd->changes != changes);
 	if (rc == 0 && fd->changes != changes) {
 		rc = fail_changing();
 	}
