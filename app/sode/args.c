@@ -32,6 +32,11 @@ struct meaning {
 
 static const struct meaning g_options[OPT_END] = {
 	[OPT_TARGET] = {"target", "T", "a vfio-user directory, or tcp://HOST:PORT[/NQN]", 0, 0},
+	[OPT_LOCAL] = {"local", NULL, "FILE is an ordinary file, on the disk of any --target", 0,
+		       0},
+	[OPT_DIRECT] = {"direct", NULL, "--local, and the host reads it with O_DIRECT", 0, 0},
+	[OPT_VOUCH] = {"vouch", NULL, "--local, and you promise that nothing else changes it", 0,
+		       0},
 	[OPT_DEPTH] = {"depth", "N", "levels in the tree, which has 31^N keys", 1,
 		       SODE_KV_MAX_DEPTH},
 	[OPT_ROOT_CHILDREN] = {"root-children", "N", "keep only the root's first N subtrees", 1,
@@ -68,7 +73,7 @@ static const struct meaning g_options[OPT_END] = {
 	[OPT_TIMEOUT] = {"timeout", "MS", "the deadline in milliseconds (default 10000)", 1, 60000},
 	[OPT_TRACE] = {"trace", NULL, "show each hop's reads, time and changes to the scratch", 0,
 		       0},
-	[OPT_STATS] = {"stats", NULL, "say where the chunks ran, and what they cost", 0, 0},
+	[OPT_STATS] = {"stats", NULL, "say where the hops ran", 0, 0},
 	[OPT_SCAN] = {"scan", NULL, "it is a scan program (not needed if it was built with -g)", 0,
 		      0},
 	[OPT_PADDED] = {"padded", NULL, "allow 4 KiB of data, and not just the bytes read", 0, 0},
@@ -104,6 +109,7 @@ static const struct meaning g_scan_options[OPT_END] = {
 	[OPT_FUEL] = {"fuel", "N", "instructions that one chunk may run (default: by its size)", 1,
 		      UINT32_MAX},
 	[OPT_TIMEOUT] = {"timeout", "MS", "the longest wait for a chunk (default 10000)", 1, 60000},
+	[OPT_STATS] = {"stats", NULL, "say where the chunks ran, and what they cost", 0, 0},
 };
 
 /* And to a pull. */
@@ -186,10 +192,12 @@ print_overview(FILE *stream, const struct cli_command *commands)
 			command->operands, command->summary);
 	}
 	print_options(stream, NULL);
-	fprintf(stream, "\nWith --target, FILE is a name in that target's volume. Without it, FILE "
-			"is a local\n"
-			"path, served by a private target. 'sode COMMAND --help' lists a command's "
-			"options.\n");
+	fprintf(stream,
+		"\nWith --target, FILE is a name in that target's volume. Without it, FILE "
+		"is a local\n"
+		"path, served by a private target. With --local, it is an ordinary file, and "
+		"no target\n"
+		"is needed. 'sode COMMAND --help' lists a command's options.\n");
 }
 
 static void
@@ -209,7 +217,12 @@ print_help(const struct cli_command *command)
 static int
 read_options(int argc, char **argv, struct cli_args *args)
 {
-	struct option known[OPT_END + 1] = {};
+	/* Abbreviations that later options would have made ambiguous. */
+	struct option known[OPT_END + 4] = {
+		[OPT_END] = {"d", required_argument, NULL, OPTION_CODE + OPT_DEPTH},
+		{"l", required_argument, NULL, OPTION_CODE + OPT_LENGTH},
+		{"v", no_argument, NULL, OPTION_CODE + OPT_VERBOSE},
+	};
 	int code;
 
 	for (int i = 0; i < OPT_END; i++) {

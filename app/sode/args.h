@@ -12,6 +12,9 @@
 
 enum cli_option {
 	OPT_TARGET,
+	OPT_LOCAL,
+	OPT_DIRECT,
+	OPT_VOUCH,
 	OPT_DEPTH,
 	OPT_ROOT_CHILDREN,
 	OPT_ENTRY,
@@ -87,6 +90,13 @@ struct cli_command {
 int cli_parse(int argc, char **argv, const struct cli_command *commands,
 	      const struct cli_command **command, struct cli_args *args);
 
+/* Whether FILE is an ordinary file, for sode_open_fd(). */
+static inline bool
+cli_by_descriptor(const struct cli_args *args)
+{
+	return args->text[OPT_LOCAL] || args->text[OPT_DIRECT] || args->text[OPT_VOUCH];
+}
+
 int cli_load_extensions(const struct cli_args *args);
 
 /* Parses decimal, or hexadecimal after 0x. Returns the exit status, having reported any error. */
@@ -96,6 +106,7 @@ int cli_verify(const struct cli_args *args);
 int cli_chain(const struct cli_args *args);
 int cli_scan(const struct cli_args *args);
 int cli_pull(const struct cli_args *args);
+int cli_explain(const struct cli_args *args);
 int cli_kv_create(const struct cli_args *args);
 int cli_kv_get(const struct cli_args *args);
 int cli_kv_range(const struct cli_args *args);

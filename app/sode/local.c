@@ -86,7 +86,7 @@ cli_would_overwrite(const char *out, const char *input)
 int
 cli_check_out(const struct cli_args *args, const char *out)
 {
-	int inputs = args->text[OPT_TARGET] ? 1 : 2;
+	int inputs = args->text[OPT_TARGET] && !cli_by_descriptor(args) ? 1 : 2;
 
 	for (int i = 0; out != NULL && i < inputs; i++) {
 		if (cli_would_overwrite(out, args->operands[i])) {

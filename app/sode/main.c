@@ -8,17 +8,18 @@
 #include "native.h"
 #include "process.h"
 
-#define RUN_OPTIONS (OPT(PLACEMENT) | OPT(PROFILE) | OPT(EXTENSION))
+#define FILE_OPTIONS (OPT(LOCAL) | OPT(DIRECT) | OPT(VOUCH))
+#define RUN_OPTIONS (FILE_OPTIONS | OPT(PLACEMENT) | OPT(PROFILE) | OPT(EXTENSION) | OPT(STATS))
 #define CHAIN_OPTIONS                                                                              \
 	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(SCRATCH) | OPT(OUT) | RUN_OPTIONS |          \
 	 OPT(JOBS) | OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT) | OPT(TRACE))
 #define SCAN_OPTIONS                                                                               \
 	(OPT(ENTRY) | OPT(OFFSET) | OPT(LENGTH) | OPT(CHUNK) | OPT(CAPACITY) | OPT(PARAMS) |       \
 	 OPT(OUT) | OPT(WRITE) | OPT(APPEND) | RUN_OPTIONS | OPT(PROFILE_PERIOD) |                 \
-	 OPT(PROFILE_LENGTH) | OPT(FUEL) | OPT(TIMEOUT) | OPT(STATS))
+	 OPT(PROFILE_LENGTH) | OPT(FUEL) | OPT(TIMEOUT))
 #define PULL_OPTIONS                                                                               \
 	(OPT(ENTRY) | OPT(CAPACITY) | OPT(PARAMS) | OPT(MEMORY) | OPT(OUT) | RUN_OPTIONS |         \
-	 OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT) | OPT(TRACE) | OPT(STATS))
+	 OPT(FUEL) | OPT(MAX_HOPS) | OPT(TIMEOUT) | OPT(TRACE))
 
 static const struct cli_command g_commands[] = {
 	{"verify", "PROG.o", "Check that a program loads", cli_verify, 1, 1,
@@ -28,6 +29,8 @@ static const struct cli_command g_commands[] = {
 	 SCAN_OPTIONS, 0},
 	{"pull", "PROG.o FILE", "Run a program that reads its own data", cli_pull, 2, 2,
 	 PULL_OPTIONS, 0},
+	{"explain", "FILE", "Say whether the device can have an ordinary file", cli_explain, 1, 1,
+	 FILE_OPTIONS, 0},
 	/* Another executable runs this one. */
 	{"native", "PROG.c FILE", CLI_NATIVE_SUMMARY, NULL, 2, INT_MAX, CLI_NATIVE_OPTIONS, 0},
 	{"kv create", "FILE", "Write a BPF-KV tree", cli_kv_create, 1, 1,

@@ -5,14 +5,17 @@
 #include "sode/scan.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "directory.h"
 #include "local.h"
+#include "ordinary.h"
 #include "process.h"
 #include "program.h"
 #include "pump.h"
@@ -38,9 +41,10 @@ check_options(const struct cli_args *args, struct sode_scan *scan)
 	if (given[OPT_APPEND] && given[OPT_OFFSET]) {
 		return cli_misuse("--append writes at the end: use --write with --offset");
 	}
-	if ((given[OPT_WRITE] || given[OPT_APPEND]) && (given[OPT_OUT] || !given[OPT_TARGET])) {
+	if ((given[OPT_WRITE] || given[OPT_APPEND]) &&
+	    (given[OPT_OUT] || !(given[OPT_TARGET] || cli_by_descriptor(args)))) {
 		return cli_misuse(
-			"a write's output goes to FILE in a volume: it needs --target, and "
+			"a write's output goes to FILE: it needs --target or --local, and "
 			"takes no --out");
 	}
 	if (given[OPT_PROFILE_PERIOD] || given[OPT_PROFILE_LENGTH]) {
@@ -111,8 +115,7 @@ scan_read(struct job *job)
 	const char *name = args->operands[1], *out = args->text[OPT_OUT] ?: "-";
 	int status;
 
-	if ((status = cli_check_out(args, out)) ||
-	    (status = cli_open(&job->session, args, name)) ||
+	if ((status = cli_check_out(args, out)) || (status = cli_open(&job->session, args, name)) ||
 	    (status = choose_length(job, name, sode_file_size(job->session.file),
 				    job->scan.offset)) ||
 	    (status = cli_load_program(&job->session, args, CLI_KIND_SCAN))) {
@@ -146,6 +149,59 @@ write_file(struct job *job)
 	return cli_check(rc) ?: run(job, session->file) ?: cli_check(sode_sync(session->file));
 }
 
+static int
+pour_ordinary(const struct cli_source *source, const struct cli_sink *sink)
+{
+	struct job *job = source->arg;
+	struct cli_session *session = &job->session;
+
+	return cli_ordinary_adopt(session, job->args, sink->fd, sink->name)
+		       ?: run(job, session->file);
+}
+
+/* As write_file() does in a volume. */
+static int
+write_ordinary(struct job *job)
+{
+	const struct cli_args *args = job->args;
+	const char *path = args->operands[1];
+	struct cli_session *session = &job->session;
+	struct stat st;
+	bool exists = stat(path, &st) == 0;
+	int fd, status;
+
+	if (strcmp(path, "-") == 0 || (exists && !S_ISREG(st.st_mode))) {
+		return cli_fail("%s: not a regular file", path);
+	}
+	if (!exists || !(args->text[OPT_APPEND] || args->text[OPT_OFFSET])) {
+		return cli_copy_to_local(&(struct cli_source){.pour = pour_ordinary, .arg = job},
+					 path, true);
+	}
+	if (args->text[OPT_WRITE] && cli_would_overwrite(path, args->text[OPT_WRITE])) {
+		return cli_misuse("the output would overwrite %s as it is read: use a copy", path);
+	}
+	if ((fd = open(path, O_RDWR | O_CLOEXEC)) < 0) {
+		return cli_fail_errno(path);
+	}
+	status = cli_ordinary_adopt(session, args, fd, path);
+	close(fd);
+	return status ?: run(job, session->file) ?: cli_check(sode_sync(session->file));
+}
+
+static int
+open_and_write(struct job *job)
+{
+	const struct cli_args *args = job->args;
+	bool ordinary = cli_by_descriptor(args);
+	int status = ordinary ? cli_ordinary_connect(&job->session, args)
+			      : cli_mount_to_run(&job->session, args, args->operands[1], 0);
+
+	if (status != 0 || (status = cli_load_program(&job->session, args, CLI_KIND_SCAN)) != 0) {
+		return status;
+	}
+	return ordinary ? write_ordinary(job) : write_file(job);
+}
+
 /* One scan takes all the input, so that it succeeds or fails as a whole. */
 static int
 scan_write(struct job *job, const char *path)
@@ -168,10 +224,7 @@ scan_write(struct job *job, const char *path)
 	}
 	scan->input = input ?: "";
 	scan->flags = SODE_SCAN_WRITE | (job->args->text[OPT_APPEND] ? SODE_SCAN_APPEND : 0);
-	if ((status = cli_mount_to_run(&job->session, job->args, job->args->operands[1], 0)) == 0 &&
-	    (status = cli_load_program(&job->session, job->args, CLI_KIND_SCAN)) == 0) {
-		status = write_file(job);
-	}
+	status = open_and_write(job);
 	if (input) {
 		munmap(input, scan->length);
 	}

@@ -2,10 +2,15 @@
 
 #include "session.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "directory.h"
 #include "embedded.h"
 #include "launch/child.h"
+#include "ordinary.h"
 #include "process.h"
+#include "sode/fd.h"
 #include "sode/zone.h"
 
 /* Long enough to touch all that a chain's first hops do. */
@@ -25,12 +30,14 @@ cli_connect_to(struct cli_session *session, const struct cli_args *args, const c
 	};
 	int status = cli_check(sode_init(&opts));
 
-	if (status != 0 ||
-	    (status = cli_check(sode_connect(target, &connect, &session->conn))) != 0) {
-		return status;
+	if (status == 0) {
+		status = cli_check(target != NULL ? sode_connect(target, &connect, &session->conn)
+						  : sode_connect_none(&session->conn));
 	}
-	cli_lag_start(&session->lag, session->conn);
-	return 0;
+	if (status == 0) {
+		cli_lag_start(&session->lag, session->conn);
+	}
+	return status;
 }
 
 int
@@ -76,6 +83,9 @@ cli_open(struct cli_session *session, const struct cli_args *args, const char *n
 {
 	int status;
 
+	if (cli_by_descriptor(args)) {
+		return cli_ordinary_open(session, args, name);
+	}
 	if (!args->text[OPT_TARGET]) {
 		return cli_embedded_open(session, args, name);
 	}
@@ -132,12 +142,25 @@ cli_run(struct cli_session *session, const struct cli_args *args, struct sode_re
 	session->lag.chains_ns += cli_now_ns() - start;
 	session->lag.chains++;
 	cli_allow_abandon(false);
+	if (rc == 0) {
+		session->show_hops = args->text[OPT_STATS] != NULL;
+		session->hops += request->hops;
+		session->device_hops += request->device_hops;
+		session->round_trips += request->round_trips;
+	}
 	return rc;
 }
 
 int
 cli_close(struct cli_session *session, int status)
 {
+	if (session->show_hops && !cli_interrupted()) {
+		fflush(stdout);
+		fprintf(stderr,
+			"hops: %" PRIu64 ", on the device: %" PRIu64 ", round trips: %" PRIu64 "\n",
+			session->hops, session->device_hops, session->round_trips);
+	}
+	cli_ordinary_warn(session);
 	cli_lag_show(&session->lag, session->conn, status);
 	sode_program_free(session->program);
 	sode_close(session->file);

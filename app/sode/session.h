@@ -17,11 +17,16 @@ struct cli_session {
 	struct sode_file *file;
 	struct sode_program *program;
 	struct cli_lag lag;
+	/* An ordinary file's path, for as long as the user may think that the device has it. */
+	const char *on_device;
+	/* The totals of cli_run(), which cli_close() shows for --stats. */
+	bool show_hops;
+	uint64_t hops, device_hops, round_trips;
 };
 
 int cli_connect_to(struct cli_session *session, const struct cli_args *args, const char *target);
 
-/* Connects to --target. */
+/* Connects to --target, or to none. */
 int cli_connect(struct cli_session *session, const struct cli_args *args);
 
 /* Connects to --target and mounts its volume. `flags` is SODE_MOUNT_*. */
@@ -34,7 +39,7 @@ int cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t
 int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name,
 		     uint64_t flags);
 
-/* Opens a file for reading: a name or a zone on --target, or else through an embedded target. */
+/* Opens for reading: an ordinary file, a name or a zone on --target, or by an embedded target. */
 int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);
 
 /* Opens a zone, once connected. */

@@ -61,7 +61,7 @@ class Sode:
     def using(self, *options):
         return Sode(self.cwd, self.tmp, *self.options, *options)
 
-    def spawn(self, *args, program=SODE, **popen_args):
+    def spawn(self, *args, program=SODE, through=(), **popen_args):
         defaults = {
             "cwd": self.cwd,
             "env": {**os.environ, "TMPDIR": str(self.tmp)},
@@ -71,7 +71,8 @@ class Sode:
             "encoding": "utf-8",
             "errors": "surrogateescape",
         }
-        return subprocess.Popen([program, *map(str, self.options + args)], **defaults | popen_args)
+        line = [*through, program, *map(str, self.options + args)]
+        return subprocess.Popen(line, **defaults | popen_args)
 
     def run(self, *args, **popen_args):
         """Returns the exit status, standard output and standard error."""
