@@ -69,14 +69,18 @@ seed_run(struct sode_wire_run run)
 						 sizeof(input)));
 }
 
-static void
-seed_sparse_map(void)
+/* The disk, with a hole in its middle and a long one after it. */
+static struct sode_extent_map *
+sparse_map(void)
 {
-	const struct sode_wire_map header = {.size = 4 * DISK_SIZE};
-	const struct sode_extent extents[] = {{0, SODE_HOLE}, {4096, 512}, {8192, SODE_HOLE}};
-	uint8_t *end = sode_wire_append(g_message, &header, sizeof(header));
+	static const struct sode_extent extents[] = {
+		{0, 0}, {20480, SODE_HOLE}, {21504, 21504}, {DISK_SIZE, SODE_HOLE}};
+	struct sode_extent_map *map = sode_extent_map_alloc(sizeof(extents) / sizeof(extents[0]));
 
-	seed(SODE_OP_LOAD_MAP, sode_wire_append(end, extents, sizeof(extents)));
+	FUZZ_CHECK(map != NULL);
+	memcpy(map->extents, extents, sizeof(extents));
+	map->size = INT64_MAX;
+	return map;
 }
 
 static void
@@ -93,7 +97,7 @@ void
 fuzz_start(void)
 {
 	struct sode_wire_run run = {.spec = sode_wire_inline_spec(8)};
-	struct sode_extent_map *map = chain_map(DISK_SIZE);
+	struct sode_extent_map *map = sparse_map();
 
 	g_programs[0] = chain_load("bpf/kv_get.o");
 	g_programs[1] = chain_load("test/client/programs/chatty.o");
@@ -111,7 +115,6 @@ fuzz_start(void)
 	seed(SODE_OP_RUN_INLINE, g_message);
 	seed(SODE_OP_PUT_STATS, g_message);
 	seed(SODE_OP_LOAD_MAP, sode_wire_encode_map(g_message, map, 1, 1));
-	seed_sparse_map();
 	seed_scan();
 	seed_run(run);
 	run.program = 1;

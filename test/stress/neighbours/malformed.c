@@ -33,7 +33,7 @@ static struct request g_requests[IN_FLIGHT];
 static uint64_t g_random, g_program, g_tag, g_ticket;
 static uint8_t g_bytecode[256];
 static uint32_t g_bytecode_len, g_scratch_at;
-static uint64_t g_statuses[SODE_STATUS_NO_MEMORY + 1];
+static uint64_t g_statuses[SODE_STATUS_OTHER_DISK + 1];
 
 static struct map_message
 good_map(uint64_t id)
@@ -220,7 +220,7 @@ spoil_command(struct raw_command *command)
 	switch (below(8)) {
 	case 0:
 		/* NVMe's own writes would be no fault. */
-		command->wire.opcode = 0x80 | below(0x20);
+		command->wire.opcode = below(16) == 0 ? SODE_OP_DISK : 0x80 | below(0x20);
 		break;
 	case 1:
 		spoil_bytes(&command->wire.connection, 2 * sizeof(uint64_t));
