@@ -12,7 +12,7 @@
 #define SECTOR 512
 #define DEPTH 16
 
-static const struct rig_opts *g_opts;
+static struct rig_opts g_opts;
 static const char *g_profile;
 
 /* Closes a file, and returns a raw range of its blocks with random holes. They are zeroed in
@@ -48,7 +48,7 @@ perforate(struct sode_file *file, uint8_t *bytes, uint64_t seed, uint32_t most_s
 static int
 setup(void **state)
 {
-	world_start(g_opts);
+	world_start(&g_opts);
 	scans_setup();
 	for (uint32_t i = 0; i < WALK_FILES; i++) {
 		g_world.files[i] = perforate(g_world.files[i], g_world.bytes[i], i + 1, 6);
@@ -169,10 +169,9 @@ main(void)
 	};
 	int failed;
 
-	g_opts = &(struct rig_opts){0};
 	failed = cmocka_run_group_tests_name("holes in RAM", tests, setup, teardown);
 
-	g_opts = &(struct rig_opts){.base = RIG_URING, .block_size = 4096};
+	g_opts = (struct rig_opts){.base = RIG_URING, .block_size = 4096};
 	g_profile = "{\"processors\": {\"count\": 2}, \"media\": {\"units\": 4, \"read\": "
 		    "{\"delay_ns\": 1000}}}";
 	g_rig.tcp = true;

@@ -16,10 +16,10 @@ ask(struct sode_conn *conn, uint8_t action, uint64_t address, struct sode_served
 	struct sode_transfer transfer;
 	int rc;
 
+	*served = (struct sode_served){};
 	if (link->pinned == NULL) {
 		return sode_conn_fail_lost(conn);
 	}
-	*served = (struct sode_served){};
 	sode_transfer_command(&transfer, &wire, &served->disk, sizeof(served->disk));
 	if ((rc = sode_link_run(link, &transfer, SODE_PATIENCE_MS)) != 0) {
 		return rc;

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from filesystems import PARTITION_OFFSET, LoopDevice
-from harness import BUILD, NQN, PATIENCE, RpcError, disk_config, params_of, ram_config
+from harness import BUILD, NQN, PATIENCE, RpcError, disk_config, params_of, ram_config, wait_until
 
 
 @pytest.fixture
@@ -128,28 +128,32 @@ def test_a_connection_returns_to_its_own_disk_only(serve_filesystem, blank_disk,
     assert client.do("chain") == "1 original"
     client.close()
 
-    client = witness(target.tcp, reconnect_ms=1500)
+    client = witness(target.tcp, reconnect_ms=50)
     aim(client, path)
+    client.process.send_signal(signal.SIGSTOP)
     assert target.stop() == 0
     config = json.loads(target.config_path.read_text())
     params_of(config, "bdev_sode_file_create")[0]["filename"] = blank_disk(16 << 20)
     target.config_path.write_text(json.dumps(config))
     target.start()
-    assert client.attempt("chain")[0] == errno.ENOTCONN
+    client.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "not known to be the disk" in client.attempt("chain")[1], "the refusal")
     assert target.stats()["cached_maps"] == 0
+    client.do("open", path)
+    assert client.do("chain") == "0 original"
 
 
 def test_a_namespace_that_is_swapped_takes_no_old_map(serve_filesystem, blank_disk, witness):
     filesystem = serve_filesystem("ext4", 16)
     target = filesystem.target
-    client = witness(target.tcp, reconnect_ms=100)
-    aim(client, write(filesystem))
+    client = witness(target.tcp)
+    client.do("open", write(filesystem))
     assert client.do("chain") == "1 original"
     target.call("bdev_sode_file_create", name="Disk1", filename=blank_disk(16 << 20), direct=True)
     target.call("bdev_sode_create", name="Sode1", base_bdev_name="Disk1")
     target.call("nvmf_subsystem_remove_ns", nqn=NQN, nsid=1)
     target.call("nvmf_subsystem_add_ns", nqn=NQN, namespace={"nsid": 1, "bdev_name": "Sode1"})
-    assert client.attempt("chain")[0] == errno.ENOTCONN
+    assert client.do("chain") == "0 original"
     assert target.stats("Sode1")["cached_maps"] == 0
 
 

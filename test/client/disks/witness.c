@@ -6,6 +6,7 @@
 #include "spdk/util.h"
 
 #include "client/fd/disk.h"
+#include "sode/fd.h"
 #include "test/client/programs/script.h"
 #include "test/client/support/model.h"
 
@@ -27,6 +28,17 @@ do_prove(const char *path)
 	}
 	rc = sode_disk_prove(g_conn, fd, st.st_dev, &offset);
 	snprintf(g_text, sizeof(g_text), "%" PRIu64, offset);
+	close(fd);
+	return rc;
+}
+
+static int
+do_open(const char *path)
+{
+	int fd = open(path, O_RDONLY), rc;
+
+	sode_close(g_file);
+	rc = sode_open_fd(g_conn, fd, NULL, &g_file);
 	close(fd);
 	return rc;
 }
@@ -67,7 +79,8 @@ obey(const char *name, const char *argument)
 	static const struct {
 		const char *name;
 		int (*run)(const char *argument);
-	} commands[] = {{"prove", do_prove}, {"range", do_range}, {"chain", do_chain}};
+	} commands[] = {
+		{"prove", do_prove}, {"open", do_open}, {"range", do_range}, {"chain", do_chain}};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {
 		if (strcmp(name, commands[i].name) == 0) {
@@ -92,8 +105,10 @@ main(int argc, char **argv)
 	}
 	while (fgets(line, sizeof(line), stdin) != NULL) {
 		char *rest = line, *name = strsep(&rest, " \n");
-		int rc = obey(name, strsep(&rest, "\n"));
+		int rc;
 
+		g_text[0] = '\0';
+		rc = obey(name, strsep(&rest, "\n"));
 		printf("%d %s\n", rc, rc != 0 ? sode_last_error() : g_text);
 		fflush(stdout);
 	}
