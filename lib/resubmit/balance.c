@@ -81,7 +81,7 @@ latency(const struct sode_balance *balance, const struct sode_scan_estimate *sca
 	const struct sode_chunk_view *view, enum sode_side side, double task)
 {
 	bool on_device = side == SODE_SIDE_DEVICE;
-	double moved = on_device != view->writes ? scan->ratio : 1;
+	double moved = on_device != view->writes ? scan->ratio : on_device || !view->cached;
 	double stream = MAX(balance->stream, balance->move + balance->device.byte_ps / 1000.0);
 
 	return view->length * (task + scan->sides[side].delivery +
@@ -266,12 +266,18 @@ place_periodic(const struct sode_balance *balance, struct sode_scan_estimate *sc
 		if (sides[0].in_flight + sides[1].in_flight > 0) {
 			return SODE_CHOOSE_LATER;
 		}
-		scan->quicker = tasted_latency(balance, scan, view, SODE_SIDE_HOST) <
-				tasted_latency(balance, scan, view, SODE_SIDE_DEVICE);
+		for (size_t cached = 0; cached < 2; cached++) {
+			struct sode_chunk_view kind = *view;
+
+			kind.cached = cached;
+			scan->quicker[cached] =
+				tasted_latency(balance, scan, &kind, SODE_SIDE_HOST) <
+				tasted_latency(balance, scan, &kind, SODE_SIDE_DEVICE);
+		}
 		scan->decided = true;
 	}
 	scan->turn++;
-	return (enum sode_choice)scan->quicker;
+	return (enum sode_choice)scan->quicker[view->cached];
 }
 
 enum sode_choice

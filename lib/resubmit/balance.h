@@ -91,7 +91,8 @@ struct sode_scan_estimate {
 	/* For "periodic": the chunks of this period so far, and its verdict once there is one. */
 	uint32_t turn;
 	bool decided;
-	enum sode_side quicker;
+	/* For cold chunks, and for cached ones. */
+	enum sode_side quicker[2];
 };
 
 /* What a host poller knows. All zeros knows nothing. */
@@ -128,8 +129,9 @@ struct sode_chunk_view {
 	/* Nothing else of its scan can overlap with it. */
 	bool alone;
 	bool host_optimised;
-	/* It is a read of a descriptor under "auto", and the page cache has most of it. */
+	/* It is a read of a descriptor under "auto". */
 	bool descriptor;
+	/* The page cache has most of it. */
 	bool cached;
 	uint32_t period;
 	uint32_t profile_length;

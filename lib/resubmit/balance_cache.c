@@ -13,8 +13,8 @@
 
 /* A way's first chunk pays for fresh pages, so it takes two to know it. */
 #define FIRST_SAMPLES 2
-/* A cached chunk costs the disk a needless read, so no short scan tries that. */
-#define CACHED_BEFORE_TRIAL 16
+/* No short scan tries a side out, or has the disk read a cached chunk. */
+#define SAMPLES_BEFORE_TRIAL 16
 /* To leave home a chunk must gain so many chunks' time, or cached and cold ones would swap. */
 #define MARGIN 2
 #define MARGIN_ALONE 0.1
@@ -93,12 +93,13 @@ sode_balance_place_by_cache(struct sode_balance *balance, const struct sode_chun
 	}
 	if (!is_known(scan, view, !home) &&
 	    (scan->sides[!home].in_flight >= FIRST_SAMPLES ||
-	     (view->cached && way_of(scan, view, home)->samples < CACHED_BEFORE_TRIAL))) {
+	     (view->cached && way_of(scan, view, home)->samples < SAMPLES_BEFORE_TRIAL))) {
 		return (enum sode_choice)home;
 	}
 	side = quicker_side(balance, scan, view, home);
 	other = way_of(scan, view, !side);
-	if (!sode_neglect_is_due(&other->neglect, cost_of(scan, view, side),
+	if (way_of(scan, view, side)->samples < SAMPLES_BEFORE_TRIAL ||
+	    !sode_neglect_is_due(&other->neglect, cost_of(scan, view, side),
 				 cost_of(scan, view, !side))) {
 		return (enum sode_choice)side;
 	}

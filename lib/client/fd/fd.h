@@ -56,6 +56,9 @@ struct sode_fd {
 	uint64_t hole_bytes;
 	/* The calls that are changing it now. */
 	uint32_t writers;
+	/* One of them has it to itself, or is waiting for the others to end. */
+	bool has_sole_writer;
+	pthread_cond_t writers_changed;
 	/* Rises whenever it is taken from the device, or kept from it. */
 	_Atomic uint64_t changes;
 	/* As in struct sode_fd_info. */
@@ -95,9 +98,12 @@ void sode_fd_unsettle(struct sode_fd *fd, const char *reason);
 /* Returns the size as the kernel has it now, and makes the map agree. */
 uint64_t sode_fd_follow_size(struct sode_fd *fd);
 
-/* Whatever changes the file goes between these. They may nest, and overlap on several threads. */
+/* Whatever changes the file goes between these. They may overlap on several threads. */
 void sode_fd_begin_write(struct sode_fd *fd);
 void sode_fd_end_write(struct sode_fd *fd);
+/* The same for a change that must not overlap with this handle's others. */
+void sode_fd_begin_sole_write(struct sode_fd *fd);
+void sode_fd_end_sole_write(struct sode_fd *fd);
 
 /*
  * Call once the device has read through `map`, and before trusting what it said. If this returns
@@ -130,5 +136,7 @@ ssize_t sode_fd_pread(struct sode_fd *fd, void *buf, size_t len, uint64_t offset
 ssize_t sode_fd_pwrite(struct sode_fd *fd, const void *buf, size_t len, uint64_t offset);
 int sode_fd_truncate(struct sode_fd *fd, uint64_t size);
 int sode_fd_sync(struct sode_fd *fd);
+/* Writes all of the bytes, within a write that has begun. A failure has its message. */
+int sode_fd_store(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset);
 
 #endif

@@ -4,6 +4,7 @@
 #include "client/fd/fd.h"
 #include "client/fd/guard.h"
 #include "client/fd/watch.h"
+#include "client/reactor.h"
 #include "client/sized.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -96,10 +97,17 @@ sode_fd_follow_size(struct sode_fd *fd)
 	return size;
 }
 
-void
-sode_fd_begin_write(struct sode_fd *fd)
+static void
+begin_write(struct sode_fd *fd, bool sole)
 {
 	pthread_mutex_lock(&fd->lock);
+	while (fd->has_sole_writer) {
+		sode_reactor_wait(&fd->writers_changed, &fd->lock);
+	}
+	fd->has_sole_writer = sole;
+	while (sole && fd->writers > 0) {
+		sode_reactor_wait(&fd->writers_changed, &fd->lock);
+	}
 	fd->writers++;
 	fd->changes++;
 	if (fd->guard != SODE_FD_GUARD_NONE) {
@@ -110,13 +118,39 @@ sode_fd_begin_write(struct sode_fd *fd)
 }
 
 /* The size is left behind: a read that meets either end of it follows it. */
-void
-sode_fd_end_write(struct sode_fd *fd)
+static void
+end_write(struct sode_fd *fd, bool sole)
 {
 	pthread_mutex_lock(&fd->lock);
 	fd->writers--;
 	fd->changes++;
+	fd->has_sole_writer &= !sole;
+	pthread_cond_broadcast(&fd->writers_changed);
 	pthread_mutex_unlock(&fd->lock);
+}
+
+void
+sode_fd_begin_write(struct sode_fd *fd)
+{
+	begin_write(fd, false);
+}
+
+void
+sode_fd_end_write(struct sode_fd *fd)
+{
+	end_write(fd, false);
+}
+
+void
+sode_fd_begin_sole_write(struct sode_fd *fd)
+{
+	begin_write(fd, true);
+}
+
+void
+sode_fd_end_sole_write(struct sode_fd *fd)
+{
+	end_write(fd, true);
 }
 
 /* The guard comes first: if the map holds after that, the guard that was tested was its own. */
@@ -222,6 +256,7 @@ allocate(struct sode_conn *conn, int number, const struct sode_fd_opts *opts)
 	fd->source.snapshot = snapshot;
 	sode_map_source_invalidate(&fd->source);
 	pthread_mutex_init(&fd->lock, NULL);
+	pthread_cond_init(&fd->writers_changed, NULL);
 	pthread_mutex_init(&fd->settle_lock, NULL);
 	return file;
 }
@@ -278,6 +313,7 @@ sode_fd_free(struct sode_fd *fd)
 	close_if_open(fd->number);
 	sode_extent_map_put(fd->map);
 	pthread_mutex_destroy(&fd->settle_lock);
+	pthread_cond_destroy(&fd->writers_changed);
 	pthread_mutex_destroy(&fd->lock);
 	free(fd);
 }

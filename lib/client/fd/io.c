@@ -57,8 +57,8 @@ get_buffered(struct sode_fd *fd)
 	return number;
 }
 
-static int
-write_all(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset)
+int
+sode_fd_store(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset)
 {
 	while (len > 0) {
 		bool suits =
@@ -75,7 +75,7 @@ write_all(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset)
 			len -= (size_t)count;
 			offset += (uint64_t)count;
 		} else if (errno != EINTR) {
-			return -errno;
+			return sode_fd_fail(fd, -errno, "write");
 		}
 	}
 	return 0;
@@ -84,14 +84,15 @@ write_all(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offset)
 ssize_t
 sode_fd_pwrite(struct sode_fd *fd, const void *buf, size_t len, uint64_t offset)
 {
-	int rc = -EFBIG;
+	int rc;
 
-	if (offset <= INT64_MAX - len) {
-		sode_fd_begin_write(fd);
-		rc = write_all(fd, buf, len, offset);
-		sode_fd_end_write(fd);
+	if (offset > INT64_MAX - len) {
+		return sode_fd_fail(fd, -EFBIG, "write");
 	}
-	return rc != 0 ? sode_fd_fail(fd, rc, "write") : (ssize_t)len;
+	sode_fd_begin_write(fd);
+	rc = sode_fd_store(fd, buf, len, offset);
+	sode_fd_end_write(fd);
+	return rc != 0 ? rc : (ssize_t)len;
 }
 
 int

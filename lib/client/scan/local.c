@@ -36,7 +36,9 @@ start(struct sode_pass *pass, struct sode_part *part)
 		return true;
 	}
 	part->state = SODE_PART_READING;
-	sode_part_open_stream(pass, part);
+	if (!part->cached) {
+		sode_part_open_stream(pass, part);
+	}
 	if (pass->scan.file->fd != NULL) {
 		sode_ring_prepare(&part->transfer, &cursor, &pass->scan.file,
 				  sode_chunk_input(chunk));
@@ -55,7 +57,7 @@ take_input(struct sode_pass *pass, struct sode_part *part)
 {
 	uint32_t moved = part->transfer.status == 0 ? part->chunk.spec.length : 0;
 
-	sode_part_close_stream(pass, part, moved);
+	sode_part_close_stream(pass, part, part->cached ? 0 : moved);
 	pass->scan.bytes_moved += moved;
 	if (part->transfer.status == 0) {
 		part->state = SODE_PART_READY;

@@ -35,9 +35,8 @@ sode_pass_narrow(struct sode_pass *pass)
 {
 	struct sode_fd *fd = pass->scan.file->fd;
 
-	return fd == NULL || pass->map == NULL ||
-			       (sode_fd_allows_device(fd, pass->map) &&
-				sode_link_is_up(&pass->scanner->queue->link))
+	return fd == NULL || ((sode_pass_writes(pass) || sode_fd_allows_device(fd, pass->map)) &&
+			      sode_link_is_up(&pass->scanner->queue->link))
 		       ? 0
 		       : sode_pass_keep_on_host(pass);
 }
@@ -101,6 +100,7 @@ const struct sode_chunk_view *
 sode_part_view(struct sode_pass *pass, const struct sode_part *part)
 {
 	pass->view.length = part->chunk.spec.length;
+	pass->view.cached = part->cached;
 	return &pass->view;
 }
 
@@ -109,6 +109,12 @@ sode_pass_may_resume(const struct sode_pass *pass, const struct sode_transfer *t
 {
 	return transfer->status == -ENOTCONN && !pass->scanner->queue->conn->lost &&
 	       pass->scan.file->fd == NULL;
+}
+
+static bool
+reads_descriptor(const struct sode_pass *pass)
+{
+	return pass->scan.file->fd != NULL && !sode_pass_writes(pass);
 }
 
 /* Gives up what its state holds of the scanner's. It has no transfer in flight. */
@@ -133,15 +139,23 @@ sode_part_assign(struct sode_pass *pass, struct sode_part *part, enum sode_side 
 	part->side = side;
 	part->state = side == SODE_SIDE_HOST ? SODE_PART_QUEUED : SODE_PART_UNSENT;
 	sode_balance_charge(&scanner->balance, sode_part_view(pass, part), side, &part->charge);
+	if (reads_descriptor(pass)) {
+		sode_part_begin_fd_read(pass, part);
+	}
 }
 
 void
 sode_part_finish(struct sode_pass *pass, struct sode_part *part, int status)
 {
+	bool failed = status != 0 || part->chunk.failure.cause != 0;
+
 	leave_state(pass->scanner, part);
 	part->status = status;
-	pass->doomed |= status != 0 || part->chunk.failure.cause != 0;
+	pass->doomed |= failed;
 	pass->waited = 0;
+	if (!failed && reads_descriptor(pass)) {
+		sode_part_end_fd_read(pass, part);
+	}
 }
 
 static void
@@ -171,6 +185,7 @@ add_part(struct sode_pass *pass, enum sode_side side, bool shadow)
 	memset(part, 0, offsetof(struct sode_part, bytes));
 	part->state = SODE_PART_DONE;
 	part->shadow = shadow;
+	part->cached = pass->view.cached;
 	part->range = (struct sode_trail_entry){.offset = pass->issued, .length = length};
 	part->range.offset += sode_pass_writes(pass) ? 0 : scan->offset;
 	part->chunk.code = scan->program->code;
@@ -197,6 +212,7 @@ choose(struct sode_pass *pass)
 
 	view->length = (uint32_t)spdk_min(pass->scan.length - pass->issued, pass->scan.chunk_size);
 	view->host_optimised = sode_code_is_optimised(pass->scan.program->code);
+	view->cached = sode_pass_next_is_cached(pass, view->length);
 	if (pass->shadowed) {
 		return SODE_CHOOSE_HOST;
 	}
@@ -206,7 +222,8 @@ choose(struct sode_pass *pass)
 	}
 	choice = sode_balance_place(&scanner->balance, view);
 	/* Other scans may leave neither side idle for as long as they last. */
-	return choice == SODE_CHOOSE_LATER && view->policy == SODE_SCAN_IDLE && pass->count == 0
+	return choice == SODE_CHOOSE_LATER && pass->count == 0 &&
+			       (view->policy == SODE_SCAN_IDLE || view->descriptor)
 		       ? SODE_CHOOSE_HOST
 		       : choice;
 }
@@ -301,8 +318,9 @@ is_spoilt(struct sode_pass *pass, const struct sode_part *part)
 {
 	struct sode_fd *fd = pass->scan.file->fd;
 
-	return fd != NULL && part->side == SODE_SIDE_DEVICE && pass->map != NULL &&
-	       (part->status != 0 || !sode_fd_check(fd, pass->map, &pass->scanner->queue->clock));
+	return fd != NULL && part->side == SODE_SIDE_DEVICE &&
+	       (part->status != 0 || (!sode_pass_writes(pass) &&
+				      !sode_fd_check(fd, pass->map, &pass->scanner->queue->clock)));
 }
 
 static void
@@ -358,6 +376,14 @@ deliver_parts(struct sode_pass *pass)
 }
 
 static bool
+is_held(const struct sode_pass *pass, const struct sode_part *part)
+{
+	return part->held_until_ns != 0 &&
+	       (part->state == SODE_PART_READING || part->state == SODE_PART_SENT) &&
+	       sode_clock_now(&pass->scanner->queue->clock) < part->held_until_ns;
+}
+
+static bool
 advance_parts(struct sode_pass *pass)
 {
 	bool any = false;
@@ -365,7 +391,8 @@ advance_parts(struct sode_pass *pass)
 	for (uint32_t i = 0; i < pass->count && !pass->ended; i++) {
 		struct sode_part *part = sode_pass_part(pass, i);
 
-		if (part->state != SODE_PART_DONE && part->transfer.pending == 0) {
+		if (part->state != SODE_PART_DONE && part->transfer.pending == 0 &&
+		    !is_held(pass, part)) {
 			any |= part->side == SODE_SIDE_HOST ? sode_local_advance(pass, part)
 							    : sode_remote_advance(pass, part);
 		}

@@ -11,6 +11,7 @@
  *   remote.c   runs a chunk on the device
  *   write.c    delivers a write's outputs to the file
  *   zone_*.c   what differs for a read of a zone, and for a write to one
+ *   fd_*.c     the same for a descriptor
  *   writer.c   the thread on which a queue's writes wait for the volume
  *   failure.c  puts a failure into words
  *
@@ -26,6 +27,7 @@
 #include "resubmit/balance.h"
 #include "util/areas.h"
 #include "util/error.h"
+#include "util/page_cache.h"
 
 enum sode_part_state {
 	/* On the host: it waits for its turn, is being read, or can run. */
@@ -58,6 +60,14 @@ struct sode_part {
 	uint32_t losses;
 	/* Its reads are being timed. */
 	bool streaming;
+
+	/* For a read of a descriptor: whether the page cache had most of it when it was placed. */
+	bool cached;
+	/* When it was given to its side, by the clock and by the scanner's `watch`. */
+	uint64_t assigned_ns;
+	uint64_t assigned_watch;
+	/* If not 0, its input or its reply counts as not having come before this. */
+	uint64_t held_until_ns;
 
 	/* Once it is done: 0, or a negative errno that the transfer or a lack of memory caused. */
 	int status;
@@ -131,6 +141,12 @@ struct sode_pass {
 	struct sode_transfer drop;
 	struct sode_transfer release;
 
+	/* For a read of a descriptor: the end of the chunk last looked for, and if it was cached.
+	 */
+	enum sode_cache_probe probe;
+	uint64_t probed;
+	bool next_cached;
+
 	/* For a read on a zoned namespace. */
 	bool surveying;
 	struct sode_transfer survey;
@@ -155,6 +171,13 @@ static inline bool
 sode_pass_writes(const struct sode_pass *pass)
 {
 	return pass->scan.flags & SODE_SCAN_WRITE;
+}
+
+/* Whether the device keeps a long output, to write it. Otherwise the host fetches it. */
+static inline bool
+sode_pass_keeps_outputs(const struct sode_pass *pass)
+{
+	return sode_pass_writes(pass) && pass->scan.file->fd == NULL;
 }
 
 /* request.c, on the user's end. `conn` may be NULL for the program's. */
@@ -201,6 +224,9 @@ void sode_remote_prepare_drop(struct sode_transfer *transfer, uint64_t id);
 
 /* write.c. It blocks, and sets the pass's status. */
 void sode_write_run(struct sode_pass *pass);
+/* Runs every chunk of a write on a borrowed queue. Returns 0, or its failure with the message. */
+int sode_write_pass(struct sode_queue *queue, struct sode_pass *pass, sode_deliver_fn deliver_fn,
+		    void *arg);
 /* For a sode_deliver_fn, and returning as it does: up to a block of an output, wherever that is. */
 int sode_part_copy_output(struct sode_pass *pass, const struct sode_part *part, uint32_t at,
 			  uint32_t len, uint8_t *to);
@@ -213,6 +239,15 @@ int sode_pass_take_survey(struct sode_pass *pass);
 
 /* zone_write.c. It blocks. */
 int sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass);
+
+/* fd_read.c. Whether the page cache has most of the chunk at `issued`, if the policy cares. */
+bool sode_pass_next_is_cached(struct sode_pass *pass, uint32_t length);
+/* The part has been given to a side, and has succeeded there. */
+void sode_part_begin_fd_read(struct sode_pass *pass, struct sode_part *part);
+void sode_part_end_fd_read(struct sode_pass *pass, const struct sode_part *part);
+
+/* fd_write.c. It blocks. */
+int sode_write_to_descriptor(struct sode_queue *queue, struct sode_pass *pass);
 
 /* failure.c. Returns the errno of a part that has failed, with the message set. */
 int sode_part_describe(struct sode_pass *pass, const struct sode_part *part);

@@ -50,7 +50,8 @@ encode(const struct sode_pass *pass, const struct sode_part *part, uint8_t *out)
 		.map = writes ? 0 : map_id(pass),
 		.scan = pass->id,
 		.spec = part->chunk.spec,
-		.flags = (writes ? SODE_WIRE_SCAN_INPUT | SODE_WIRE_SCAN_KEEP : 0) |
+		.flags = (writes ? SODE_WIRE_SCAN_INPUT : 0) |
+			 (sode_pass_keeps_outputs(pass) ? SODE_WIRE_SCAN_KEEP : 0) |
 			 (sode_code_is_optimised(part->chunk.code) ? SODE_WIRE_SCAN_HOT : 0),
 	};
 
@@ -186,7 +187,7 @@ take_reply(struct sode_pass *pass, struct sode_part *part)
 	chunk->output_len = header->len - sizeof(part->reply);
 	part->at_hand = spdk_min(header->len, received) - sizeof(part->reply);
 	take_report(pass, part);
-	if (part->at_hand < chunk->output_len && !sode_pass_writes(pass)) {
+	if (part->at_hand < chunk->output_len && !sode_pass_keeps_outputs(pass)) {
 		fetch(pass, part);
 	} else {
 		sode_part_finish(pass, part, 0);

@@ -137,6 +137,11 @@ choose_policy(const struct sode_scan *scan)
 		lack = "the target is of a release without scans";
 		on_host = true;
 	}
+	/* The host stores a descriptor's outputs, so the device would only add two crossings. */
+	if (policy == SODE_SCAN_AUTO && lack == NULL && scan->file->fd != NULL &&
+	    (scan->flags & SODE_SCAN_WRITE)) {
+		return SODE_SCAN_HOST;
+	}
 	if (policy < 0 || lack == NULL) {
 		return policy;
 	}
@@ -190,6 +195,7 @@ view_of(const struct sode_scan *scan, enum sode_scan_policy policy)
 		.policy = policy,
 		.writes = writes,
 		.alone = scan->length <= scan->chunk_size || scan->depth == 1,
+		.descriptor = scan->file->fd != NULL && !writes && policy == SODE_SCAN_AUTO,
 		.period = scan->profile_period,
 		.profile_length = scan->profile_length,
 	};

@@ -156,6 +156,7 @@ poll_link(struct sode_scanner *scanner, uint64_t *gap)
 	uint64_t ticks = spdk_get_ticks() - start;
 
 	*gap = spdk_min(start + ticks - scanner->last_poll, sode_ticks_from_ms(MAX_GAP_MS));
+	scanner->watch += *gap;
 	if (scanner->streams > 0) {
 		scanner->stream_ticks += *gap;
 		if (count > 0 || sode_clock_ns(&scanner->queue->clock, ticks) > EMPTY_POLL_NS) {

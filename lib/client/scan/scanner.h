@@ -37,6 +37,8 @@ struct sode_scanner {
 	struct sode_areas areas;
 	struct sode_balance balance;
 	uint64_t last_poll;
+	/* The ticks so far in which it was free to see a reply: it ran and delivered no chunk. */
+	uint64_t watch;
 	/* Until this tick, the poller is taken to have chains too. */
 	uint64_t chains_until;
 	/* The parts that have an arena and have yet to run, and those that have a command out. */

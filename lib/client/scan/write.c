@@ -238,6 +238,16 @@ secure(struct write *write)
 	return rc == 0 && journal_of(write)->mount != write->mount ? SODE_RUN_AGAIN : rc;
 }
 
+int
+sode_write_pass(struct sode_queue *queue, struct sode_pass *pass, sode_deliver_fn deliver_fn,
+		void *arg)
+{
+	pass->deliver = deliver_fn;
+	pass->deliver_arg = arg;
+	sode_scanner_run(queue, pass);
+	return pass->status != 0 ? sode_fail(pass->status, "%s", pass->error) : 0;
+}
+
 static int
 fill_draft(struct write *write)
 {
@@ -293,12 +303,15 @@ sode_write_run(struct sode_pass *pass)
 	struct sode_queue *queue;
 	int rc;
 
-	if (file->fd != NULL) {
-		rc = sode_fail(-ENOTSUP, "a scan cannot write to a descriptor");
-	} else if ((rc = sode_file_check_writable(file)) == 0 &&
-		   (rc = sode_pool_borrow_writer(file->conn, &queue)) == 0) {
-		rc = file->zoned != NULL ? sode_write_to_zone(queue, pass)
-					 : sode_file_name_failure(file, write_on(queue, pass));
+	if ((rc = sode_file_check_writable(file)) == 0 &&
+	    (rc = sode_pool_borrow_writer(file->conn, &queue)) == 0) {
+		if (file->fd != NULL) {
+			rc = sode_write_to_descriptor(queue, pass);
+		} else if (file->zoned != NULL) {
+			rc = sode_write_to_zone(queue, pass);
+		} else {
+			rc = sode_file_name_failure(file, write_on(queue, pass));
+		}
 		sode_pool_return_writer(file->conn, queue);
 	}
 	pass->scan.output_len = rc == 0 ? pass->scan.output_len : 0;

@@ -110,15 +110,6 @@ deliver(struct sode_pass *pass, struct sode_part *part)
 	return rc;
 }
 
-static int
-run(struct sode_queue *queue, struct sode_pass *pass, struct zone_write *write)
-{
-	pass->deliver = deliver;
-	pass->deliver_arg = write;
-	sode_scanner_run(queue, pass);
-	return pass->status != 0 ? sode_fail(pass->status, "%s", pass->error) : 0;
-}
-
 int
 sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass)
 {
@@ -138,9 +129,10 @@ sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass)
 	if (scan->length == 0 || scan->length > scan->chunk_size) {
 		struct sode_append trial = write.append;
 
-		rc = sode_append_claim(&trial) ?: run(queue, pass, NULL) ?: claim(&write, scan->output_len);
+		rc = sode_append_claim(&trial) ?: sode_write_pass(queue, pass, deliver, NULL) ?: claim(&write, scan->output_len);
 	}
-	if (rc == 0 && (rc = run(queue, pass, &write)) == 0 && write.taken != write.total) {
+	if (rc == 0 && (rc = sode_write_pass(queue, pass, deliver, &write)) == 0 &&
+	    write.taken != write.total) {
 		rc = fail_unsteady(&write);
 	}
 	scan->written_at = rc == 0 ? write.append.offset : 0;

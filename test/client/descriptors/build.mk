@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # cmocka programs that test_descriptors.py runs, since it makes their file systems.
 
-DESCRIPTOR_TESTS := $(addprefix $(BUILD)/test/client/fd_,calls guards races)
+DESCRIPTOR_TESTS := $(addprefix $(BUILD)/test/client/fd_,calls guards races scan_reads scan_writes)
 
 TEST_DEPS += $(DESCRIPTOR_TESTS)
 

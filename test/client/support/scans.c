@@ -11,29 +11,41 @@ struct sode_file *g_data_file;
 struct sode_program *g_churn;
 
 void
+scans_load(void)
+{
+	g_data = malloc(SCAN_DATA_SIZE);
+	assert_non_null(g_data);
+	arc4random_buf(g_data, SCAN_DATA_SIZE);
+	g_churn = rig_load_scan("churn");
+}
+
+void
+scans_unload(void)
+{
+	sode_program_free(g_churn);
+	free(g_data);
+}
+
+void
 scans_setup(void)
 {
 	struct sode_file *wedge = rig_create("wedge", "", 0);
 	size_t piece = SCAN_DATA_SIZE / EXTENTS + 1;
 
-	g_data = malloc(SCAN_DATA_SIZE);
-	assert_non_null(g_data);
-	arc4random_buf(g_data, SCAN_DATA_SIZE);
+	scans_load();
 	g_data_file = rig_create("data", "", 0);
 	for (size_t at = 0; at < SCAN_DATA_SIZE; at += piece) {
 		rig_write(g_data_file, g_data + at, spdk_min(piece, SCAN_DATA_SIZE - at), at);
 		rig_write(wedge, g_data, RIG_CLUSTER, sode_file_size(wedge));
 	}
 	sode_close(wedge);
-	g_churn = rig_load_scan("churn");
 }
 
 int
 scans_teardown(void **state)
 {
-	sode_program_free(g_churn);
+	scans_unload();
 	sode_close(g_data_file);
-	free(g_data);
 	return rig_teardown(state);
 }
 

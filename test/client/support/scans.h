@@ -19,6 +19,10 @@ extern uint8_t *g_data;
 extern struct sode_file *g_data_file;
 extern struct sode_program *g_churn;
 
+/* These set and free g_data and g_churn alone, and need no volume. */
+void scans_load(void);
+void scans_unload(void);
+
 /* cmocka fixtures, for after rig_start() and in place of rig_teardown(). */
 void scans_setup(void);
 int scans_teardown(void **state);
