@@ -8,5 +8,6 @@
 #include "bench/suite.h"
 
 bench_suite_fn bench_files_lookups;
+bench_suite_fn bench_files_warm;
 
 #endif

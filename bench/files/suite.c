@@ -17,6 +17,7 @@ static const struct part {
 	bool quick;
 } g_parts[] = {
 	{"lookups", bench_files_lookups, true},
+	{"warm", bench_files_warm, true},
 };
 
 static bool
