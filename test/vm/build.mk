@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# `make test-vm` runs cmocka programs in a guest whose emulated CPU has protection keys.
+# `make test-vm` runs tests in a guest that has protection keys and the kernel's NVMe/TCP driver.
 
 # For example: make test-vm VM_TESTS='client/test_chain client/test_parallel'
-VM_TESTS ?= client/test_keys
+VM_TESTS ?= client/test_keys disks
 
 .PHONY: test-vm
 test-vm: test-programs

@@ -9,6 +9,7 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mkdir -p /dev/shm
+chmod 1777 /tmp /var/tmp /dev/shm
 ip link set lo up
 # SPDK insists that OpenSSL finds a configuration.
 export OPENSSL_CONF=/dev/null
