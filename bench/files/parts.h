@@ -10,4 +10,13 @@
 bench_suite_fn bench_files_lookups;
 bench_suite_fn bench_files_warm;
 
+/* λ-IO's evaluation. */
+bench_suite_fn bench_files_figure_4;
+bench_suite_fn bench_files_figure_5;
+bench_suite_fn bench_files_figure_6;
+bench_suite_fn bench_files_figure_7;
+bench_suite_fn bench_files_figure_8;
+bench_suite_fn bench_files_figure_9;
+bench_suite_fn bench_files_table_4;
+
 #endif

@@ -45,6 +45,11 @@ long bench_scan_run_native(const struct bench_scan_program *program,
 			   enum bench_scan_compiler compiler, void *output, void *input,
 			   uint32_t length);
 
+/* The same for a chunk of another size than the program's usual one. */
+long bench_scan_run_native_into(const struct bench_scan_program *program,
+				enum bench_scan_compiler compiler, void *output, uint32_t capacity,
+				void *input, uint32_t length);
+
 /* A steady clock, which needs no SPDK. */
 double bench_scan_seconds(void);
 

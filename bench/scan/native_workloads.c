@@ -101,11 +101,20 @@ long
 bench_scan_run_native(const struct bench_scan_program *program, enum bench_scan_compiler compiler,
 		      void *output, void *input, uint32_t length)
 {
+	return bench_scan_run_native_into(program, compiler, output, program->capacity, input,
+					  length);
+}
+
+long
+bench_scan_run_native_into(const struct bench_scan_program *program,
+			   enum bench_scan_compiler compiler, void *output, uint32_t capacity,
+			   void *input, uint32_t length)
+{
 	sode_scan_fn *const *table =
 		compiler == BENCH_SCAN_CC ? bench_scan_by_cc : bench_scan_by_clang;
 	const struct bpf_sode_scan scan = {
 		.size = sizeof(scan),
-		.capacity = program->capacity,
+		.capacity = capacity,
 		.params = program->params,
 		.params_len = program->params_len,
 		.output = output,

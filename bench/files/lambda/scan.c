@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A pass by libsode. */
+
+#include "sode/scan.h"
+
+#include "bench/files/lambda/pass.h"
+#include "util/error.h"
+
+struct job {
+	struct lambda_app *app;
+	/* For a read: the chunks that have passed their check. */
+	uint64_t right;
+	bool ended;
+	int status;
+	char error[SODE_ERROR_MAX];
+};
+
+static void
+keep_failure(struct job *job, int status)
+{
+	if (job->status == 0 && status != 0) {
+		job->status = status;
+		snprintf(job->error, sizeof(job->error), "%s", sode_last_error());
+	}
+}
+
+static int
+check_output(const void *output, size_t len, void *arg)
+{
+	struct job *job = arg;
+
+	keep_failure(job, lambda_app_check_output(job->app, job->right++, output, len));
+	return job->status;
+}
+
+static void
+scan_done(struct sode_scan *scan, int status, void *arg)
+{
+	struct job *job = arg;
+
+	keep_failure(job, status);
+	job->ended = true;
+}
+
+int
+lambda_pass_scan(struct lambda_pass *pass)
+{
+	struct lambda_app *app = pass->app;
+	uint64_t chunks = app->size / app->chunk;
+	struct job job = {.app = app};
+	struct sode_scan scan = {
+		.size = sizeof(scan),
+		.program = app->loaded,
+		.file = app->file,
+		.length = chunks * app->input_len,
+		.params = app->program->params,
+		.params_len = app->program->params_len,
+		.chunk_size = app->input_len,
+		.capacity = app->output_len,
+		.depth = pass->threads,
+		.placement = lambda_mode_names[pass->way.mode],
+		.profile_period = pass->way.profile_period,
+		.profile_length = pass->way.profile_length,
+	};
+	int rc;
+
+	if (app->program->writes) {
+		scan.flags = SODE_SCAN_WRITE;
+		scan.input = lambda_app_input(app);
+	} else {
+		scan.consume = check_output;
+		scan.consume_arg = &job;
+	}
+	rc = sode_scan_submit(pass->queue, &scan, scan_done, &job);
+	while (rc >= 0 && !job.ended) {
+		rc = sode_wait(pass->queue);
+	}
+	if (rc < 0 || job.status != 0) {
+		return rc < 0 ? rc : sode_fail(job.status, "%s", job.error);
+	}
+	pass->compute_seconds = scan.compute_ns / 1e9;
+	pass->device_chunks = scan.device_chunks;
+	if (app->program->writes) {
+		return sode_sync(app->file);
+	}
+	return job.right == chunks ? 0 : lambda_app_check_output(app, job.right, NULL, 0);
+}
