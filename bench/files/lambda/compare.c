@@ -2,7 +2,8 @@
 
 /* The rounds of one setting: the page cache is set up, the applications run, and all is checked. */
 
-#include "bench/files/delay.h"
+#include <sys/prctl.h>
+
 #include "bench/files/lambda/stage.h"
 #include "model/model.h"
 #include "spdk/stdinc.h"
@@ -99,6 +100,8 @@ run(void *arg)
 	struct runner *runner = arg;
 	struct lambda_pass *pass = &runner->pass;
 
+	/* The threads that it starts inherit this. */
+	prctl(PR_SET_TIMERSLACK, 1);
 	runner->status = pass->queue != NULL ? lambda_pass_scan(pass) : lambda_pass_native(pass);
 	if (runner->status != 0) {
 		snprintf(runner->error, sizeof(runner->error), "%s", sode_last_error());
@@ -194,10 +197,52 @@ record(const struct contest *contest, const struct entrant *entrant,
 			(100 * runner->cached - outcome->cached_percent) / (round + 1);
 		outcome->lag_percent = 100.0 * entrant->lag_ns / spdk_max(entrant->emulated_ns, 1);
 		outcome->chunks_checked += chunks;
+		outcome->threads = runner->pass.threads;
 	}
 }
 
-/* The first round is thrown away. It touches each way's memory, before the limit is set. */
+static void
+set_threads(const struct contest *contest, struct entrant *entrant, uint32_t threads)
+{
+	for (uint32_t i = 0; i < contest->app_count; i++) {
+		entrant->runners[i].pass.threads = threads;
+	}
+}
+
+/* On one core, the paper's threads may be too many: they confuse the kernel's readahead. */
+static int
+tune_threads(const struct contest *contest, struct entrant *entrant)
+{
+	const uint32_t choices[] = {1, 2, lambda_threads(contest->setting)};
+	double least = INFINITY;
+	uint32_t best = 0;
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < SPDK_COUNTOF(choices); i++) {
+		double seconds;
+
+		set_threads(contest, entrant, choices[i]);
+		rc = take_turn(contest, entrant, true);
+		seconds = entrant->runners[0].seconds + entrant->runners[1].seconds;
+		if (seconds < least) {
+			least = seconds;
+			best = choices[i];
+		}
+	}
+	set_threads(contest, entrant, best);
+	return rc;
+}
+
+/* A pass that is thrown away touches the way's memory, before the limit is set. */
+static int
+rehearse(const struct contest *contest, struct entrant *entrant)
+{
+	bool tunes = entrant->runners->pass.queue == NULL && contest->setting->threads == 0 &&
+		     !contest->stage->context->smoke;
+
+	return take_turn(contest, entrant, false) ?: tunes ? tune_threads(contest, entrant) : 0;
+}
+
 static int
 run_rounds(struct contest *contest, uint32_t count,
 	   struct lambda_outcome (*outcomes)[LAMBDA_TOGETHER])
@@ -205,21 +250,20 @@ run_rounds(struct contest *contest, uint32_t count,
 	const struct bench_context *context = contest->stage->context;
 	uint32_t least = context->smoke ? 1 : ROUNDS;
 	double end = bench_scan_seconds() + context->options.seconds;
-	int rc = 0;
 
 	for (uint32_t round = 0;
-	     rc == 0 && round <= BENCH_MAX_ROUNDS && (round <= least || bench_scan_seconds() < end);
-	     round++) {
-		for (uint32_t i = 0; rc == 0 && i < count; i++) {
+	     round < BENCH_MAX_ROUNDS && (round < least || bench_scan_seconds() < end); round++) {
+		for (uint32_t i = 0; i < count; i++) {
 			uint32_t way = (round + i) % count;
+			int rc = take_turn(contest, &contest->entrants[way], true);
 
-			rc = take_turn(contest, &contest->entrants[way], round > 0);
-			if (rc == 0 && round > 0) {
-				record(contest, &contest->entrants[way], outcomes[way]);
+			if (rc != 0) {
+				return rc;
 			}
+			record(contest, &contest->entrants[way], outcomes[way]);
 		}
 	}
-	return rc;
+	return 0;
 }
 
 uint32_t
@@ -266,7 +310,8 @@ lambda_compare(struct lambda_stage *stage, const struct lambda_setting *setting,
 				      setting->chunk ?: BENCH_MIB);
 	}
 	for (uint32_t way = 0; rc == 0 && way < count; way++) {
-		rc = enter(&contest, &contest.entrants[way], &ways[way]);
+		rc = enter(&contest, &contest.entrants[way], &ways[way])
+			     ?: rehearse(&contest, &contest.entrants[way]);
 	}
 	rc = rc ?: run_rounds(&contest, count, outcomes);
 	for (uint32_t way = 0; way < count; way++) {

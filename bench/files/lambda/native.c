@@ -2,8 +2,6 @@
 
 /* The baselines: threads that take chunks in turn, and run the program's faster native build. */
 
-#include <sys/prctl.h>
-
 #include "bench/files/delay.h"
 #include "bench/files/lambda/pass.h"
 #include "spdk/stdinc.h"
@@ -160,7 +158,6 @@ work(void *arg)
 	uint64_t index;
 	int rc = 0;
 
-	prctl(PR_SET_TIMERSLACK, 1);
 	while (rc == 0 && take_chunk(worker->crew, &index)) {
 		rc = writes ? write_chunk(worker, index) : read_chunk(worker, index);
 	}

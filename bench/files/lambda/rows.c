@@ -65,6 +65,7 @@ lambda_put_outcome(struct json_object *row, const char *key, const struct lambda
 	bench_put_number(object, "device_percent", outcome->device_percent, 0);
 	bench_put_number(object, "cached_percent", outcome->cached_percent, 0);
 	bench_put_number(object, "lag_percent", outcome->lag_percent, 0);
+	bench_put_count(object, "threads", outcome->threads);
 	bench_put_count(object, "rounds", outcome->seconds.count);
 	bench_put_count(object, "chunks_checked", outcome->chunks_checked);
 	return object;

@@ -4,8 +4,13 @@
 
 #include "sode/scan.h"
 
+#include <unistd.h>
+
 #include "bench/files/lambda/pass.h"
 #include "util/error.h"
+
+#define POLLS_BEFORE_NAP 4
+#define NAP_US 20
 
 struct job {
 	struct lambda_app *app;
@@ -43,6 +48,22 @@ scan_done(struct sode_scan *scan, int status, void *arg)
 	job->ended = true;
 }
 
+/* A kernel thread plays the loop device, and would get only half of a core that spins. */
+static int
+poll_or_nap(struct sode_queue *queue, const struct job *job)
+{
+	uint64_t right = job->right;
+	int rc = 0;
+
+	for (int polls = 0; rc == 0 && polls < POLLS_BEFORE_NAP; polls++) {
+		rc = sode_poll(queue);
+	}
+	if (rc == 0 && job->right == right) {
+		usleep(NAP_US);
+	}
+	return rc;
+}
+
 int
 lambda_pass_scan(struct lambda_pass *pass)
 {
@@ -74,7 +95,7 @@ lambda_pass_scan(struct lambda_pass *pass)
 	}
 	rc = sode_scan_submit(pass->queue, &scan, scan_done, &job);
 	while (rc >= 0 && !job.ended) {
-		rc = sode_wait(pass->queue);
+		rc = app->program->writes ? sode_wait(pass->queue) : poll_or_nap(pass->queue, &job);
 	}
 	if (rc < 0 || job.status != 0) {
 		return rc < 0 ? rc : sode_fail(job.status, "%s", job.error);

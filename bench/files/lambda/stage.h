@@ -49,6 +49,7 @@ struct lambda_setting {
 	enum lambda_warmup warmup;
 	uint64_t size;
 	uint32_t chunk;
+	/* By default, a native mode takes fewer if that is faster. */
 	uint32_t threads;
 };
 
@@ -61,6 +62,7 @@ struct lambda_outcome {
 	double cached_percent;
 	double lag_percent;
 	uint64_t chunks_checked;
+	uint32_t threads;
 };
 
 /* Of each of the setting's applications. */
