@@ -16,11 +16,16 @@ static const struct part {
 	/* Whether --quick has it, when there is no --cells. */
 	bool quick;
 } g_parts[] = {
-	{"lookups", bench_files_lookups, true},	   {"warm", bench_files_warm, true},
-	{"lookups", bench_files_lookups, true},	   {"figure_4", bench_files_figure_4, false},
-	{"figure_5", bench_files_figure_5, false}, {"figure_6", bench_files_figure_6, false},
-	{"figure_7", bench_files_figure_7, false}, {"figure_8", bench_files_figure_8, false},
-	{"figure_9", bench_files_figure_9, false}, {"table_4", bench_files_table_4, false},
+	{"lookups", bench_files_lookups, true},
+	{"warm", bench_files_warm, true},
+	/* λ-IO's evaluation. */
+	{"figure_4", bench_files_figure_4, false},
+	{"figure_5", bench_files_figure_5, false},
+	{"figure_6", bench_files_figure_6, false},
+	{"figure_7", bench_files_figure_7, false},
+	{"figure_8", bench_files_figure_8, false},
+	{"figure_9", bench_files_figure_9, false},
+	{"table_4", bench_files_table_4, false},
 };
 
 static bool

@@ -27,8 +27,7 @@ struct runner {
 	double start;
 	double seconds;
 	double cached;
-	int status;
-	char error[SODE_ERROR_MAX];
+	struct lambda_failure failure;
 };
 
 struct entrant {
@@ -102,10 +101,8 @@ run(void *arg)
 
 	/* The threads that it starts inherit this. */
 	prctl(PR_SET_TIMERSLACK, 1);
-	runner->status = pass->queue != NULL ? lambda_pass_scan(pass) : lambda_pass_native(pass);
-	if (runner->status != 0) {
-		snprintf(runner->error, sizeof(runner->error), "%s", sode_last_error());
-	}
+	lambda_failure_keep(&runner->failure, pass->queue != NULL ? lambda_pass_scan(pass)
+								  : lambda_pass_native(pass));
 	runner->seconds = bench_scan_seconds() - runner->start;
 	return NULL;
 }
@@ -126,9 +123,7 @@ run_together(const struct contest *contest, struct runner *runners)
 	}
 	while (count-- > 0) {
 		pthread_join(runners[count].thread, NULL);
-		if (runners[count].status != 0) {
-			rc = sode_fail(runners[count].status, "%s", runners[count].error);
-		}
+		rc = rc ?: lambda_failure_raise(&runners[count].failure);
 	}
 	return rc;
 }

@@ -8,22 +8,14 @@
 #include "spdk/util.h"
 #include "util/error.h"
 
-/* How far the modelled disk reads ahead of the page cache's readers: more than Linux would. */
-#define READ_AHEAD (4 * BENCH_MIB)
+/* How far the modelled disk may be behind a reader of the page cache, until the pass ends. */
+#define READ_AHEAD_SECONDS 0.002
 
 struct crew {
 	struct lambda_pass *pass;
 	uint64_t chunks;
 	uint8_t *mapping;
-
-	/* Guards the rest. */
-	pthread_mutex_t lock;
-	uint64_t taken;
-	uint64_t booked;
-	/* When the model delivers each chunk that has been booked. */
-	double *arrivals;
-	int status;
-	char error[SODE_ERROR_MAX];
+	_Atomic uint64_t taken;
 };
 
 struct worker {
@@ -32,6 +24,10 @@ struct worker {
 	/* The chunk's bytes in the file, and then a read's output. */
 	uint8_t *buffer;
 	double compute_seconds;
+	/* The bytes that the model was given, and when it delivers the last. */
+	uint64_t fetched;
+	double arrival;
+	struct lambda_failure failure;
 };
 
 static uint8_t *
@@ -44,27 +40,6 @@ static int
 fd_of(const struct lambda_pass *pass)
 {
 	return pass->way.mode == LAMBDA_DIRECT ? pass->app->direct_fd : pass->app->fd;
-}
-
-static bool
-take_chunk(struct crew *crew, uint64_t *index)
-{
-	const struct lambda_pass *pass = crew->pass;
-	uint64_t chunk = pass->app->chunk;
-	uint64_t ahead = pass->way.mode == LAMBDA_DIRECT ? 0 : READ_AHEAD / chunk;
-	bool any;
-
-	pthread_mutex_lock(&crew->lock);
-	*index = crew->taken++;
-	any = *index < crew->chunks && crew->status == 0;
-	while (!pass->app->program->writes &&
-	       crew->booked < spdk_min(crew->taken + ahead, crew->chunks)) {
-		crew->arrivals[crew->booked] =
-			bench_delay_read(fd_of(pass), crew->booked * chunk, chunk);
-		crew->booked++;
-	}
-	pthread_mutex_unlock(&crew->lock);
-	return any;
 }
 
 /* As in a read from a real disk, the other threads have the core meanwhile. */
@@ -97,28 +72,52 @@ compute(struct worker *worker, void *output, void *input)
 	return len;
 }
 
+/* What this thread has asked the disk for, the kernel's readahead included. */
+static uint64_t
+bytes_fetched(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return (uint64_t)usage.ru_inblock * 512;
+}
+
+/* The model is given what the page cache really fetched. Its reader need not wait for readahead. */
+static void
+pay_for_fetches(struct worker *worker, uint64_t offset)
+{
+	uint64_t fetched = bytes_fetched();
+
+	if (fetched > worker->fetched) {
+		worker->arrival = bench_delay_read(worker->crew->pass->app->direct_fd, offset,
+						   fetched - worker->fetched);
+		worker->fetched = fetched;
+		sleep_until(worker->arrival - READ_AHEAD_SECONDS);
+	}
+}
+
 static int
 read_chunk(struct worker *worker, uint64_t index)
 {
 	struct crew *crew = worker->crew;
 	const struct lambda_app *app = crew->pass->app;
+	bool direct = crew->pass->way.mode == LAMBDA_DIRECT;
 	uint8_t *input = worker->buffer, *output = worker->buffer + app->chunk;
+	uint64_t offset = index * app->chunk;
+	double arrival = direct ? bench_delay_read(app->direct_fd, offset, app->chunk) : 0;
 	long len;
 
 	errno = ENODATA;
 	if (crew->mapping != NULL) {
-		input = crew->mapping + index * app->chunk;
-	} else if (pread(fd_of(crew->pass), input, app->chunk, (off_t)(index * app->chunk)) !=
-		   app->chunk) {
+		input = crew->mapping + offset;
+	} else if (pread(fd_of(crew->pass), input, app->chunk, (off_t)offset) != app->chunk) {
 		return sode_fail(-EIO, "cannot read the file of %s: %m", app->program->name);
 	}
-	/* A mapping's real reads happen in the program, and so they too must overlap the model's.
-	 */
-	if (crew->mapping == NULL) {
-		sleep_until(crew->arrivals[index]);
-	}
+	sleep_until(arrival);
 	len = compute(worker, memset(output, 0, app->output_len), input);
-	sleep_until(crew->arrivals[index]);
+	if (!direct) {
+		pay_for_fetches(worker, offset);
+	}
 	return lambda_app_check_output(app, index, output, len);
 }
 
@@ -139,29 +138,20 @@ write_chunk(struct worker *worker, uint64_t index)
 	return 0;
 }
 
-static void
-keep_failure(struct crew *crew, int status)
-{
-	pthread_mutex_lock(&crew->lock);
-	if (crew->status == 0 && status != 0) {
-		crew->status = status;
-		snprintf(crew->error, sizeof(crew->error), "%s", sode_last_error());
-	}
-	pthread_mutex_unlock(&crew->lock);
-}
-
 static void *
 work(void *arg)
 {
 	struct worker *worker = arg;
-	bool writes = worker->crew->pass->app->program->writes;
+	struct crew *crew = worker->crew;
+	bool writes = crew->pass->app->program->writes;
 	uint64_t index;
 	int rc = 0;
 
-	while (rc == 0 && take_chunk(worker->crew, &index)) {
+	while (rc == 0 && (index = crew->taken++) < crew->chunks) {
 		rc = writes ? write_chunk(worker, index) : read_chunk(worker, index);
 	}
-	keep_failure(worker->crew, rc);
+	sleep_until(worker->arrival);
+	lambda_failure_keep(&worker->failure, rc);
 	return NULL;
 }
 
@@ -171,11 +161,12 @@ run_crew(struct crew *crew)
 	struct lambda_pass *pass = crew->pass;
 	struct worker workers[LAMBDA_MAX_THREADS];
 	uint32_t count;
+	int rc = 0;
 
 	for (count = 0; count < pass->threads; count++) {
 		workers[count] = (struct worker){crew, .buffer = buffer_for(pass->app, count)};
 		if (pthread_create(&workers[count].thread, NULL, work, &workers[count]) != 0) {
-			keep_failure(crew, sode_fail(-EAGAIN, "cannot start a thread"));
+			rc = sode_fail(-EAGAIN, "cannot start a thread");
 			break;
 		}
 	}
@@ -183,8 +174,9 @@ run_crew(struct crew *crew)
 	while (count-- > 0) {
 		pthread_join(workers[count].thread, NULL);
 		pass->compute_seconds += workers[count].compute_seconds;
+		rc = rc ?: lambda_failure_raise(&workers[count].failure);
 	}
-	return crew->status == 0 ? 0 : sode_fail(crew->status, "%s", crew->error);
+	return rc;
 }
 
 static int
@@ -207,14 +199,9 @@ int
 lambda_pass_native(struct lambda_pass *pass)
 {
 	const struct lambda_app *app = pass->app;
-	struct crew crew = {pass, app->size / app->chunk, .lock = PTHREAD_MUTEX_INITIALIZER};
-	int rc;
+	struct crew crew = {pass, .chunks = app->size / app->chunk};
+	int rc = pass->way.mode == LAMBDA_MMAP ? run_mapped(&crew) : run_crew(&crew);
 
-	if ((crew.arrivals = calloc(crew.chunks, sizeof(*crew.arrivals))) == NULL) {
-		return sode_fail_nomem();
-	}
-	rc = pass->way.mode == LAMBDA_MMAP ? run_mapped(&crew) : run_crew(&crew);
-	free(crew.arrivals);
 	if (rc == 0 && app->program->writes && fdatasync(app->fd) != 0) {
 		rc = sode_fail(-EIO, "cannot sync the file of %s: %m", app->program->name);
 	}

@@ -92,6 +92,7 @@ figure_5(struct lambda_stage *stage)
 int
 bench_files_figure_5(const struct bench_context *context)
 {
-	return lambda_perform(context, &(struct lambda_needs){LAMBDA_ALL_APPS, .warms = true},
-			      figure_5);
+	return lambda_perform(
+		context, &(struct lambda_needs){LAMBDA_ALL_APPS, .halved = true, .warms = true},
+		figure_5);
 }

@@ -17,26 +17,17 @@ struct job {
 	/* For a read: the chunks that have passed their check. */
 	uint64_t right;
 	bool ended;
-	int status;
-	char error[SODE_ERROR_MAX];
+	struct lambda_failure failure;
 };
-
-static void
-keep_failure(struct job *job, int status)
-{
-	if (job->status == 0 && status != 0) {
-		job->status = status;
-		snprintf(job->error, sizeof(job->error), "%s", sode_last_error());
-	}
-}
 
 static int
 check_output(const void *output, size_t len, void *arg)
 {
 	struct job *job = arg;
 
-	keep_failure(job, lambda_app_check_output(job->app, job->right++, output, len));
-	return job->status;
+	lambda_failure_keep(&job->failure,
+			    lambda_app_check_output(job->app, job->right++, output, len));
+	return job->failure.status;
 }
 
 static void
@@ -44,7 +35,7 @@ scan_done(struct sode_scan *scan, int status, void *arg)
 {
 	struct job *job = arg;
 
-	keep_failure(job, status);
+	lambda_failure_keep(&job->failure, status);
 	job->ended = true;
 }
 
@@ -97,8 +88,8 @@ lambda_pass_scan(struct lambda_pass *pass)
 	while (rc >= 0 && !job.ended) {
 		rc = app->program->writes ? sode_wait(pass->queue) : poll_or_nap(pass->queue, &job);
 	}
-	if (rc < 0 || job.status != 0) {
-		return rc < 0 ? rc : sode_fail(job.status, "%s", job.error);
+	if (rc < 0 || (rc = lambda_failure_raise(&job.failure)) != 0) {
+		return rc;
 	}
 	pass->compute_seconds = scan.compute_ns / 1e9;
 	pass->device_chunks = scan.device_chunks;

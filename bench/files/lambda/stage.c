@@ -8,7 +8,6 @@
 
 /* A 128th of the paper's. */
 #define FILE_MIB 128
-#define QUICK_FILE_MIB 64
 #define SMOKE_FILE_MIB 4
 /* So that half of a file is whole chunks, of any size that is tried. */
 #define FILE_STEP_MIB 4
@@ -17,7 +16,9 @@ static int
 start(struct lambda_stage *stage, const struct bench_context *context,
       const struct lambda_needs *needs)
 {
-	uint64_t mib = context->smoke ? SMOKE_FILE_MIB : context->quick ? QUICK_FILE_MIB : FILE_MIB;
+	uint64_t mib = context->smoke			 ? SMOKE_FILE_MIB
+		       : context->quick || needs->halved ? FILE_MIB / 2
+							 : FILE_MIB;
 	uint64_t bytes;
 	int rc;
 

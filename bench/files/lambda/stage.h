@@ -18,6 +18,8 @@ struct lambda_needs {
 	uint32_t apps;
 	/* The largest file, as a multiple of the usual one. The default is 1. */
 	uint32_t sizes;
+	/* By default, the usual file is half as large. */
+	bool halved;
 	bool warms;
 	bool no_optimiser;
 };
