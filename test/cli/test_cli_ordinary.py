@@ -10,6 +10,14 @@ from harness import BUILD
 
 TEXT = "first\n" * 20000 + "last\n"
 
+# It fails at a chunk that starts with "!".
+UPPER = """
+long upper(char *out, char *in, unsigned long length) {
+    for (unsigned long i = 0; i < length; i++) out[i] = in[i] >= 'a' ? in[i] - 32 : in[i];
+    return in[0] == '!' ? -5 : length;
+}
+"""
+
 
 def shares(command, directory):
     """Checks each command's answer. Returns the shares of their work that the device did."""
@@ -49,6 +57,27 @@ def test_every_command_runs_with_no_target(sode, make_filesystem, option):
     directory = make_filesystem("ext4", mib=32).path if option == "--direct" else sode.cwd
     fill(sode, directory)
     assert shares(sode.using(option), directory) == {0}
+
+
+def test_a_scan_writes_an_ordinary_file_whole_or_not_at_all(sode, filesystem, program):
+    path = filesystem.path / "file"
+    upper = sode.using("--target", filesystem.target.vfio, "scan", program(UPPER), "--chunk=3")
+    (sode.cwd / "good").write_text("abcde")
+    (sode.cwd / "bad").write_text("xyz!")
+    upper.fails(path, "--local", "--append=bad")
+    assert {entry.name for entry in filesystem.path.iterdir()} <= {"lost+found"}
+    for options, text in [
+        (["--local", "--append=good"], "ABCDE"),
+        (["--direct", "--append=good"], "ABCDEABCDE"),
+        (["--vouch", "--placement=device", "--write=good", "--offset=7"], "ABCDEABABCDE"),
+        (["--direct", "--write=good"], "ABCDE"),
+    ]:
+        assert upper.run(path, *options) == (0, "", "")
+        assert path.read_text() == text
+    upper.fails(path, "--local", "--write=bad", "--offset=1")
+    assert "as it is read" in upper.fails(path, "--local", "--write", path, "--offset=1", status=2)
+    assert "not a regular" in upper.fails("/dev/null", "--local", "--write=good")
+    assert path.read_text() == "ABCDE"
 
 
 def test_the_output_cannot_replace_an_ordinary_file_that_a_target_reads(sode):
