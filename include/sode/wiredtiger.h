@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /** \file
- * WiredTiger on a SODE volume. libsode_wiredtiger.so is an extension, so an application needs only
- * this in the configuration that it gives to wiredtiger_open():
+ * WiredTiger on a SODE volume, or with `files=true` in an ordinary directory. libsode_wiredtiger.so
+ * is an extension, so an application needs only this in the configuration of wiredtiger_open():
  *
  *     extensions=["libsode_wiredtiger.so"={early_load=true,config=(target="/var/tmp/sode0")}]
  *
@@ -32,7 +32,7 @@ int sode_wiredtiger_reconfigure(WT_CONNECTION *connection, const char *config);
 /**
  * Read a counter, such as "served-reads".
  *
- * \return 0; ENOENT if there is no such counter; or EINVAL if the connection is not on a volume.
+ * \return 0; ENOENT if there is no such counter; or EINVAL if the connection lacks the extension.
  */
 int sode_wiredtiger_get_counter(WT_CONNECTION *connection, const char *name, uint64_t *value);
 

@@ -2,12 +2,14 @@
 
 #include "wiredtiger/descent.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "wiredtiger/cursor.h"
+#include "wiredtiger/local.h"
 
 /* A thread notes keys for so many calls after one that read. */
 #define KEYS_AFTER_A_MISS 256
@@ -65,6 +67,21 @@ count_chain(struct sode_wt_fs *fs, const struct sode_request *request, uint32_t 
 	}
 }
 
+/*
+ * The device fills no page cache. Without this, `auto` could prefer chains to cold reads for ever,
+ * where plain reads would soon have been warm.
+ */
+static void
+warm(const struct descent *descent, const struct sode_wt_file *file)
+{
+	for (uint32_t at = 0; at < descent->trail_len;) {
+		const struct sode_trail_entry *entry = (const void *)(descent->trail + at);
+
+		posix_fadvise(file->fd, entry->offset, entry->length, POSIX_FADV_WILLNEED);
+		at += SODE_TRAIL_ENTRY_SIZE(entry->length);
+	}
+}
+
 static void
 run_chain(struct descent *descent, struct sode_wt_file *file, struct sode_wt_search *search,
 	  uint64_t offset, size_t len)
@@ -105,6 +122,9 @@ run_chain(struct descent *descent, struct sode_wt_file *file, struct sode_wt_sea
 	descent->trail_len = request.trail_len;
 	sode_wt_count(fs, SODE_WT_CHAIN_NS, sode_store_now_ns() - start);
 	count_chain(fs, &request, search->outcome);
+	if (file->is_cached && request.device_hops > 0 && fs->settings.mode == SODE_PUSHDOWN_AUTO) {
+		warm(descent, file);
+	}
 }
 
 static void
@@ -116,6 +136,10 @@ begin(struct descent *descent, struct sode_wt_lookup *lookup, struct sode_wt_fil
 
 	*descent = (struct descent){.tree_id = file->tree_id, .trail = descent->trail};
 	if (mode == SODE_PUSHDOWN_OFF) {
+		return;
+	}
+	if (fs->local != NULL && !sode_wt_on_device(file, lookup->session)) {
+		sode_wt_count(fs, SODE_WT_NOT_ON_DEVICE, 1);
 		return;
 	}
 	lookup->keys_wanted = KEYS_AFTER_A_MISS;

@@ -11,6 +11,7 @@
 
 #include "sode/wiredtiger.h"
 #include "wiredtiger/cursor.h"
+#include "wiredtiger/local.h"
 #include "wiredtiger/options.h"
 
 SODE_EMBED_PROGRAM(wiredtiger_search);
@@ -29,6 +30,7 @@ static const char *const g_counter_names[SODE_WT_COUNTERS] = {
 	[SODE_WT_NO_GAIN] = "plain.no-gain",
 	[SODE_WT_NO_PROGRAM] = "plain.no-program",
 	[SODE_WT_NO_KEY] = "plain.no-key",
+	[SODE_WT_NOT_ON_DEVICE] = "plain.not-on-device",
 	[SODE_WT_OVERWRITTEN] = "fallback.overwritten",
 	[SODE_WT_OVERFLOW_KEYS] = "fallback.overflow-key",
 	[SODE_WT_COMPRESSED_PAGES] = "fallback.compressed-page",
@@ -62,6 +64,7 @@ destroy(struct sode_wt_fs *fs, WT_SESSION *session)
 
 	sode_loader_free(fs->loader);
 	rc = sode_wt_check(fs, session, sode_store_put(fs->store));
+	sode_wt_local_free(fs->local);
 	free(fs);
 	return rc;
 }
@@ -91,24 +94,44 @@ terminate(WT_FILE_SYSTEM *iface, WT_SESSION *session)
 }
 
 static int
-mount_volume(struct sode_wt_fs *fs, WT_CONFIG_ARG *config)
+attach(struct sode_wt_fs *fs, const struct sode_wt_start *start)
 {
-	struct sode_wt_start start = {};
-	WT_CONFIG_PARSER *parser = NULL;
 	const char *cause;
+	int rc = start->files ? sode_store_get_files(start->target, &fs->store, &cause)
+			      : sode_store_get(start->target, start->read_only, &fs->store, &cause);
+
+	if (rc != 0) {
+		fs->api->err_printf(fs->api, NULL, "sode: %s", cause);
+		return -rc;
+	}
+	if (!start->files) {
+		sode_wt_fs_init(fs);
+		return 0;
+	}
+	if ((rc = sode_wt_local_init(fs, start->sync_log)) == 0 && fs->store->absent != NULL) {
+		sode_wt_notice(fs, NULL, "the database", fs->store->absent);
+	}
+	return rc;
+}
+
+static int
+configure(struct sode_wt_fs *fs, WT_CONFIG_ARG *config)
+{
+	struct sode_wt_start start = {.sync_log = true};
+	WT_CONFIG_PARSER *parser = NULL;
+	const char *fault;
 	int rc;
 
 	if ((rc = fs->api->config_parser_open_arg(fs->api, NULL, config, &parser)) != 0 ||
 	    (rc = sode_wt_parse(fs->api, parser, &fs->settings, &start)) != 0) {
 		return rc;
 	}
-	if (start.target[0] == '\0') {
-		fs->api->err_printf(fs->api, NULL, "sode: name a target: config=(target=\"...\")");
+	if ((fault = sode_wt_check_start(&start)) != NULL) {
+		fs->api->err_printf(fs->api, NULL, "sode: %s", fault);
 		return EINVAL;
 	}
-	if ((rc = sode_store_get(start.target, start.read_only, &fs->store, &cause)) != 0) {
-		fs->api->err_printf(fs->api, NULL, "sode: %s", cause);
-		return -rc;
+	if ((rc = attach(fs, &start)) != 0) {
+		return rc;
 	}
 	fs->report = start.report;
 	fs->loader = sode_loader_create(fs->store->conn, "wiredtiger_search.o",
@@ -143,12 +166,11 @@ sode_wiredtiger_init(WT_CONNECTION *connection, WT_CONFIG_ARG *config)
 	if ((fs = calloc(1, sizeof(*fs))) == NULL) {
 		return ENOMEM;
 	}
-	sode_wt_fs_init(&fs->iface);
 	fs->iface.terminate = terminate;
 	fs->connection = connection;
 	fs->api = connection->get_extension_api(connection);
 	fs->settings.mode = SODE_PUSHDOWN_AUTO;
-	if ((rc = mount_volume(fs, config)) != 0 ||
+	if ((rc = configure(fs, config)) != 0 ||
 	    (rc = connection->set_file_system(connection, &fs->iface, NULL)) != 0) {
 		destroy(fs, NULL);
 		return rc;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "wiredtiger/descent.h"
 
@@ -35,8 +36,11 @@ close_file(WT_FILE_HANDLE *iface, WT_SESSION *session)
 {
 	struct sode_wt_file *file = (struct sode_wt_file *)iface;
 
-	lock_file(iface, session, false);
+	iface->fh_lock(iface, session, false);
 	sode_close(file->handle);
+	if (file->fd >= 0) {
+		close(file->fd);
+	}
 	free(file->name);
 	free(iface->name);
 	free(file);
@@ -85,8 +89,13 @@ static int
 truncate_file(WT_FILE_HANDLE *iface, WT_SESSION *session, wt_off_t size)
 {
 	struct sode_wt_file *file = (struct sode_wt_file *)iface;
-	int rc = sode_truncate(file->handle, size);
+	int rc;
 
+	/* WiredTiger does this to each tree that it opens, which would take it from the device. */
+	if (file->fd >= 0 && sode_file_size(file->handle) == (uint64_t)size) {
+		return 0;
+	}
+	rc = sode_truncate(file->handle, size);
 	sode_wt_changes_note(&file->changes, size, INT64_MAX);
 	return sode_wt_check(file->fs, session, rc);
 }
@@ -100,8 +109,8 @@ write_file(WT_FILE_HANDLE *iface, WT_SESSION *session, wt_off_t offset, size_t l
 	sode_wt_changes_note(&file->changes, offset, len);
 	/* With `method=dsync` WiredTiger expects that of its log, but does not tell an extension.
 	 */
-	return rc >= 0 && file->is_log ? sync_file(iface, session)
-				       : sode_wt_check(file->fs, session, rc);
+	return rc >= 0 && file->syncs_writes ? iface->fh_sync(iface, session)
+					     : sode_wt_check(file->fs, session, rc);
 }
 
 int
@@ -124,6 +133,7 @@ sode_wt_file_create(struct sode_wt_fs *fs, struct sode_file *handle, const char 
 		.fh_truncate = truncate_file,
 		.fh_write = write_file,
 	};
+	file->fd = -1;
 	file->name = strdup(name);
 	if (file->name == NULL || file->iface.name == NULL) {
 		close_file(&file->iface, NULL);
@@ -131,7 +141,7 @@ sode_wt_file_create(struct sode_wt_fs *fs, struct sode_file *handle, const char 
 	}
 	file->fs = fs;
 	file->handle = handle;
-	file->is_log = type == WT_FS_OPEN_FILE_TYPE_LOG;
+	file->syncs_writes = file->is_log = type == WT_FS_OPEN_FILE_TYPE_LOG;
 	if ((type == WT_FS_OPEN_FILE_TYPE_DATA || type == WT_FS_OPEN_FILE_TYPE_CHECKPOINT) &&
 	    fnmatch(OTHER_KEYS, basename(name), FNM_EXTMATCH) != 0) {
 		file->tree_id = ++g_last_tree_id;

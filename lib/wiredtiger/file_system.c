@@ -5,19 +5,16 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "wiredtiger/plug_in.h"
+#include "wiredtiger/listing.h"
 
 /* More than a volume takes, so that it refuses a name that was cut short. */
 #define NAME_SIZE (2 * SODE_MAX_NAME)
 
-struct listing {
+struct walk {
 	size_t directory_len;
-	uint32_t most;
-	uint32_t count;
-	char **names;
+	struct sode_wt_listing *listing;
 };
 
 int
@@ -55,69 +52,33 @@ name_of(const char *path, char name[NAME_SIZE])
 }
 
 static int
-free_list(WT_FILE_SYSTEM *iface, WT_SESSION *session, char **names, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++) {
-		free(names[i]);
-	}
-	free(names);
-	return 0;
-}
-
-static int
 add_entry(const char *name, uint64_t size, void *arg)
 {
-	struct listing *listing = arg;
-	const char *rest = name + listing->directory_len;
+	struct walk *walk = arg;
+	struct sode_wt_listing *listing = walk->listing;
+	const char *rest = name + walk->directory_len;
 	size_t len = strcspn(rest, "/");
 	const char *last = listing->count > 0 ? listing->names[listing->count - 1] : "";
-	char **names;
 
 	/* A subdirectory's files come together, and make one entry. */
 	if (len == 0 || (strncmp(last, rest, len) == 0 && last[len] == '\0')) {
 		return 0;
 	}
-	names = reallocarray(listing->names, listing->count + 1, sizeof(*names));
-	listing->names = names ?: listing->names;
-	if (names == NULL || (names[listing->count] = strndup(rest, len)) == NULL) {
-		return ENOMEM;
-	}
-	return ++listing->count == listing->most ? EOVERFLOW : 0;
+	return sode_wt_listing_add(listing, rest, len);
 }
 
 static int
-list(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
-     uint32_t most, char ***names, uint32_t *count)
+list(struct sode_wt_fs *fs, WT_SESSION *session, const char *directory, const char *prefix,
+     struct sode_wt_listing *listing)
 {
-	struct sode_wt_fs *fs = (struct sode_wt_fs *)iface;
 	char name[NAME_SIZE], start[2 * NAME_SIZE];
 	size_t len = strlen(name_of(directory, name));
-	struct listing listing = {.directory_len = len + (len > 0), .most = most};
+	struct walk walk = {.directory_len = len + (len > 0), .listing = listing};
 	int rc;
 
-	snprintf(start, sizeof(start), "%s%s%s", name, len > 0 ? "/" : "", prefix ?: "");
-	rc = sode_list_prefix(fs->store->volume, start, add_entry, &listing);
-	if (rc != 0 && rc != EOVERFLOW) {
-		free_list(iface, session, listing.names, listing.count);
-		return rc > 0 ? rc : sode_wt_check(fs, session, rc);
-	}
-	*names = listing.names;
-	*count = listing.count;
-	return 0;
-}
-
-static int
-list_all(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
-	 char ***names, uint32_t *count)
-{
-	return list(iface, session, directory, prefix, UINT32_MAX, names, count);
-}
-
-static int
-list_one(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *directory, const char *prefix,
-	 char ***names, uint32_t *count)
-{
-	return list(iface, session, directory, prefix, 1, names, count);
+	snprintf(start, sizeof(start), "%s%s%s", name, len > 0 ? "/" : "", prefix);
+	rc = sode_list_prefix(fs->store->volume, start, add_entry, &walk);
+	return rc > 0 ? rc : sode_wt_check(fs, session, rc);
 }
 
 static int
@@ -206,14 +167,13 @@ rename_file(WT_FILE_SYSTEM *iface, WT_SESSION *session, const char *from, const 
 }
 
 void
-sode_wt_fs_init(WT_FILE_SYSTEM *iface)
+sode_wt_fs_init(struct sode_wt_fs *fs)
 {
-	iface->fs_directory_list = list_all;
-	iface->fs_directory_list_single = list_one;
-	iface->fs_directory_list_free = free_list;
-	iface->fs_exist = exists;
-	iface->fs_open_file = open_file;
-	iface->fs_remove = remove_file;
-	iface->fs_rename = rename_file;
-	iface->fs_size = get_size;
+	fs->list = list;
+	sode_wt_listing_init(&fs->iface);
+	fs->iface.fs_exist = exists;
+	fs->iface.fs_open_file = open_file;
+	fs->iface.fs_remove = remove_file;
+	fs->iface.fs_rename = rename_file;
+	fs->iface.fs_size = get_size;
 }

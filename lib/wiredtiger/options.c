@@ -70,7 +70,23 @@ take(const WT_CONFIG_ITEM *key, const WT_CONFIG_ITEM *value, struct sode_wt_sett
 	if (is(key, "read_only") || is(key, "report")) {
 		return take_flag(value, is(key, "report") ? &start->report : &start->read_only);
 	}
-	return "the options are target, pushdown, jobs, placement, read_only and report";
+	if (is(key, "files") || is(key, "sync_log")) {
+		return take_flag(value, is(key, "files") ? &start->files : &start->sync_log);
+	}
+	return "the options are target, files, pushdown, jobs, placement, read_only, sync_log and "
+	       "report";
+}
+
+const char *
+sode_wt_check_start(const struct sode_wt_start *start)
+{
+	if (start->target[0] == '\0') {
+		return "name a target: config=(target=\"...\")";
+	}
+	if (start->files && start->read_only) {
+		return "read_only is for a volume: with files, give WiredTiger readonly=true alone";
+	}
+	return start->files || start->sync_log ? NULL : "sync_log=false needs files=true";
 }
 
 int

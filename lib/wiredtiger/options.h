@@ -12,6 +12,8 @@
 /* What can be given only at the start. */
 struct sode_wt_start {
 	char target[PATH_MAX];
+	bool files;
+	bool sync_log;
 	bool read_only;
 	bool report;
 };
@@ -22,5 +24,8 @@ struct sode_wt_start {
  */
 int sode_wt_parse(WT_EXTENSION_API *api, WT_CONFIG_PARSER *parser,
 		  struct sode_wt_settings *settings, struct sode_wt_start *start);
+
+/* Returns NULL, or what is wrong with them as a whole. */
+const char *sode_wt_check_start(const struct sode_wt_start *start);
 
 #endif

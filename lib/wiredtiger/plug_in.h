@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A WiredTiger connection on a volume, and its files. Any thread may use them. */
+/* A WiredTiger connection on a volume or in a directory, and its files. Any thread may use them. */
 
 #ifndef SODE_WIREDTIGER_PLUG_IN_H
 #define SODE_WIREDTIGER_PLUG_IN_H
@@ -29,6 +29,7 @@ enum sode_wt_counter {
 	SODE_WT_NO_GAIN,
 	SODE_WT_NO_PROGRAM,
 	SODE_WT_NO_KEY,
+	SODE_WT_NOT_ON_DEVICE,
 	SODE_WT_OVERWRITTEN,
 	SODE_WT_OVERFLOW_KEYS,
 	SODE_WT_COMPRESSED_PAGES,
@@ -45,8 +46,15 @@ struct sode_wt_settings {
 	const char *_Atomic placement;
 };
 
+struct sode_wt_listing;
+
 struct sode_wt_fs {
 	WT_FILE_SYSTEM iface;
+	/* Adds the entries that start with `prefix`. It stops at an error of adding one. */
+	int (*list)(struct sode_wt_fs *fs, WT_SESSION *session, const char *directory,
+		    const char *prefix, struct sode_wt_listing *listing);
+	/* NULL on a volume. */
+	struct sode_wt_local *local;
 	WT_CONNECTION *connection;
 	WT_EXTENSION_API *api;
 	struct sode_store *store;
@@ -70,6 +78,13 @@ struct sode_wt_file {
 	char *name;
 	bool locked;
 	bool is_log;
+	bool syncs_writes;
+
+	/* On a volume: -1, false and NULL. */
+	int fd;
+	bool is_cached;
+	/* Why the device is not to have it, if that is the plug-in's decision. */
+	const char *obstacle;
 
 	/* Never reused. 0 unless the file may be a B-tree with the application's keys. */
 	uint64_t tree_id;
@@ -85,8 +100,8 @@ sode_wt_count(struct sode_wt_fs *fs, enum sode_wt_counter counter, uint64_t amou
 	atomic_fetch_add_explicit(&fs->counters[counter], amount, memory_order_relaxed);
 }
 
-/* Sets all the methods but `terminate`. */
-void sode_wt_fs_init(WT_FILE_SYSTEM *iface);
+/* Sets all the methods but `terminate`, for a volume. */
+void sode_wt_fs_init(struct sode_wt_fs *fs);
 
 /* Takes `handle`, unless it fails. `path` is WiredTiger's, and `name` the volume's. */
 int sode_wt_file_create(struct sode_wt_fs *fs, struct sode_file *handle, const char *path,

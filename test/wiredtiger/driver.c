@@ -154,7 +154,7 @@ learn(const char *options, char **args)
 	OK(connection->close(connection, NULL));
 }
 
-/* Prints the number of each write once it is synced, until one fails. */
+/* Prints the number of each write once it is synced, until one fails. It can stall at one. */
 static void
 write_synced(const char *options, char **args)
 {
@@ -165,6 +165,9 @@ write_synced(const char *options, char **args)
 	for (unsigned int i = 0; put(cursor, i) == 0; i++) {
 		printf("%u\n", i);
 		fflush(stdout);
+		if (args[1] != NULL && i == strtoul(args[1], NULL, 10)) {
+			pause();
+		}
 		if (i % 300 == 299 && cursor->session->checkpoint(cursor->session, NULL) != 0) {
 			break;
 		}
@@ -247,13 +250,14 @@ main(int argc, char **argv)
 		{"overfill", overfill},
 		{"sharing", sharing},
 		{"stale", stale},
+		{"obey", obey},
 		{"power-write", power_write},
 		{"power-check", power_check},
 	};
 
 	for (size_t i = 0; argc >= 3 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {
 		if (strcmp(argv[1], scenarios[i].name) == 0) {
-			scenarios[i].run(argv[2], argv + 3);
+			scenarios[i].run(strcmp(argv[2], "stock") != 0 ? argv[2] : NULL, argv + 3);
 			return 0;
 		}
 	}

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* `driver SCENARIO OPTIONS [ARG]...` runs one scenario, and aborts if it fails. */
+/*
+ * `driver SCENARIO OPTIONS [ARG]...` runs one scenario, and aborts if it fails.
+ * The OPTIONS "stock" leave the extension out.
+ */
 
 #ifndef SODE_TEST_WIREDTIGER_DRIVER_H
 #define SODE_TEST_WIREDTIGER_DRIVER_H
@@ -40,6 +43,8 @@ uint64_t count(WT_CONNECTION *connection, const char *counter);
 /* Its arguments are a local directory, a URI, that object's options, and a key's padding. */
 void agree(const char *options, char **args);
 void stale(const char *options, char **args);
+/* Its argument is the connection's configuration. */
+void obey(const char *options, char **args);
 void power_write(const char *options, char **args);
 void power_check(const char *options, char **args);
 

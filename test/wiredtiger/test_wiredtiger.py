@@ -4,22 +4,9 @@
 import subprocess
 
 import pytest
-from harness import PATIENCE, hosting
-from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, sode
-
-DRIVER = STORES / "test/wiredtiger/driver"
-SMALL_PAGES = "allocation_size=512,internal_page_max=512,leaf_page_max=512"
-
-
-def on(address, more=""):
-    return f'target="{address}",pushdown=on,{more}'
-
-
-def wt(options, *args, config="", home="db", status=0):
-    extension = f'"{STORES}/lib/libsode_wiredtiger.so"={{early_load=true,config=({options})}}'
-    config = f"extensions=[{extension}],{config}"
-    return run("wt", "-h", home, "-C", config, *args, env=hosting(), status=status)
-
+from harness import PATIENCE
+from store_support import CURRENT_RELEASES, Crash, counters, run, sode
+from wiredtiger_support import DRIVER, SMALL_PAGES, on, wt
 
 # For each: the URI, its options, a key's padding, the jobs, and the fallback to expect.
 TREES = {
@@ -165,6 +152,8 @@ def test_bad_options_are_explained(target):
         (f"{named},placement=ssd", "'placement': it must be auto, device"),
         (f"{named},report=maybe", "'report': it must be true or false"),
         (f"{named},cache=1", "'cache': the options are"),
+        (f"{named},files=true,read_only=true", "read_only is for a volume"),
+        (f"{named},sync_log=false", "needs files=true"),
         (named, "format it first"),
     ]:
         assert cause in wt(options, "list", status=1)
