@@ -350,23 +350,36 @@ sode_fd_settle(struct sode_file *file)
 	return rc;
 }
 
+/* For good, or while the keeper reconnects. */
+static bool
+target_is_away(struct sode_conn *conn)
+{
+	struct sode_session *session = sode_conn_get_session(conn);
+	bool away = conn->has_target && (conn->lost || session == NULL);
+
+	sode_session_put(session);
+	return away;
+}
+
 int
 sode_fd_get_info(struct sode_file *file, struct sode_fd_info *user_info)
 {
 	struct sode_fd_info info = {};
 	struct sode_fd *fd;
+	bool away;
 	int rc = check_is_descriptor(file);
 
 	if (rc != 0) {
 		return rc;
 	}
 	fd = file->fd;
+	away = target_is_away(file->conn);
 	test_guard(fd);
 	info.direct = fd->direct;
 	info.checks = fd->checks;
 	info.check_ns = fd->check_ns;
 	pthread_mutex_lock(&fd->lock);
-	if (file->conn->lost && file->conn->has_target && !fd->hopeless) {
+	if (away && !fd->hopeless) {
 		sode_conn_fail_lost(file->conn);
 		snprintf(info.reason, sizeof(info.reason), "%s", sode_last_error());
 	} else if (fd->map == NULL || fd->map->host_only) {
