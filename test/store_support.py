@@ -15,8 +15,10 @@ CURRENT_RELEASES = STORES != BUILD
 LEASE_MS = 500
 
 
-def run(*args, env=None, status=0):
-    result = subprocess.run(args, env=env, capture_output=True, text=True, timeout=2 * PATIENCE)
+def run(*args, env=None, status=0, cwd=None):
+    result = subprocess.run(
+        args, env=env, cwd=cwd, capture_output=True, text=True, timeout=2 * PATIENCE
+    )
     assert result.returncode == status, result.stderr
     return result.stdout if status == 0 else result.stderr
 

@@ -2,6 +2,8 @@
 
 #include "bench/stores/image.h"
 
+#include <sys/sendfile.h>
+
 #include "spdk/stdinc.h"
 #include "util/error.h"
 
@@ -172,4 +174,32 @@ bench_image_copy(const struct bench_image *image, struct sode_volume *volume)
 	}
 	free(chunk);
 	return rc;
+}
+
+static bool
+save_file(int from, const char *path)
+{
+	int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	ssize_t len = to >= 0 ? 1 : -1;
+	bool saved;
+
+	for (off_t offset = 0; len > 0;) {
+		len = sendfile(to, from, &offset, COPY_CHUNK);
+	}
+	saved = len == 0 && fsync(to) == 0 && posix_fadvise(to, 0, 0, POSIX_FADV_DONTNEED) == 0;
+	return to >= 0 && close(to) == 0 && saved;
+}
+
+int
+bench_image_save(const struct bench_image *image, const char *dir)
+{
+	bool saved = mkdir(dir, 0700) == 0;
+
+	for (uint32_t i = 0; saved && i < image->count; i++) {
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", dir, image->files[i].name);
+		saved = save_file(image->files[i].fd, path);
+	}
+	return saved ? 0 : sode_fail(-EIO, "cannot copy a database to %s: %m", dir);
 }

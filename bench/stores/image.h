@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Databases that are loaded once, locally, and then copied to each volume that needs them. */
+/* Databases that are loaded once, locally, and then copied wherever they are needed. */
 
 #ifndef SODE_BENCH_STORES_IMAGE_H
 #define SODE_BENCH_STORES_IMAGE_H
@@ -28,5 +28,7 @@ int bench_images_build(struct bench_image *images, uint32_t count,
 void bench_image_free(struct bench_image *image);
 
 int bench_image_copy(const struct bench_image *image, struct sode_volume *volume);
+/* Makes the directory. Its files are left on the disk, and out of the page cache. */
+int bench_image_save(const struct bench_image *image, const char *dir);
 
 #endif

@@ -111,6 +111,20 @@ AddLevel(rocksdb::DB *db, const bench_records *records, uint32_t from, uint32_t 
 	return status.ok() ? db->IngestExternalFile(files, ingest) : status;
 }
 
+Status
+OpenStock(const rocksdb::Options &options, const char *dir, std::unique_ptr<rocksdb::DB> *db)
+{
+#if ROCKSDB_MAJOR >= 10
+	return rocksdb::DB::Open(options, dir, db);
+#else
+	rocksdb::DB *raw = nullptr;
+	Status status = rocksdb::DB::Open(options, dir, &raw);
+
+	db->reset(raw);
+	return status;
+#endif
+}
+
 int
 Build(const bench_layout *layout, const bench_records *records, const char *dir)
 {
@@ -120,14 +134,7 @@ Build(const bench_layout *layout, const bench_records *records, const char *dir)
 	uint32_t from = 0;
 
 	options.create_if_missing = true;
-#if ROCKSDB_MAJOR >= 10
-	status = status.ok() ? rocksdb::DB::Open(options, dir, &db) : status;
-#else
-	rocksdb::DB *raw = nullptr;
-
-	status = status.ok() ? rocksdb::DB::Open(options, dir, &raw) : status;
-	db.reset(raw);
-#endif
+	status = status.ok() ? OpenStock(options, dir, &db) : status;
 	for (uint32_t end : kLevelEnds) {
 		uint32_t to = uint64_t{records->loaded} * end / 100;
 
@@ -144,10 +151,13 @@ Open(const bench_layout *layout, const char *target, bench_store **handle)
 	Status status = MakeOptions(layout, &store->options);
 
 	*handle = reinterpret_cast<bench_store *>(store);
-	return Check(status.ok()
-			     ? sode::OpenRocksDB(std::string("sode://") + target, store->options,
-						 std::string("/") + layout->name, &store->db)
-			     : status);
+	if (!status.ok() || target == nullptr) {
+		return Check(status.ok() ? OpenStock(store->options, layout->name, &store->db)
+					 : status);
+	}
+	std::string uri = std::string("sode://") + target;
+
+	return Check(sode::OpenRocksDB(uri, store->options, layout->name, &store->db));
 }
 
 int
@@ -164,14 +174,21 @@ SetMode(bench_store *store, const bench_mode *mode)
 	return Check(StoreOf(store).db->SetDBOptions({{"sode.pushdown", mode->pushdown}}));
 }
 
+void
+ResizeCache(bench_store *store, uint32_t cache_mib)
+{
+	StoreOf(store)
+		.options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
+		->block_cache->SetCapacity(size_t{cache_mib} << 20);
+}
+
 int
 FillCache(bench_store *handle, uint32_t cache_mib)
 {
 	Store &store = StoreOf(handle);
 	rocksdb::ReadOptions options;
 
-	store.options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
-		->block_cache->SetCapacity(size_t{cache_mib} << 20);
+	ResizeCache(handle, cache_mib);
 	options.readahead_size = 1 << 20;
 	std::unique_ptr<rocksdb::Iterator> iterator(store.db->NewIterator(options));
 
@@ -265,6 +282,7 @@ const bench_store_ops bench_rocksdb = {
 	.open = Open,
 	.close = Close,
 	.set_mode = SetMode,
+	.resize_cache = ResizeCache,
 	.fill_cache = FillCache,
 	.checkpoint = nullptr,
 	.count = Count,

@@ -42,11 +42,16 @@ struct bench_store_ops {
 	int (*build)(const struct bench_layout *layout, const struct bench_records *records,
 		     const char *dir);
 
-	/* Opens that directory's copy on the target's volume. Close it even if this fails. */
+	/*
+	 * Opens that directory's copy on the target's volume. Close it even if this fails. RocksDB
+	 * opens a local directory if the target ends in "?files", and as stock if it is NULL.
+	 */
 	int (*open)(const struct bench_layout *layout, const char *target,
 		    struct bench_store **store);
 	int (*close)(struct bench_store *store);
 	int (*set_mode)(struct bench_store *store, const struct bench_mode *mode);
+	/* Only RocksDB has this. */
+	void (*resize_cache)(struct bench_store *store, uint32_t cache_mib);
 	/* Resizes the cache, and reads all the records into it. */
 	int (*fill_cache)(struct bench_store *store, uint32_t cache_mib);
 	/* Cleans the cache's dirty pages, or NULL if it has none. */

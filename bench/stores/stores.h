@@ -11,6 +11,8 @@
 
 /* 209 MB of keys and values. */
 #define BENCH_STORES_RECORDS 1700000
+#define BENCH_PARTITIONED                                                                          \
+	"compression=kNoCompression;block_based_table_factory.index_type=kTwoLevelIndexSearch"
 /* As in XRP's paper. */
 #define BENCH_SMALL_PAGES "allocation_size=512B,internal_page_max=512B,leaf_page_max=512B"
 /* The least that pushdown may leave of the rate without it. */

@@ -8,8 +8,6 @@
 #include "spdk/util.h"
 #include "util/error.h"
 
-#define PARTITIONED                                                                                \
-	"compression=kNoCompression;block_based_table_factory.index_type=kTwoLevelIndexSearch"
 #define FILTERS                                                                                    \
 	";block_based_table_factory.filter_policy=bloomfilter:10:false"                            \
 	";block_based_table_factory.partition_filters=true"
@@ -50,8 +48,8 @@ struct database {
 
 /* Those of one store are together. */
 static const struct database g_databases[] = {
-	{{"partitioned", &bench_rocksdb, PARTITIONED, 1}, "rocksdb_gain", false, false},
-	{{"filters", &bench_rocksdb, PARTITIONED FILTERS, 1}, NULL, false, true},
+	{{"partitioned", &bench_rocksdb, BENCH_PARTITIONED, 1}, "rocksdb_gain", false, false},
+	{{"filters", &bench_rocksdb, BENCH_PARTITIONED FILTERS, 1}, NULL, false, true},
 	{{"default", &bench_rocksdb, "", 0}, NULL, true, false},
 	{{"small-pages", &bench_wiredtiger, BENCH_SMALL_PAGES, 2}, "wiredtiger_gain", false, false},
 	{{"default", &bench_wiredtiger, "", 0}, NULL, true, false},

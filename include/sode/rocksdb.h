@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /** \file
- * RocksDB on a SODE volume, in C++. Link libsode_rocksdb. docs/rocksdb.md has the URI's options
- * and the properties that a wrapped database gains.
+ * RocksDB with pushdown, in C++. Link libsode_rocksdb. docs/rocksdb.md has the URI's options and
+ * the properties that a wrapped database gains.
  *
  * A URI is `sode://` and a target as sode_connect() takes it, such as `sode:///var/tmp/sode0` or
  * `sode://tcp://127.0.0.1:4420`. RocksDB's own FileSystem::CreateFromString() knows them too. A
  * process mounts each target once, until its last file system, file and database are gone.
+ *
+ * With `?files` after the target, nothing is mounted: paths are the local ones, and the target
+ * serves the disk under them. If it does not, lookups are plain and "sode.reason" says why.
  */
 
 #ifndef SODE_ROCKSDB_H
@@ -19,8 +22,9 @@ namespace sode
 {
 
 /**
- * DB::Open() on the URI's volume, with pushdown, or DB::OpenForReadOnly() if the URI says
- * `read_only`. It does not use `options.env`, and refuses an `sst_file_manager`.
+ * DB::Open() with pushdown, or DB::OpenForReadOnly() if the URI says `read_only`. It does not use
+ * `options.env`, and refuses an `sst_file_manager` on a volume, or with `files` a foreign file
+ * system.
  */
 rocksdb::Status OpenRocksDB(const std::string &uri, const rocksdb::Options &options,
 			    const std::string &name, std::unique_ptr<rocksdb::DB> *db);

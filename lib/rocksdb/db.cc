@@ -4,6 +4,7 @@
 
 #include "lib/rocksdb/file_system.h"
 #include "lib/rocksdb/forwarding.h"
+#include "lib/rocksdb/local_file_system.h"
 #include "sode/rocksdb.h"
 
 using rocksdb::ColumnFamilyHandle;
@@ -24,12 +25,22 @@ struct EnvOwner {
 class PushdownDB : public EnvOwner, public ForwardingDB
 {
       public:
-	PushdownDB(std::unique_ptr<rocksdb::DB> db, const FileSystem &fs)
+	PushdownDB(std::unique_ptr<rocksdb::DB> db, const Binding &binding)
 	    : ForwardingDB(db.release())
 	{
+		rocksdb::DBOptions options = db_->GetDBOptions();
+		Reason &reason = pushdown_.stats.reason;
+
 		pushdown_.db = db_;
-		pushdown_.mount = fs.mount;
-		pushdown_.mode = fs.mode;
+		pushdown_.mount = binding.mount;
+		pushdown_.mode = binding.settings.mode;
+		reason.log = options.info_log;
+		reason.to_stderr = binding.settings.from_registry;
+		if (binding.mount->store->absent != nullptr) {
+			reason.Tell(binding.mount->store->absent);
+		} else if (options.allow_mmap_reads) {
+			reason.Tell("RocksDB maps its tables: unset allow_mmap_reads");
+		}
 	}
 
 	using StackableDB::Get;
@@ -144,6 +155,10 @@ class PushdownDB : public EnvOwner, public ForwardingDB
 	{
 		uint64_t number;
 
+		if (name == "sode.reason") {
+			*value = pushdown_.stats.reason.Get();
+			return true;
+		}
 		if (name == "sode.stats") {
 			value->clear();
 		} else if (name.starts_with("sode.") && GetIntProperty(family, name, &number)) {
@@ -158,6 +173,9 @@ class PushdownDB : public EnvOwner, public ForwardingDB
 				*value += std::string("sode.") + kCounterNames[i] + ": " +
 					  std::to_string(pushdown_.stats.counts[i]) + "\n";
 			}
+			std::string reason = pushdown_.stats.reason.Get();
+
+			*value += reason.empty() ? "" : "sode.reason: " + reason + "\n";
 		}
 		return true;
 	}
@@ -184,6 +202,15 @@ class PushdownDB : public EnvOwner, public ForwardingDB
 	Pushdown pushdown_;
 };
 
+/* NULL unless the file system is one of ours, or wraps one. */
+const Binding *
+BindingOf(const rocksdb::FileSystem &fs)
+{
+	const Binding *on_volume = fs.CheckedCast<FileSystem>();
+
+	return on_volume != nullptr ? on_volume : fs.CheckedCast<LocalFileSystem>();
+}
+
 /* Without `families` it opens those that the short form of DB::Open() does. */
 Status
 Open(const std::string &uri, const rocksdb::Options &options, const std::string &name,
@@ -191,23 +218,31 @@ Open(const std::string &uri, const rocksdb::Options &options, const std::string 
      std::vector<ColumnFamilyHandle *> *handles, std::unique_ptr<rocksdb::DB> *db)
 {
 	std::shared_ptr<rocksdb::FileSystem> fs;
-
-	/* It deletes files through an Env of its own, which is likely to be the local one. */
-	if (options.sst_file_manager != nullptr) {
-		return Status::InvalidArgument(
-			"sst_file_manager needs the volume's Env",
-			"make one with NewRocksDBFileSystem(), open on it, and call WrapRocksDB()");
-	}
 	Status status = NewRocksDBFileSystem(uri, &fs);
 
 	if (!status.ok()) {
 		return status;
 	}
-	bool read_only = static_cast<FileSystem &>(*fs).mount->store->read_only;
+	const Settings &settings = BindingOf(*fs)->settings;
+
+	/* It deletes files through an Env of its own, which is likely to be the local one. */
+	if (options.sst_file_manager != nullptr && !settings.files) {
+		return Status::InvalidArgument(
+			"sst_file_manager needs the volume's Env",
+			"make one with NewRocksDBFileSystem(), open on it, and call WrapRocksDB()");
+	}
+	/* One that encrypts, say, must not be dropped without a word. */
+	if (settings.files && BindingOf(*options.env->GetFileSystem()) == nullptr &&
+	    !options.env->GetFileSystem()->IsInstanceOf(rocksdb::FileSystem::kDefaultName())) {
+		return Status::InvalidArgument(
+			"options.env has a file system of its own",
+			"build it on NewRocksDBFileSystem(), open on it, and call WrapRocksDB()");
+	}
+	bool read_only = settings.read_only;
 	std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(fs);
 	std::vector<rocksdb::ColumnFamilyDescriptor> usual = {
 		{rocksdb::kDefaultColumnFamilyName, options}};
-	rocksdb::DBOptions on_volume = options;
+	rocksdb::DBOptions with_env = options;
 #if ROCKSDB_MAJOR >= 10
 	std::unique_ptr<rocksdb::DB> opened;
 #else
@@ -218,10 +253,10 @@ Open(const std::string &uri, const rocksdb::Options &options, const std::string 
 		usual.emplace_back(rocksdb::kPersistentStatsColumnFamilyName, options);
 	}
 	families = families ?: &usual;
-	on_volume.env = env.get();
-	status = read_only ? rocksdb::DB::OpenForReadOnly(on_volume, name, *families, handles,
-							  &opened)
-			   : rocksdb::DB::Open(on_volume, name, *families, handles, &opened);
+	with_env.env = env.get();
+	status = read_only
+			 ? rocksdb::DB::OpenForReadOnly(with_env, name, *families, handles, &opened)
+			 : rocksdb::DB::Open(with_env, name, *families, handles, &opened);
 	if (status.ok()) {
 		/* NOLINTNEXTLINE(performance-move-const-arg): in later releases it is an owner. */
 		*db = WrapRocksDB(std::unique_ptr<rocksdb::DB>(std::move(opened)));
@@ -235,12 +270,12 @@ Open(const std::string &uri, const rocksdb::Options &options, const std::string 
 std::unique_ptr<rocksdb::DB>
 WrapRocksDB(std::unique_ptr<rocksdb::DB> db)
 {
-	const auto *fs = db != nullptr ? db->GetFileSystem()->CheckedCast<FileSystem>() : nullptr;
+	const Binding *binding = db != nullptr ? BindingOf(*db->GetFileSystem()) : nullptr;
 
-	if (fs == nullptr || dynamic_cast<PushdownDB *>(db.get()) != nullptr) {
+	if (binding == nullptr || dynamic_cast<PushdownDB *>(db.get()) != nullptr) {
 		return db;
 	}
-	return std::make_unique<PushdownDB>(std::move(db), *fs);
+	return std::make_unique<PushdownDB>(std::move(db), *binding);
 }
 
 Status

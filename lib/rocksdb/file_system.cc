@@ -67,14 +67,14 @@ FileSystem::NewRandomAccessFile(const std::string &path, const FileOptions &opti
 				std::unique_ptr<rocksdb::FSRandomAccessFile> *result,
 				IODebugContext *)
 {
-	auto table = std::make_shared<Table>();
+	auto table = std::make_shared<VolumeTable>(mount, path);
 
 	if (options.use_mmap_reads) {
 		return IOStatus::NotSupported(path,
 					      "a volume cannot be mapped: unset allow_mmap_reads");
 	}
 	std::lock_guard guard(mount->naming);
-	IOStatus status = table->Open(mount, path, 0);
+	IOStatus status = table->file->Open(mount, path, 0);
 
 	if (status.ok()) {
 		*result = std::make_unique<RandomAccessFile>(mount->ShareTable(table));

@@ -12,7 +12,7 @@ namespace sode
 
 using rocksdb::FileOptions;
 
-class FileSystem : public rocksdb::FileSystem
+class FileSystem : public rocksdb::FileSystem, public Binding
 {
       public:
 	static const char *kClassName()
@@ -84,10 +84,6 @@ class FileSystem : public rocksdb::FileSystem
 		operations = 0;
 	}
 #endif
-
-	std::shared_ptr<Mount> mount;
-	/* For the databases that are opened on it. */
-	sode_pushdown mode = SODE_PUSHDOWN_AUTO;
 };
 
 } // namespace sode

@@ -40,10 +40,33 @@ class SequentialFile : public rocksdb::FSSequentialFile
 	uint64_t offset_ = 0;
 };
 
+class VolumeTable : public Table
+{
+      public:
+	VolumeTable(const std::shared_ptr<Mount> &owner, const std::string &path)
+	    : Table(owner, path, false)
+	{
+	}
+
+	std::shared_ptr<File> Lend(Stats *) override
+	{
+		return file;
+	}
+
+	/* Every change of a name on a volume passes through the mount. */
+	bool IsSameFile(const Table &) const override
+	{
+		return true;
+	}
+
+	const std::shared_ptr<File> file = std::make_shared<File>();
+};
+
 class RandomAccessFile : public rocksdb::FSRandomAccessFile
 {
       public:
-	explicit RandomAccessFile(std::shared_ptr<Table> table) : table_(std::move(table))
+	explicit RandomAccessFile(const std::shared_ptr<Table> &table)
+	    : table_(std::static_pointer_cast<VolumeTable>(table))
 	{
 	}
 
@@ -51,7 +74,7 @@ class RandomAccessFile : public rocksdb::FSRandomAccessFile
 		      IODebugContext *) const override
 	{
 		if (!Lookup::Serve(*table_, {offset, len}, scratch)) {
-			return table_->Read(offset, len, result, scratch);
+			return table_->file->Read(offset, len, result, scratch);
 		}
 		*result = Slice(scratch, len);
 		return IOStatus::OK();
@@ -60,13 +83,13 @@ class RandomAccessFile : public rocksdb::FSRandomAccessFile
 #if ROCKSDB_MAJOR >= 10
 	IOStatus GetFileSize(uint64_t *size) override
 	{
-		*size = sode_file_size(table_->handle);
+		*size = sode_file_size(table_->file->handle);
 		return IOStatus::OK();
 	}
 #endif
 
       private:
-	std::shared_ptr<Table> table_;
+	std::shared_ptr<VolumeTable> table_;
 };
 
 /* No kernel keeps what a process has closed, so closing syncs. */

@@ -5,8 +5,10 @@
 #include <rocksdb/comparator.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace sode
 {
@@ -16,8 +18,15 @@ namespace
 constexpr size_t kTrailBytes = 1 << 20;
 /* More would seldom fit in a trail. */
 constexpr size_t kKeysInAChain = 64;
+/* A read that took longer has missed the page cache, or its thread has lost the CPU. */
+constexpr uint64_t kMissNs = 10000;
+/* The first cause is told from the second by so many of them among a thread's recent reads. */
+constexpr int kMisses = 4;
+constexpr uint32_t kRecentReads = 0xffff;
 
 thread_local Lookup *t_lookup;
+/* A bit for each read, the latest lowest. */
+thread_local uint32_t t_misses;
 thread_local std::unique_ptr<uint64_t[]> t_trails;
 
 bool
@@ -39,7 +48,8 @@ Pushdown::GetFamily(rocksdb::ColumnFamilyHandle *handle)
 /* One inside another, as from a merge operator, leaves the outer one in charge. */
 Lookup::Lookup(Pushdown *pushdown, rocksdb::ColumnFamilyHandle *const *families, bool one_family,
 	       const rocksdb::Slice *keys, size_t count)
-    : pushdown_(pushdown), families_(families), one_family_(one_family), keys_(keys), count_(count)
+    : pushdown_(pushdown), families_(families), one_family_(one_family), keys_(keys), count_(count),
+      mode_(pushdown->mode)
 {
 	if (t_lookup == nullptr && count > 0) {
 		t_lookup = this;
@@ -58,7 +68,8 @@ Lookup::~Lookup()
 		}
 	}
 	if (governor_ != nullptr) {
-		sode_governor_learn(governor_, choice_, pushdown_->mount->loader, count_, reads_);
+		sode_governor_learn(governor_, choice_, pushdown_->mount->loader, count_,
+				    wants_program_ ? reads_ : 0);
 	}
 }
 
@@ -72,8 +83,12 @@ void
 Lookup::Begin()
 {
 	pushdown_->stats.Add(kLookups);
+	if (pushdown_->mount->store->absent != nullptr) {
+		pushdown_->stats.Add(kNotOnDevice, mode_ != SODE_PUSHDOWN_OFF);
+		return;
+	}
 	governor_ = &pushdown_->GetFamily(FamilyOf(0)).governors[count_ > 1];
-	choice_ = sode_governor_choose(governor_, pushdown_->mode, pushdown_->mount->loader);
+	choice_ = sode_governor_choose(governor_, mode_, pushdown_->mount->loader);
 	chain_ = choice_.verdict == SODE_VERDICT_CHAIN;
 	if (!chain_ && choice_.verdict != SODE_VERDICT_OFF) {
 		pushdown_->stats.Add(choice_.verdict == SODE_VERDICT_NO_GAIN ? kNoGain
@@ -85,6 +100,21 @@ Lookup::Begin()
 		std::sort(waiting_.begin(), waiting_.end(),
 			  [this](size_t a, size_t b) { return keys_[a].compare(keys_[b]) < 0; });
 	}
+}
+
+/* A proof takes seconds of CPU, which are wasted if the page cache or the host serves all reads. */
+void
+Lookup::Weigh(Table &table)
+{
+	bool waited = reads_ > 1;
+
+	if (table.buffered) {
+		uint64_t last_ns = std::exchange(read_ns_, sode_store_now_ns());
+
+		t_misses = waited ? t_misses << 1 | (read_ns_ - last_ns > kMissNs) : t_misses;
+		waited = waited && std::popcount(t_misses & kRecentReads) >= kMisses;
+	}
+	wants_program_ = waited && table.Lend(&pushdown_->stats) != nullptr;
 }
 
 bool
@@ -195,8 +225,14 @@ Lookup::PrefetchMany(const Table &table)
 	}
 }
 
+sode_pushdown
+Lookup::Mode()
+{
+	return t_lookup != nullptr ? t_lookup->mode_ : SODE_PUSHDOWN_OFF;
+}
+
 bool
-Lookup::Serve(const Table &table, Block block, char *scratch)
+Lookup::Serve(Table &table, Block block, char *scratch)
 {
 	Lookup *self = t_lookup;
 
@@ -205,6 +241,9 @@ Lookup::Serve(const Table &table, Block block, char *scratch)
 	}
 	if (self->reads_++ == 0) {
 		self->Begin();
+	}
+	if (self->choice_.verdict == SODE_VERDICT_NO_PROGRAM && !self->wants_program_) {
+		self->Weigh(table);
 	}
 	bool served = self->Copy(table, block, scratch);
 

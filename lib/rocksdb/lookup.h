@@ -40,7 +40,9 @@ class Lookup
 	Lookup &operator=(const Lookup &) = delete;
 
 	/* Returns whether this thread's lookup, if there is one, has filled `scratch`. */
-	static bool Serve(const Table &table, Block block, char *scratch);
+	static bool Serve(Table &table, Block block, char *scratch);
+	/* The mode of this thread's lookup. With none, it is off. */
+	static sode_pushdown Mode();
 
       private:
 	struct Prefetched {
@@ -50,6 +52,7 @@ class Lookup
 
 	rocksdb::ColumnFamilyHandle *FamilyOf(size_t key) const;
 	void Begin();
+	void Weigh(Table &table);
 	bool Copy(const Table &table, Block block, char *scratch) const;
 	void PrefetchOne(const Table &table, Block block);
 	void PrefetchMany(const Table &table);
@@ -60,12 +63,16 @@ class Lookup
 	bool one_family_;
 	const rocksdb::Slice *keys_;
 	size_t count_;
+	const sode_pushdown mode_;
 
 	/* From the first read on. */
 	size_t reads_ = 0;
 	sode_governor *governor_ = nullptr;
 	sode_choice choice_ = {};
 	bool chain_ = false;
+	/* With no program yet: when the last read began, and whether a chain could have helped. */
+	uint64_t read_ns_ = 0;
+	bool wants_program_ = false;
 	/* A family's tables may have changed. */
 	bool outdated_ = false;
 	/* With one key: the first run that no chain has started at. */

@@ -41,21 +41,25 @@ NameOf(const std::string &path)
 }
 
 IOStatus
-Mount::Get(const std::string &target, bool read_only, std::shared_ptr<Mount> *result)
+Mount::Get(const Settings &settings, std::shared_ptr<Mount> *result)
 {
 	/* Never destroyed, since a static file system can outlive anything. */
 	static auto *mounts = new std::map<sode_store *, std::weak_ptr<Mount>>;
 	static std::mutex mutex;
 	auto mount = std::make_shared<Mount>();
-	const char *cause;
+	const char *target = settings.target.c_str(), *cause;
 
-	if (sode_store_get(target.c_str(), read_only, &mount->store, &cause) != 0) {
+	if (settings.files && sode_store_get_files(target, &mount->store, &cause) != 0) {
+		return IOStatus::IOError("cannot start libsode", cause);
+	}
+	if (!settings.files &&
+	    sode_store_get(target, settings.read_only, &mount->store, &cause) != 0) {
 		return IOStatus::IOError("cannot mount the volume", cause);
 	}
 	mount->loader = sode_loader_create(mount->store->conn, "rocksdb_get.o", rocksdb_get_start,
 					   rocksdb_get_end);
 	if (mount->loader == nullptr) {
-		return IOStatus::IOError(target, "out of memory");
+		return IOStatus::IOError("out of memory");
 	}
 	std::lock_guard guard(mutex);
 	std::weak_ptr<Mount> &known = (*mounts)[mount->store];
@@ -84,10 +88,12 @@ Mount::FindTable(const std::string &name)
 std::shared_ptr<Table>
 Mount::ShareTable(const std::shared_ptr<Table> &table)
 {
+	/* It outlives the guard, since a table's end takes the mutex. */
+	std::shared_ptr<Table> open;
 	std::lock_guard guard(mutex_);
 	std::weak_ptr<Table> &known = tables_[table->name];
 
-	if (std::shared_ptr<Table> open = known.lock()) {
+	if ((open = known.lock()) != nullptr && open->IsSameFile(*table)) {
 		return open;
 	}
 	known = table;
@@ -107,6 +113,17 @@ Mount::Forget(const std::string &name)
 	}
 	tables_.erase(name);
 	times_.erase(name);
+}
+
+void
+Mount::ForgetClosed(const std::string &name)
+{
+	std::lock_guard guard(mutex_);
+	auto found = tables_.find(name);
+
+	if (found != tables_.end() && found->second.expired()) {
+		tables_.erase(found);
+	}
 }
 
 uint64_t

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A mounted volume, and what all its users in the process share. Any thread may use it. */
+/* A target or its volume, and what all its users in the process share. Any thread may use it. */
 
 #ifndef SODE_ROCKSDB_MOUNT_H
 #define SODE_ROCKSDB_MOUNT_H
 
 #include <rocksdb/io_status.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
 
-#include "lib/store/loader.h"
+#include "lib/store/governor.h"
 #include "lib/store/mount.h"
 
 namespace sode
@@ -27,11 +28,21 @@ IOStatus Check(int64_t rc, const std::string &path);
 /* The name on the volume. Every path starts at its root, which is "". */
 std::string NameOf(const std::string &path);
 
+/* What a URI says. */
+struct Settings {
+	std::string target;
+	/* The databases are in ordinary directories, and no volume is mounted. */
+	bool files = false;
+	bool read_only = false;
+	sode_pushdown mode = SODE_PUSHDOWN_AUTO;
+	/* It came from a stock tool, whose user looks at standard error and not at a LOG. */
+	bool from_registry = false;
+};
+
 class Mount
 {
       public:
-	static IOStatus Get(const std::string &target, bool read_only,
-			    std::shared_ptr<Mount> *mount);
+	static IOStatus Get(const Settings &settings, std::shared_ptr<Mount> *mount);
 	~Mount();
 
 	sode_store *store = nullptr;
@@ -43,10 +54,12 @@ class Mount
 
 	/* The table of that name, if RocksDB has it open. */
 	std::shared_ptr<Table> FindTable(const std::string &name);
-	/* Returns the table that is open under its name already, or else `table`. */
+	/* Returns the table that has this file open under its name already, or else `table`. */
 	std::shared_ptr<Table> ShareTable(const std::shared_ptr<Table> &table);
 	/* The name is about to mean another file, or none. */
 	void Forget(const std::string &name);
+	/* A table of that name has ended. */
+	void ForgetClosed(const std::string &name);
 
 	/* A volume keeps no times, so a file is as old as the first question about it. */
 	uint64_t TimeOf(const std::string &name);
@@ -55,6 +68,12 @@ class Mount
 	std::mutex mutex_;
 	std::unordered_map<std::string, std::weak_ptr<Table>> tables_;
 	std::unordered_map<std::string, uint64_t> times_;
+};
+
+/* What each of our file systems has for the databases that are opened on it. */
+struct Binding {
+	Settings settings;
+	std::shared_ptr<Mount> mount;
 };
 
 /* An open file, which keeps its volume mounted. */
@@ -81,6 +100,8 @@ class File
 	std::shared_ptr<Mount> mount;
 	std::string name;
 	sode_file *handle = nullptr;
+	/* Set before its blocks may change unseen. What a chain then brings back is worthless. */
+	std::atomic<bool> recalled = false;
 };
 
 } // namespace sode

@@ -2,6 +2,8 @@
 
 #include "lib/rocksdb/plan.h"
 
+#include <algorithm>
+
 namespace sode
 {
 namespace
@@ -26,9 +28,9 @@ Plan::Plan(Mount *mount, Stats *stats) : mount_(mount), stats_(stats)
 }
 
 bool
-Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block block)
+Plan::AddStep(const Source &source, sode_rocksdb_kind kind, Block block)
 {
-	size_t file = std::find(tables.begin(), tables.end(), table) - tables.begin();
+	size_t file = std::find(tables.begin(), tables.end(), source.table) - tables.begin();
 	sode_rocksdb_step step = {};
 
 	if (block.length > kLargestBlock) {
@@ -39,20 +41,40 @@ Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block
 		return false;
 	}
 	if (file == tables.size()) {
-		tables.push_back(table);
+		tables.push_back(source.table);
+		files_[file] = source.file;
 	}
 	step.offset = block.offset;
 	step.length = block.length;
 	step.file = file;
 	step.kind = kind;
-	step.flags =
-		kind == SODE_ROCKSDB_DATA ? SODE_ROCKSDB_INTERNAL_KEYS : table->GetLayout().flags;
+	step.flags = kind == SODE_ROCKSDB_DATA ? SODE_ROCKSDB_INTERNAL_KEYS : source.layout->flags;
 	steps_.push_back(step);
 	trail_hint_ += SODE_TRAIL_ENTRY_SIZE(block.length);
 	if (kind == SODE_ROCKSDB_INDEX) {
-		uint64_t mean = table->GetLayout().data_length;
+		uint64_t mean = source.layout->data_length;
 
 		trail_hint_ += SODE_TRAIL_ENTRY_SIZE(mean + mean / kBlockSpread);
+	}
+	return true;
+}
+
+/* Returns false, with the cause counted, unless a chain can go through the table. */
+bool
+Plan::Borrow(const std::string &name, Source *source)
+{
+	if ((source->table = mount_->FindTable(name)) == nullptr) {
+		met_closed_table = true;
+		stats_->Add(kTableNotOpen);
+		return false;
+	}
+	if ((source->file = source->table->Lend(stats_)) == nullptr) {
+		return false;
+	}
+	source->layout = &source->table->GetLayout(*source->file);
+	if (std::optional<Counter> obstacle = source->layout->obstacle) {
+		stats_->Add(*obstacle);
+		return false;
 	}
 	return true;
 }
@@ -61,19 +83,15 @@ Plan::AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block
 bool
 Plan::AddTable(const std::string &name, const rocksdb::Slice &key, bool last, const Block *asked)
 {
-	std::shared_ptr<Table> table = mount_->FindTable(name);
+	Source source = {};
 
-	met_closed_table |= table == nullptr;
-	if (table == nullptr || table->GetLayout().obstacle) {
-		stats_->Add(table == nullptr
-				    ? kTableNotOpen
-				    : table->GetLayout().obstacle.value_or(kUnknownFormat));
+	if (!Borrow(name, &source)) {
 		return false;
 	}
-	const Layout &layout = table->GetLayout();
+	const Layout &layout = *source.layout;
 
 	if (asked != nullptr && asked->offset + asked->length <= layout.data_end) {
-		return AddStep(table, SODE_ROCKSDB_DATA, *asked);
+		return AddStep(source, SODE_ROCKSDB_DATA, *asked);
 	}
 	std::optional<Block> filter = layout.Find(layout.filter, key);
 	std::optional<Block> block = layout.Find(layout.index, key);
@@ -81,14 +99,14 @@ Plan::AddTable(const std::string &name, const rocksdb::Slice &key, bool last, co
 	if (filter && (asked == nullptr || asked->offset == filter->offset)) {
 		/* A chain cannot test a filter. Most keys are in the last table, so others say no.
 		 */
-		if (!AddStep(table, SODE_ROCKSDB_FILTER, *filter) || !last) {
+		if (!AddStep(source, SODE_ROCKSDB_FILTER, *filter) || !last) {
 			return !last;
 		}
 	} else if (asked != nullptr && (!block || asked->offset != block->offset)) {
 		return false;
 	}
 	return !block ||
-	       AddStep(table, layout.partitioned ? SODE_ROCKSDB_INDEX : SODE_ROCKSDB_DATA, *block);
+	       AddStep(source, layout.partitioned ? SODE_ROCKSDB_INDEX : SODE_ROCKSDB_DATA, *block);
 }
 
 bool
@@ -149,7 +167,7 @@ Plan::Run(void *trail, size_t *steps_taken)
 		.append(reinterpret_cast<const char *>(steps_.data()), steps_len)
 		.append(keys_);
 	for (size_t i = 0; i < tables.size(); i++) {
-		files[i] = tables[i]->handle;
+		files[i] = files_[i]->handle;
 	}
 	request.size = sizeof(request);
 	request.program = sode_loader_peek(mount_->loader);
@@ -167,12 +185,15 @@ Plan::Run(void *trail, size_t *steps_taken)
 	request.trail_hint = trail_hint_;
 
 	stats_->Add(kChains);
-	if (sode_run(&request) != 0) {
+	if (sode_run(&request) != 0 ||
+	    std::any_of(files_, files_ + tables.size(),
+			[](const auto &file) { return file->recalled.load(); })) {
 		stats_->Add(kChainFailed);
 		*steps_taken = steps_.size();
 		return 0;
 	}
 	stats_->Add(kRoundTrips, request.round_trips);
+	stats_->Add(kDeviceHops, request.device_hops);
 	stats_->Add(kCompressedIndex, get.outcomes >> SODE_ROCKSDB_COMPRESSED & 1);
 	stats_->Add(kUnknownFormat, get.outcomes >> SODE_ROCKSDB_MALFORMED & 1);
 	*steps_taken = get.at;

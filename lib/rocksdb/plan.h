@@ -37,12 +37,21 @@ class Plan
 	bool met_closed_table = false;
 
       private:
+	struct Source {
+		std::shared_ptr<Table> table;
+		std::shared_ptr<File> file;
+		const Layout *layout;
+	};
+
+	bool Borrow(const std::string &name, Source *source);
 	bool AddTable(const std::string &name, const rocksdb::Slice &key, bool last,
 		      const Block *asked);
-	bool AddStep(const std::shared_ptr<Table> &table, sode_rocksdb_kind kind, Block block);
+	bool AddStep(const Source &source, sode_rocksdb_kind kind, Block block);
 
 	Mount *mount_;
 	Stats *stats_;
+	/* Those of `tables`. */
+	std::shared_ptr<File> files_[SODE_MAX_FILES];
 	std::vector<sode_rocksdb_step> steps_;
 	std::string keys_;
 	uint64_t trail_hint_ = 0;

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "lib/rocksdb/reason.h"
+
 namespace sode
 {
 
@@ -28,6 +30,11 @@ enum Counter : uint8_t {
 	kLargeKeyOrBlock,
 	kTableNotOpen,
 	kChainFailed,
+	kNotOnDevice,
+	kDescriptors,
+	kDeviceHops,
+	kVouchedOpens,
+	kGuardedOpens,
 	kCounters,
 };
 
@@ -48,6 +55,11 @@ inline constexpr const char *kCounterNames[kCounters] = {
 	"fallback.large-key-or-block",
 	"fallback.table-not-open",
 	"fallback.chain-failed",
+	"fallback.not-on-device",
+	"fallback.descriptors",
+	"device-hops",
+	"opens.vouched",
+	"opens.guarded",
 };
 
 struct Stats {
@@ -57,6 +69,7 @@ struct Stats {
 	}
 
 	std::atomic<uint64_t> counts[kCounters] = {};
+	Reason reason;
 };
 
 } // namespace sode

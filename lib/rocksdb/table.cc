@@ -205,9 +205,9 @@ Layout::Find(const std::string &top, const Slice &key) const
 }
 
 const Layout &
-Table::GetLayout()
+Table::GetLayout(const File &file)
 {
-	std::call_once(read_, [this] { LayoutReader(*this, &layout_).Run(); });
+	std::call_once(read_, [&] { LayoutReader(file, &layout_).Run(); });
 	return layout_;
 }
 

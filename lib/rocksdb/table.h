@@ -40,11 +40,30 @@ struct Layout {
 	std::optional<Block> Find(const std::string &top, const rocksdb::Slice &key) const;
 };
 
-class Table : public File
+class Table
 {
       public:
-	/* The first call reads it. The file must not change any more. */
-	const Layout &GetLayout();
+	Table(std::shared_ptr<Mount> owner, const std::string &path, bool page_cache)
+	    : mount(std::move(owner)), name(NameOf(path)), buffered(page_cache)
+	{
+	}
+	virtual ~Table()
+	{
+		mount->ForgetClosed(name);
+	}
+
+	/* The file for a chain to read, or NULL with the cause counted. */
+	virtual std::shared_ptr<File> Lend(Stats *stats) = 0;
+	/* Asked of a table of the same mount and name. */
+	virtual bool IsSameFile(const Table &other) const = 0;
+
+	/* The first call reads it from what Lend() gave. The file must not change any more. */
+	const Layout &GetLayout(const File &file);
+
+	const std::shared_ptr<Mount> mount;
+	const std::string name;
+	/* RocksDB reads it through the page cache. */
+	const bool buffered;
 
       private:
 	std::once_flag read_;

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "lib/rocksdb/file_system.h"
+#include "lib/rocksdb/local_file_system.h"
 #include "sode/rocksdb.h"
 
 using rocksdb::Status;
@@ -32,12 +33,11 @@ IsCredential(std::string_view option)
 
 /* Options follow the target as `?name&name:value`. RocksDB would take an `=` for its own. */
 Status
-Create(const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *result)
+Parse(const std::string &uri, Settings *settings)
 {
 	std::istringstream rest(uri.substr(std::min(kScheme.size(), uri.size())));
-	auto fs = std::make_unique<FileSystem>();
-	std::string target, option;
-	bool read_only = false;
+	std::string &target = settings->target;
+	std::string option;
 
 	if (uri.rfind(kScheme, 0) != 0 || !std::getline(rest, target, '?') || target.empty()) {
 		return Status::InvalidArgument(uri, "the URI must be sode:// and then a target");
@@ -46,20 +46,44 @@ Create(const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *result)
 		std::string value = option.substr(option.find(':') + 1);
 
 		if (option == "read_only") {
-			read_only = true;
+			settings->read_only = true;
+		} else if (option == "files") {
+			settings->files = true;
 		} else if (IsCredential(option) && target.find("://") != std::string::npos) {
 			target += (target.find('?') == std::string::npos ? "?" : "&") + option;
 		} else if (option.rfind("pushdown:", 0) != 0 ||
-			   !sode_pushdown_parse(value.data(), value.size(), &fs->mode)) {
+			   !sode_pushdown_parse(value.data(), value.size(), &settings->mode)) {
 			return Status::InvalidArgument(
 				"unknown option '" + option.substr(0, kShown) + "'",
-				"use read_only, or pushdown: and auto, on or off; or over tcp://, "
+				"use files, read_only, or pushdown: and auto, on or off; or over "
+				"tcp://, "
 				"hostnqn:, dhchap_key:, dhchap_ctrlr_key: and tls_psk:");
 		}
 	}
-	Status status = Mount::Get(target, read_only, &fs->mount);
+	return Status::OK();
+}
 
-	*result = status.ok() ? std::move(fs) : nullptr;
+template <typename Kind>
+std::unique_ptr<rocksdb::FileSystem>
+Bind(const Binding &binding)
+{
+	auto fs = std::make_unique<Kind>();
+
+	static_cast<Binding &>(*fs) = binding;
+	return fs;
+}
+
+Status
+Create(const std::string &uri, bool from_registry, std::unique_ptr<rocksdb::FileSystem> *result)
+{
+	Binding binding;
+	Status status = Parse(uri, &binding.settings);
+
+	binding.settings.from_registry = from_registry;
+	if (status.ok() && (status = Mount::Get(binding.settings, &binding.mount)).ok()) {
+		*result = binding.settings.files ? Bind<LocalFileSystem>(binding)
+						 : Bind<FileSystem>(binding);
+	}
 	return status;
 }
 
@@ -67,11 +91,11 @@ __attribute__((constructor)) void
 Register()
 {
 	rocksdb::ObjectLibrary::Default()->AddFactory<rocksdb::FileSystem>(
-		/* Also without the slashes, so that Create() can say what is wrong. */
+		/* Also without the slashes, so that Parse() can say what is wrong. */
 		rocksdb::ObjectLibrary::PatternEntry("sode", true).AddSeparator(":", false),
 		[](const std::string &uri, std::unique_ptr<rocksdb::FileSystem> *fs,
 		   std::string *error) {
-			Status status = Create(uri, fs);
+			Status status = Create(uri, true, fs);
 
 			*error = status.ok() ? "" : status.getState();
 			return fs->get();
@@ -84,7 +108,7 @@ Status
 NewRocksDBFileSystem(const std::string &uri, std::shared_ptr<rocksdb::FileSystem> *result)
 {
 	std::unique_ptr<rocksdb::FileSystem> fs;
-	Status status = Create(uri, &fs);
+	Status status = Create(uri, false, &fs);
 
 	*result = std::move(fs);
 	return status;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Seeded random operations from several threads, on a volume and on a local directory alike. */
+/* Seeded random operations from several threads, with the plug-in and without. */
 
 #include <rocksdb/utilities/checkpoint.h>
 
@@ -137,8 +137,7 @@ class Worker
 
 			CHECK(rocksdb::Checkpoint::Create(sides_[0].db.get(), &checkpoint));
 			CHECK(std::unique_ptr<rocksdb::Checkpoint>(checkpoint)
-				      ->CreateCheckpoint("/checkpoint" +
-							 std::to_string(random_())));
+				      ->CreateCheckpoint("checkpoint" + std::to_string(random_())));
 		}
 	}
 
@@ -160,7 +159,7 @@ Agree(const std::string &uri, const Args &args)
 	std::string stats;
 	Side sides[2];
 
-	CHECK(sode::OpenRocksDB(uri, options, "/db", &sides[0].db));
+	CHECK(sode::OpenRocksDB(uri, options, "db", &sides[0].db));
 	sides[1].db = OpenLocal(options, args.at(0));
 	for (Side &side : sides) {
 		side.families = {side.db->DefaultColumnFamily(), nullptr};

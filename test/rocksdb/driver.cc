@@ -85,9 +85,6 @@ Count(rocksdb::DB *db, const std::string &counter)
 	return count;
 }
 
-namespace
-{
-
 std::string
 Value(uint64_t number)
 {
@@ -103,7 +100,6 @@ EnvOf(const std::string &uri)
 	return rocksdb::NewCompositeEnv(fs);
 }
 
-/* One table, of every `stride`th key below 1,000. */
 void
 AddTable(rocksdb::DB *db, uint64_t stride)
 {
@@ -113,11 +109,13 @@ AddTable(rocksdb::DB *db, uint64_t stride)
 	CHECK(db->Flush({}));
 }
 
+namespace
+{
+
 void
 Trips(const std::string &uri, const Args &args)
 {
-	Db db = Open(uri, "/db",
-		     "disable_auto_compactions=true;write_buffer_size=4M;" + args.at(0));
+	Db db = Open(uri, "db", "disable_auto_compactions=true;write_buffer_size=4M;" + args.at(0));
 	std::vector<std::string> keys, values;
 
 	for (uint64_t stride : {1, 9, 27}) {
@@ -342,7 +340,7 @@ void
 Damage(const std::string &uri, const Args &)
 {
 	std::unique_ptr<rocksdb::Env> env = EnvOf(uri);
-	Db db = Open(uri, "/db", "disable_auto_compactions=true;write_buffer_size=4M");
+	Db db = Open(uri, "db", "disable_auto_compactions=true;write_buffer_size=4M");
 	std::vector<rocksdb::LiveFileMetaData> tables;
 	std::unique_ptr<rocksdb::RandomRWFile> file;
 	uint64_t corrupt = 0;
@@ -351,7 +349,7 @@ Damage(const std::string &uri, const Args &)
 	AddTable(db.get(), 9);
 	db->GetLiveFilesMetaData(&tables);
 	for (const rocksdb::LiveFileMetaData &table : tables) {
-		CHECK(env->NewRandomRWFile("/db/" + table.relative_filename, &file, {}));
+		CHECK(env->NewRandomRWFile("db/" + table.relative_filename, &file, {}));
 		for (uint64_t at = 3; at < table.size - 1500;
 		     at += at < table.size * 0.97 ? 9001 : 331) {
 			CHECK(file->Write(at, "\xff\xff\x7f\x80"));
@@ -418,6 +416,12 @@ main(int argc, char **argv)
 		{"preloaded", Preloaded},
 		{"wrapper", Wrapper},
 		{"replace", Replace},
+		{"truncated", Truncated},
+		{"churn", Churn},
+		{"descriptors", Descriptors},
+		{"passes", Passes},
+		{"warming", Warming},
+		{"refusals", Refusals},
 		{"power-write", PowerWrite},
 		{"power-check", PowerCheck},
 	};

@@ -39,10 +39,22 @@ std::string Key(uint64_t number);
 std::string Fetch(rocksdb::DB *db, const std::string &key, const rocksdb::ReadOptions &options = {},
 		  rocksdb::ColumnFamilyHandle *family = nullptr);
 uint64_t Count(rocksdb::DB *db, const std::string &counter);
+std::string Value(uint64_t number);
+std::unique_ptr<rocksdb::Env> EnvOf(const std::string &uri);
+/* One table, of every `stride`th key below 1,000. */
+void AddTable(rocksdb::DB *db, uint64_t stride);
 
 /* Its arguments are a local directory, options, a key's padding and a value's most bytes. */
 void Agree(const std::string &uri, const Args &args);
 void PowerWrite(const std::string &uri, const Args &args);
 void PowerCheck(const std::string &uri, const Args &args);
+
+/* With `files`, in the current directory. */
+void Truncated(const std::string &uri, const Args &args);
+void Churn(const std::string &uri, const Args &args);
+void Descriptors(const std::string &uri, const Args &args);
+void Passes(const std::string &uri, const Args &args);
+void Warming(const std::string &uri, const Args &args);
+void Refusals(const std::string &uri, const Args &args);
 
 #endif

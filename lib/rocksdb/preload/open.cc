@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Under LD_PRELOAD, this wraps what an unmodified program opens on a volume. */
+/* Under LD_PRELOAD, this wraps what an unmodified program opens on one of our file systems. */
 
 #include <dlfcn.h>
 
