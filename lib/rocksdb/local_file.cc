@@ -116,8 +116,10 @@ class LocalFile : public rocksdb::FSRandomAccessFileOwnerWrapper
 	IOStatus Prefetch(uint64_t offset, size_t len, const IOOptions &options,
 			  IODebugContext *debug) override
 	{
-		return Aligns() ? IOStatus::NotSupported("Prefetch")
-				: target()->Prefetch(offset, len, options, debug);
+		if (Aligns()) {
+			return IOStatus::NotSupported();
+		}
+		return target()->Prefetch(offset, len, options, debug);
 	}
 
       private:

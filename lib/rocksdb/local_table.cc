@@ -24,7 +24,7 @@ constexpr uint64_t kCheckNs = 1'000'000'000;
 struct Ledger {
 	std::mutex mutex;
 	std::multimap<Inode, LocalTable *> tables;
-	/* One for each table, which is RocksDB's, and one for each file that chains have. */
+	/* One for each table, which is RocksDB's, and those of the files that chains have. */
 	std::atomic<uint64_t> descriptors = 0;
 };
 
@@ -48,12 +48,19 @@ DescriptorBudget()
 }
 
 struct CountedFile : File {
+	/* A lease takes a descriptor of its own. */
+	explicit CountedFile(bool vouched)
+	    : cost(vouched ? 1 : 2),
+	      within_budget((TheLedger().descriptors += cost) <= DescriptorBudget())
+	{
+	}
 	~CountedFile()
 	{
-		TheLedger().descriptors--;
+		TheLedger().descriptors -= cost;
 	}
 
-	const bool within_budget = ++TheLedger().descriptors <= DescriptorBudget();
+	const uint64_t cost;
+	const bool within_budget;
 };
 
 Inode
@@ -152,7 +159,8 @@ LocalTable::Refuse(Stats *stats, Counter cause, const std::string &text)
 void
 LocalTable::Open(Stats *stats)
 {
-	auto file = std::make_shared<CountedFile>();
+	bool vouched = IsOurs();
+	auto file = std::make_shared<CountedFile>(vouched);
 	struct stat status = {};
 
 	if (!file->within_budget) {
@@ -165,7 +173,7 @@ LocalTable::Open(Stats *stats)
 		return Refuse(stats, errno == EMFILE ? kDescriptors : kNotOnDevice,
 			      path_ + ": " + strerror(errno));
 	}
-	sode_fd_opts opts = {sizeof(opts), IsOurs() ? SODE_FD_VOUCHED : 0, path_.c_str()};
+	sode_fd_opts opts = {sizeof(opts), vouched ? SODE_FD_VOUCHED : 0, path_.c_str()};
 	int rc;
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
@@ -177,7 +185,7 @@ LocalTable::Open(Stats *stats)
 		file->mount = mount;
 		file->name = name;
 		file_ = file;
-		if (opts.flags != 0) {
+		if (vouched) {
 			std::erase_if(vouched_, [](const auto &old) { return old.expired(); });
 			vouched_.push_back(file);
 		}

@@ -355,6 +355,7 @@ Damage(const std::string &uri, const Args &)
 			CHECK(file->Write(at, "\xff\xff\x7f\x80"));
 		}
 	}
+	file.reset();
 	for (uint64_t i = 0; i < 1000; i++) {
 		CHECK(db->SetDBOptions({{"sode.pushdown", "on"}}));
 		std::string value = Fetch(db.get(), Key(i));
