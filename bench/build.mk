@@ -22,6 +22,13 @@ HOG := $(BUILD)/bench/sode_hog
 $(HOG): $(call objects,bench/neighbours/hog) $(RAW_OBJS) $(LIBSODE_A)
 	$(call link,$(LIBSODE_LIBS) -ljson-c -lm)
 
+# One database of `sode_bench files`, in a process whose memory can be bounded.
+ROCKSDB_WORKER := $(BUILD)/bench/sode_rocksdb_worker
+
+$(ROCKSDB_WORKER): $(call objects,bench/files/rocksdb_worker) $(ROCKSDB_OBJS) $(STORE_OBJS) \
+		$(addprefix $(BUILD)/obj/bench/stores/,db.o records.o rocksdb.o ycsb.o) $(LIBSODE_A)
+	$(call link,$(LIBSODE_LIBS) $(ROCKSDB_LIBS) -lstdc++ -lm)
+
 $(SHARED_FILES): $(BUILD)/share/%: %
 	$(call step,COPY)
 	$(Q)cp $< $@
@@ -30,7 +37,7 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 $(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) \
 		$(PLUGIN_OBJS) $(JSON_OBJS) $(LIBSODE_A) \
 		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o \
-		$(HOG) $(BUILD)/examples/list_sum.o
+		$(HOG) $(ROCKSDB_WORKER) $(BUILD)/examples/list_sum.o
 	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) $(PLUGIN_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench

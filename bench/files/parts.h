@@ -19,4 +19,9 @@ bench_suite_fn bench_files_figure_8;
 bench_suite_fn bench_files_figure_9;
 bench_suite_fn bench_files_table_4;
 
+/* RocksDB against stock RocksDB, in three settings. */
+bench_suite_fn bench_files_rocksdb_partitioned;
+bench_suite_fn bench_files_rocksdb_default;
+bench_suite_fn bench_files_rocksdb_cached;
+
 #endif

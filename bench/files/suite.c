@@ -26,6 +26,9 @@ static const struct part {
 	{"figure_8", bench_files_figure_8, false},
 	{"figure_9", bench_files_figure_9, false},
 	{"table_4", bench_files_table_4, false},
+	{"rocksdb/partitioned", bench_files_rocksdb_partitioned, false},
+	{"rocksdb/default", bench_files_rocksdb_default, false},
+	{"rocksdb/cached", bench_files_rocksdb_cached, false},
 };
 
 static bool
