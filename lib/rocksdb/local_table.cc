@@ -177,8 +177,8 @@ LocalTable::Open(Stats *stats)
 	int rc;
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
-	if (fstat(fd, &status) != 0 || !IsSameFile(status)) {
-		Refuse(stats, kNotOnDevice, path_ + " has changed since RocksDB opened it");
+	if (fstat(fd, &status) != 0 || InodeOf(status) != InodeOf(opened_)) {
+		Refuse(stats, kNotOnDevice, path_ + " was replaced since RocksDB opened it");
 	} else if ((rc = sode_open_fd(mount->store->conn, fd, &opts, &file->handle)) != 0) {
 		Refuse(stats, rc == -EMFILE ? kDescriptors : kNotOnDevice, sode_last_error());
 	} else {

@@ -83,7 +83,7 @@ void
 Lookup::Begin()
 {
 	pushdown_->stats.Add(kLookups);
-	if (pushdown_->mount->store->absent != nullptr) {
+	if (pushdown_->mount->HasNoDevice()) {
 		pushdown_->stats.Add(kNotOnDevice, mode_ != SODE_PUSHDOWN_OFF);
 		return;
 	}
@@ -149,6 +149,7 @@ Lookup::Run(Plan *plan)
 	uint32_t len = plan->Run(trail, &steps_taken);
 	size_t had = blocks_.size();
 
+	chain_ = chain_ && (len > 0 || !pushdown_->mount->HasNoDevice());
 	blocks_.reserve(had + 2 * plan->StepCount());
 	for (uint32_t at = 0; at < len;) {
 		const auto *entry = reinterpret_cast<const sode_trail_entry *>(trail + at);

@@ -76,6 +76,22 @@ Mount::~Mount()
 	sode_store_put(store);
 }
 
+bool
+Mount::HasNoDevice()
+{
+	uint64_t until_ns = shunned_until_ns_;
+
+	return store->absent != nullptr || (until_ns != 0 && sode_store_now_ns() < until_ns);
+}
+
+void
+Mount::ShunDevice()
+{
+	constexpr uint64_t kShunNs = 10'000'000'000;
+
+	shunned_until_ns_ = sode_store_now_ns() + kShunNs;
+}
+
 std::shared_ptr<Table>
 Mount::FindTable(const std::string &name)
 {

@@ -49,6 +49,10 @@ class Mount
 	/* Of rocksdb_get.o. */
 	sode_loader *loader = nullptr;
 
+	/* For ordinary files, which can do without a target that is absent or has hung. */
+	bool HasNoDevice();
+	void ShunDevice();
+
 	/* Held from opening a table to sharing it, and from forgetting a name to changing it. */
 	std::mutex naming;
 
@@ -65,6 +69,7 @@ class Mount
 	uint64_t TimeOf(const std::string &name);
 
       private:
+	std::atomic<uint64_t> shunned_until_ns_ = 0;
 	std::mutex mutex_;
 	std::unordered_map<std::string, std::weak_ptr<Table>> tables_;
 	std::unordered_map<std::string, uint64_t> times_;

@@ -18,6 +18,8 @@ constexpr uint64_t kLargestBlock = SODE_MAX_TRAIL / 2;
 constexpr uint64_t kBlockSpread = 16;
 /* A block's search spends some fuel on each byte. */
 constexpr uint32_t kFuel = 1U << 24;
+/* On ordinary files, after which the kernel is asked instead. */
+constexpr uint32_t kTimeoutMs = 2000;
 
 } // namespace
 
@@ -180,14 +182,21 @@ Plan::Run(void *trail, size_t *steps_taken)
 	request.result = &get;
 	request.result_len = sizeof(get);
 	request.fuel = kFuel;
+	request.timeout_ms = mount_->store->volume == nullptr ? kTimeoutMs : 0;
 	request.trail = trail;
 	request.trail_size = SODE_MAX_TRAIL;
 	request.trail_hint = trail_hint_;
 
 	stats_->Add(kChains);
-	if (sode_run(&request) != 0 ||
-	    std::any_of(files_, files_ + tables.size(),
-			[](const auto &file) { return file->recalled.load(); })) {
+	int rc = sode_run(&request);
+
+	if (rc == -ETIMEDOUT && mount_->store->volume == nullptr) {
+		stats_->reason.Tell(std::string("the target is slow or has hung: ") +
+				    sode_last_error());
+		mount_->ShunDevice();
+	}
+	if (rc != 0 || std::any_of(files_, files_ + tables.size(),
+				   [](const auto &file) { return file->recalled.load(); })) {
 		stats_->Add(kChainFailed);
 		*steps_taken = steps_.size();
 		return 0;

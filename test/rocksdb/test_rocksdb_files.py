@@ -53,7 +53,12 @@ def passes(directory, target, options=DIRECT):
     assert driver.returncode == 0
 
 
-@pytest.mark.parametrize("options", ["", DIRECT], ids=["buffered", "direct"])
+@pytest.mark.parametrize(
+    ("home", "options"),
+    [("xfs", ""), ("ext4", DIRECT)],
+    ids=["buffered", "direct"],
+    indirect=["home"],
+)
 def test_random_operations_agree_with_stock_rocksdb(home, tmp_path, options):
     seen = counters(drive(home, "agree", tmp_path / "stock", options, "0", "200"))
     assert seen["served-reads"] > seen["chains"] > 100
@@ -112,6 +117,19 @@ def test_lookups_outlive_the_target_and_use_it_again(ext4):
         assert hops > 100
         ext4.target.start()
         wait_until(lambda: one_pass()[0]["device-hops"] > hops, "chains")
+
+
+def test_lookups_go_on_while_the_target_hangs(ext4):
+    with passes(ext4.path, ext4.target.tcp) as one_pass:
+        hops = one_pass()[0]["device-hops"]
+        ext4.target.process.send_signal(signal.SIGSTOP)
+        try:
+            seen, reason = one_pass()
+        finally:
+            ext4.target.process.send_signal(signal.SIGCONT)
+        assert seen["device-hops"] == hops
+        assert seen["fallback.chain-failed"] == 1
+        assert "hung" in reason
 
 
 @pytest.mark.rocksdb_tools
