@@ -2,7 +2,6 @@
 
 #include "file_bdev/bdev_file.h"
 
-#include <liburing.h>
 #include <linux/fs.h>
 
 #include "spdk/json.h"
@@ -10,6 +9,7 @@
 #include "spdk/thread.h"
 #include "spdk/util.h"
 #include "util/error.h"
+#include "util/uring.h"
 
 #define BUFFERED_BLOCK_SIZE 512
 /* Reads in flight on a channel. The bdev layer queues the rest. */
@@ -33,6 +33,7 @@ struct file_channel {
 	/* NULL if the channel has no ring. */
 	struct spdk_poller *poller;
 	uint32_t in_flight;
+	uint64_t idle_since;
 };
 
 static int
@@ -83,6 +84,7 @@ channel_poll(void *arg)
 	}
 	/* What the kernel does not take now stays in the ring for the next poll. */
 	io_uring_submit(&channel->ring);
+	sode_uring_be_fair(&channel->idle_since, io_uring_peek_cqe(&channel->ring, &cqe) == 0);
 	while (io_uring_peek_cqe(&channel->ring, &cqe) == 0) {
 		struct spdk_bdev_io *io = io_uring_cqe_get_data(cqe);
 		int result = cqe->res;
@@ -138,7 +140,7 @@ channel_create(void *io_device, void *ctx)
 {
 	const struct file_bdev *file = io_device;
 	struct file_channel *channel = ctx;
-	int rc = io_uring_queue_init(RING_DEPTH, &channel->ring, 0);
+	int rc = sode_uring_init(&channel->ring, RING_DEPTH);
 
 	/* Containers often forbid io_uring, and the command must still work in them. */
 	if (rc != 0) {

@@ -63,10 +63,13 @@ place_auto(const struct sode_hop_view *view, void *arg)
 					  view->reactor_command_ns);
 	uint64_t host = hops * host_hop_ns(view);
 
-	/* A chain that is under way moves only for a clear gain, so it does not bounce. */
+	/*
+	 * A chain that is under way moves only for a clear gain, so it does not bounce. Nor does one
+	 * that the host's kernel can read for, since its reads and the device's disturb each other.
+	 */
 	if (view->side == SODE_SIDE_DEVICE) {
 		host += host / 4;
-	} else if (view->hop > 0) {
+	} else if (view->hop > 0 || view->host_read_ns != 0) {
 		device += device / 4;
 	}
 	return host < device ? SODE_SIDE_HOST : SODE_SIDE_DEVICE;

@@ -2,14 +2,16 @@
 
 #include "client/fd/ring.h"
 
-#include <liburing.h>
-
 #include "client/fd/slice.h"
 #include "spdk/util.h"
 #include "util/error.h"
 #include "util/slab.h"
+#include "util/uring.h"
 
 #define SLOTS 128
+/* Those that are used first have a page that stays pinned, which saves pinning one for each read.
+ */
+#define PINNED_SLOTS 8
 /* A chain whose data is cached makes hop after hop in one poll, but not without end. */
 #define MAX_ENDED_PER_POLL 64
 
@@ -28,6 +30,10 @@ struct sode_ring_state {
 	/* The reads that a poll's callbacks start go to the kernel together. */
 	bool polling;
 	uint32_t in_flight;
+	uint64_t idle_since;
+	/* Pinning is tried once, and may be past RLIMIT_MEMLOCK. */
+	bool tried_pinning;
+	bool has_pinned;
 	/* Transfers with reads to start, and those whose reads have all ended. */
 	STAILQ_HEAD(, sode_transfer) waiting;
 	STAILQ_HEAD(, sode_transfer) finished;
@@ -40,9 +46,6 @@ struct sode_ring_state {
 int
 sode_ring_open(struct sode_ring *ring)
 {
-	/* A poller asks for completions, so it need not be interrupted. Linux 5.19 brought these.
-	 */
-	const unsigned int polled = IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG;
 	struct sode_ring_state *state;
 
 	if (ring->state != NULL) {
@@ -56,14 +59,13 @@ sode_ring_open(struct sode_ring *ring)
 	}
 	STAILQ_INIT(&state->waiting);
 	STAILQ_INIT(&state->finished);
-	for (size_t i = 0; i < SLOTS; i++) {
+	for (size_t i = SLOTS; i-- > 0;) {
 		uint8_t *area = sode_slab_area(&state->bounces, i);
 
 		state->slots[i].bounce = area + -(uintptr_t)area % SODE_PAGE_SIZE;
 		SLIST_INSERT_HEAD(&state->free, &state->slots[i], link);
 	}
-	state->has_uring = io_uring_queue_init(SLOTS, &state->uring, polled) == 0 ||
-			   io_uring_queue_init(SLOTS, &state->uring, 0) == 0;
+	state->has_uring = sode_uring_init(&state->uring, SLOTS) == 0;
 	ring->state = state;
 	return 0;
 }
@@ -147,6 +149,22 @@ finish_read(struct sode_ring_state *state, struct slot *slot, int result)
 	drop_pending(state, transfer);
 }
 
+static bool
+has_pinned_page(struct sode_ring_state *state, const struct slot *slot)
+{
+	if (!state->tried_pinning) {
+		struct iovec pages[PINNED_SLOTS];
+
+		for (size_t i = 0; i < PINNED_SLOTS; i++) {
+			pages[i] = (struct iovec){state->slots[i].bounce, SODE_PAGE_SIZE};
+		}
+		state->tried_pinning = true;
+		state->has_pinned =
+			io_uring_register_buffers(&state->uring, pages, PINNED_SLOTS) == 0;
+	}
+	return state->has_pinned && slot < state->slots + PINNED_SLOTS;
+}
+
 static void
 start_read(struct sode_ring_state *state, struct sode_transfer *transfer)
 {
@@ -166,7 +184,13 @@ start_read(struct sode_ring_state *state, struct sode_transfer *transfer)
 		return;
 	}
 	sqe = io_uring_get_sqe(&state->uring);
-	io_uring_prep_read(sqe, slice->number, slice->buffer, slice->span, slice->offset);
+	if (slice->align > 1 && slice->span <= SODE_PAGE_SIZE && has_pinned_page(state, slot)) {
+		slice->buffer = slot->bounce;
+		io_uring_prep_read_fixed(sqe, slice->number, slice->buffer, slice->span,
+					 slice->offset, (int)(slot - state->slots));
+	} else {
+		io_uring_prep_read(sqe, slice->number, slice->buffer, slice->span, slice->offset);
+	}
 	io_uring_sqe_set_data(sqe, slot);
 	state->in_flight++;
 }
@@ -206,6 +230,7 @@ sode_ring_start(struct sode_ring *ring, struct sode_transfer *transfer)
 static void
 reap(struct sode_ring_state *state)
 {
+	uint32_t before = state->in_flight;
 	struct io_uring_cqe *cqe;
 
 	while (state->in_flight > 0 && io_uring_peek_cqe(&state->uring, &cqe) == 0) {
@@ -216,6 +241,8 @@ reap(struct sode_ring_state *state)
 		state->in_flight--;
 		finish_read(state, slot, result);
 	}
+	sode_uring_be_fair(&state->idle_since,
+			   state->in_flight < before || !STAILQ_EMPTY(&state->finished));
 }
 
 int
