@@ -72,6 +72,13 @@ def test_a_target_may_serve_only_the_partition(make_filesystem, start_target, wi
     assert client.do("chain") == "1 original"
 
 
+def test_a_private_target_starts_beside_a_mount(make_filesystem, witness):
+    filesystem = make_filesystem("ext4", 16)
+    client = witness(filesystem.disk)
+    client.do("open", write(filesystem))
+    assert client.do("chain") == "1 original"
+
+
 def test_a_copy_of_the_disk_is_refused(make_filesystem, blank_disk, start_target, witness):
     filesystem, copy = make_filesystem("ext4", 16), blank_disk(16 << 20)
     path = write(filesystem)

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* witness TARGET RECONNECT_MS: a client that proves disks. It is directed as peer.c is. */
+/*
+ * witness TARGET RECONNECT_MS: a client that proves disks. It is directed as peer.c is. If TARGET
+ * is a block device, it starts a private target there.
+ */
 
 #include "spdk/stdinc.h"
-#include "spdk/util.h"
 
 #include "client/fd/disk.h"
+#include "launch/child.h"
 #include "sode/fd.h"
 #include "test/client/programs/script.h"
 #include "test/client/support/model.h"
 
+static struct sode_child *g_child;
 static struct sode_conn *g_conn;
 static struct sode_program *g_program;
 static struct sode_file *g_file;
@@ -53,7 +57,7 @@ do_range(const char *offset)
 
 /* Answers with how many hops the device ran, and the text that the file starts with. */
 static int
-do_chain(const char *unused)
+do_chain(void)
 {
 	struct script script = {};
 	char data[64] = "";
@@ -76,18 +80,29 @@ do_chain(const char *unused)
 static int
 obey(const char *name, const char *argument)
 {
-	static const struct {
-		const char *name;
-		int (*run)(const char *argument);
-	} commands[] = {
-		{"prove", do_prove}, {"open", do_open}, {"range", do_range}, {"chain", do_chain}};
+	return strcmp(name, "prove") == 0   ? do_prove(argument)
+	       : strcmp(name, "open") == 0  ? do_open(argument)
+	       : strcmp(name, "range") == 0 ? do_range(argument)
+					    : do_chain();
+}
 
-	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {
-		if (strcmp(name, commands[i].name) == 0) {
-			return commands[i].run(argument);
-		}
+static int
+connect_to(const char *target, const struct sode_connect_opts *opts)
+{
+	struct sode_child_opts child = {
+		.program = beside_executable("../../../bin/sode_tgt"),
+		.bdevs = "[" SODE_CHILD_SMALL_POOL "]",
+		.disk = target,
+		.exports = (const char *const[]){"Sode0", NULL},
+		.endpoints = 1,
+	};
+	struct stat st;
+
+	if (stat(target, &st) != 0 || !S_ISBLK(st.st_mode)) {
+		return sode_connect(target, opts, &g_conn);
 	}
-	abort();
+	return sode_child_start(&child, &g_child)
+		       ?: sode_connect(sode_child_vfio(g_child, 0, 0), opts, &g_conn);
 }
 
 int
@@ -97,7 +112,7 @@ main(int argc, char **argv)
 					 .reconnect_ms = strtoul(argv[2], NULL, 10)};
 	char line[PATH_MAX];
 
-	if (sode_connect(argv[1], &opts, &g_conn) != 0 ||
+	if (connect_to(argv[1], &opts) != 0 ||
 	    sode_program_load_file(g_conn, beside_executable("../programs/script.o"), NULL,
 				   &g_program) != 0) {
 		fprintf(stderr, "%s\n", sode_last_error());
@@ -115,5 +130,5 @@ main(int argc, char **argv)
 	sode_close(g_file);
 	sode_program_free(g_program);
 	sode_disconnect(g_conn);
-	return 0;
+	return g_child != NULL && sode_child_stop(g_child) != 0;
 }
