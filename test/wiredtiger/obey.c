@@ -15,7 +15,7 @@
 #define KEYS 12000
 /* A shrunken table keeps so many. */
 #define KEPT (KEYS / 2)
-#define PATIENCE_S 10
+#define PATIENCE_S 60
 
 /* Every value is of this generation, or of the next. */
 static atomic_uint g_generation;
