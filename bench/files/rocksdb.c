@@ -2,6 +2,8 @@
 
 /* RocksDB with the plug-in, on ext4 and on a volume, against stock RocksDB with as much memory. */
 
+#include <err.h>
+
 #include "bench/files/parts.h"
 #include "bench/files/rig.h"
 #include "bench/files/rocksdb_process.h"
@@ -344,6 +346,7 @@ run_setting(const struct bench_context *context, const char *name, const char *o
 						 : 4000000;
 	rc = prepare(run);
 	for (uint32_t i = 0; rc == 0 && i < run->count; i++) {
+		warnx("filling the caches of: %s", g_contenders[i].name);
 		rc = start_entrant(run, i) ?: warm_entrant(run, i);
 		if (rc == 0 && g_contenders[i].kind >= ON_FILES) {
 			rc = bench_peak_memory(sode_child_pid(run->rig.target.child),
