@@ -19,9 +19,10 @@ bench_suite_fn bench_files_figure_8;
 bench_suite_fn bench_files_figure_9;
 bench_suite_fn bench_files_table_4;
 
-/* RocksDB against stock RocksDB, in three settings. */
+/* RocksDB against stock RocksDB, in four settings. */
 bench_suite_fn bench_files_rocksdb_partitioned;
 bench_suite_fn bench_files_rocksdb_default;
 bench_suite_fn bench_files_rocksdb_cached;
+bench_suite_fn bench_files_rocksdb_uncached;
 
 #endif

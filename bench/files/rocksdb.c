@@ -12,17 +12,26 @@
 #include "spdk/util.h"
 
 /* What a process may have in all, unless the database is to fit. */
-#define TIGHT_MIB 160
+#define TIGHT_MIB 112
 /* The block cache beside a page cache: RocksDB's default. */
 #define SMALL_CACHE_MIB 8
-/* A block cache takes somewhat more than its size. */
-#define CACHE_SHARE 0.9
+/* A block cache takes somewhat more than its size, and past the limit its process is killed. */
+#define CACHE_SHARE 0.98
+#define SPARE_MIB 4
 #define TURN_SECONDS 0.03
 #define PAGE 4096
 
 enum export {
 	EXPORT_DISK,
 	EXPORT_VOLUME,
+};
+
+enum memory {
+	MEMORY_TIGHT,
+	/* Each contender has room for the whole database. */
+	MEMORY_AMPLE,
+	/* No page cache, and a block cache of 1 MiB: as if the database dwarfed the memory. */
+	MEMORY_NONE,
 };
 
 enum kind {
@@ -63,7 +72,8 @@ static const struct bench_table g_table = {
 		{"/opened_mib", "Once open"},
 		{"/block_cache_mib", "Block cache"},
 		{"/rate", "Gets/s"},
-		{"/gain", "Gain"},
+		{"/gain_alike", "Over stock, read alike"},
+		{"/gain", "Over the best stock"},
 		{"/gain_charged", "With the target charged"},
 		{"/reads", "Reads a Get"},
 		{"/chains", "Chains a Get"},
@@ -72,6 +82,7 @@ static const struct bench_table g_table = {
 };
 
 struct entrant {
+	const struct contender *contender;
 	struct bench_worker worker;
 	uint64_t opened_bytes;
 	uint32_t limit_mib;
@@ -84,8 +95,7 @@ struct entrant {
 struct run {
 	const struct bench_context *context;
 	struct bench_layout layout;
-	/* Each contender has room for the whole database. */
-	bool fits;
+	enum memory memory;
 	uint32_t count;
 	uint32_t records;
 	struct bench_image image;
@@ -181,7 +191,7 @@ prepare(struct run *run)
 static int
 start_entrant(struct run *run, uint32_t index)
 {
-	const struct contender *contender = &g_contenders[index];
+	const struct contender *contender = run->entrants[index].contender;
 	struct bench_worker *worker = &run->entrants[index].worker;
 	char dir[PATH_MAX], options[512], target[PATH_MAX];
 
@@ -198,15 +208,27 @@ start_entrant(struct run *run, uint32_t index)
 					     contender->kind == ON_FILES ? target : NULL);
 }
 
+static uint32_t
+cache_mib_of(const struct run *run, const struct contender *contender, uint64_t room)
+{
+	if (run->memory == MEMORY_NONE) {
+		return 1;
+	}
+	return contender->direct ? (uint32_t)(CACHE_SHARE * room / BENCH_MIB) - SPARE_MIB
+				 : SMALL_CACHE_MIB;
+}
+
 /* Sets the limit, gives the caches what the process leaves of it, and fills them. */
 static int
 warm_entrant(struct run *run, uint32_t index)
 {
-	const struct contender *contender = &g_contenders[index];
+	const struct contender *contender = run->entrants[index].contender;
 	struct entrant *entrant = &run->entrants[index];
-	struct bench_worker_order order = {.read_all = run->fits};
+	struct bench_worker_order order = {.read_all = run->memory == MEMORY_AMPLE};
 	struct bench_worker_reply reply;
-	uint64_t limit = TIGHT_MIB * BENCH_MIB + (run->fits ? 2 * run->image.bytes : 0), room;
+	uint64_t limit = TIGHT_MIB * BENCH_MIB +
+			 (run->memory == MEMORY_AMPLE ? 2 * run->image.bytes : 0),
+		 room;
 	int rc = bench_cgroup_usage(&entrant->worker.cgroup, &entrant->opened_bytes);
 
 	limit += contender->kind == STOCK_AND_MORE ? run->target_bytes : 0;
@@ -216,12 +238,11 @@ warm_entrant(struct run *run, uint32_t index)
 	}
 	room = limit - entrant->opened_bytes;
 	entrant->limit_mib = limit / BENCH_MIB;
-	entrant->cache_mib = order.cache_mib =
-		contender->direct ? (uint32_t)(CACHE_SHARE * room / BENCH_MIB) - SMALL_CACHE_MIB
-				  : SMALL_CACHE_MIB;
+	entrant->cache_mib = order.cache_mib = cache_mib_of(run, contender, room);
 	/* Drawn at random, so many blocks hold about as many different ones as there is room for.
 	 */
-	order.lookups = run->fits || run->context->smoke ? 1000 : 3 * room / PAGE / 2;
+	order.lookups =
+		run->memory == MEMORY_TIGHT && !run->context->smoke ? 3 * room / PAGE / 2 : 1000;
 	return rc ?: bench_cgroup_limit(&entrant->worker.cgroup, limit)
 		       ?: bench_worker_ask(&entrant->worker, &order, &reply);
 }
@@ -247,22 +268,22 @@ take_turn(struct run *run, uint32_t index, double skew)
 						 run->rig.disk.dir);
 }
 
-/* The quickest baseline, of those with no more memory than `kind` has. */
-static const struct entrant *
-best_of(const struct run *run, enum kind kind)
+/* Over the quickest baseline with no more memory than `kind` has, or with `alike` its own twin. */
+static struct bench_estimate
+gain_of(const struct run *run, const struct entrant *ours, enum kind kind, bool alike)
 {
-	const struct entrant *best = NULL;
+	const struct bench_series *best = NULL;
 
-	for (uint32_t i = 0; i < run->count; i++) {
-		const struct entrant *entrant = &run->entrants[i];
-
-		if (g_contenders[i].kind <= kind &&
+	for (const struct entrant *other = run->entrants; other < run->entrants + run->count;
+	     other++) {
+		if (other->contender->kind <= kind &&
+		    (!alike || other->contender->direct == ours->contender->direct) &&
 		    (best == NULL ||
-		     bench_quantile(&entrant->rates, 0.5) > bench_quantile(&best->rates, 0.5))) {
-			best = entrant;
+		     bench_quantile(&other->rates, 0.5) > bench_quantile(best, 0.5))) {
+			best = &other->rates;
 		}
 	}
-	return best;
+	return bench_ratio_median(&ours->rates, best);
 }
 
 static int
@@ -276,7 +297,7 @@ put_row(struct run *run, uint32_t index, double skew)
 
 	bench_put_text(row, "setting", run->layout.name);
 	bench_put_text(row, "keys", skew > 0 ? "Zipfian" : "uniform");
-	bench_put_text(row, "contender", g_contenders[index].name);
+	bench_put_text(row, "contender", run->entrants[index].contender->name);
 	bench_put_count(row, "files_mib", run->image.bytes / BENCH_MIB);
 	bench_put_count(row, "limit_mib", entrant->limit_mib);
 	bench_put_count(row, "used_mib", used / BENCH_MIB);
@@ -285,14 +306,13 @@ put_row(struct run *run, uint32_t index, double skew)
 	bench_put_count(row, "checked", entrant->total.lookups);
 	bench_put_estimate(row, "rate", bench_median(&entrant->rates), 0);
 	bench_put_number(row, "mean_rate", lookups / entrant->total.seconds, 0);
-	if (g_contenders[index].kind >= ON_FILES) {
-		bench_put_estimate(row, "gain",
-				   bench_ratio_median(&entrant->rates, &best_of(run, STOCK)->rates),
-				   2);
-		bench_put_estimate(
-			row, "gain_charged",
-			bench_ratio_median(&entrant->rates, &best_of(run, STOCK_AND_MORE)->rates),
-			2);
+	if (run->entrants[index].contender->kind >= ON_FILES) {
+		bench_put_estimate(row, "gain_alike", gain_of(run, entrant, STOCK, true), 2);
+		bench_put_estimate(row, "gain", gain_of(run, entrant, STOCK, false), 2);
+		if (run->memory == MEMORY_TIGHT) {
+			bench_put_estimate(row, "gain_charged",
+					   gain_of(run, entrant, STOCK_AND_MORE, false), 2);
+		}
 		bench_put_count(row, "target_mib", run->target_bytes / BENCH_MIB);
 		bench_put_number(row, "reads", entrant->total.reads / lookups, 2);
 		bench_put_number(row, "chains", entrant->total.chains / lookups, 2);
@@ -308,7 +328,7 @@ measure(struct run *run, double skew)
 	uint32_t rounds = spdk_min(2 + seconds / 2 / TURN_SECONDS / run->count, BENCH_MAX_ROUNDS);
 	/* The caches are full, but of uniform keys. */
 	struct bench_worker_order settle = {.skew = skew,
-					    .lookups = skew > 0 && !context->smoke ? 30000 : 0};
+					    .lookups = skew > 0 && !context->smoke ? 20000 : 0};
 	struct bench_worker_reply reply;
 	int rc = 0;
 
@@ -327,7 +347,8 @@ measure(struct run *run, double skew)
 }
 
 static int
-run_setting(const struct bench_context *context, const char *name, const char *options, bool fits)
+run_setting(const struct bench_context *context, const char *name, const char *options,
+	    enum memory memory)
 {
 	struct run *run = calloc(1, sizeof(*run));
 	int rc;
@@ -337,18 +358,20 @@ run_setting(const struct bench_context *context, const char *name, const char *o
 	}
 	run->context = context;
 	run->layout = (struct bench_layout){name, &bench_rocksdb, options, 0};
-	run->fits = fits;
-	/* More memory is of no use then. */
-	run->count = fits ? CONTENDERS - 2 : CONTENDERS;
-	run->records = context->options.records
-			       ?: context->smoke ? 20000
-			  : fits		 ? BENCH_STORES_RECORDS
-						 : 4000000;
+	run->memory = memory;
+	run->records = context->smoke ? 20000 : memory == MEMORY_TIGHT ? 2500000 : 1000000;
+	run->records = context->options.records ?: run->records;
+	for (const struct contender *one = g_contenders; one < g_contenders + CONTENDERS; one++) {
+		if ((one->kind != STOCK_AND_MORE || memory == MEMORY_TIGHT) &&
+		    (one->direct || memory != MEMORY_NONE)) {
+			run->entrants[run->count++].contender = one;
+		}
+	}
 	rc = prepare(run);
 	for (uint32_t i = 0; rc == 0 && i < run->count; i++) {
-		warnx("filling the caches of: %s", g_contenders[i].name);
+		warnx("filling the caches of: %s", run->entrants[i].contender->name);
 		rc = start_entrant(run, i) ?: warm_entrant(run, i);
-		if (rc == 0 && g_contenders[i].kind >= ON_FILES) {
+		if (rc == 0 && run->entrants[i].contender->kind >= ON_FILES) {
 			rc = bench_peak_memory(sode_child_pid(run->rig.target.child),
 					       &run->target_bytes);
 		}
@@ -366,17 +389,23 @@ run_setting(const struct bench_context *context, const char *name, const char *o
 int
 bench_files_rocksdb_partitioned(const struct bench_context *context)
 {
-	return run_setting(context, "partitioned", BENCH_PARTITIONED, false);
+	return run_setting(context, "partitioned", BENCH_PARTITIONED, MEMORY_TIGHT);
 }
 
 int
 bench_files_rocksdb_default(const struct bench_context *context)
 {
-	return run_setting(context, "default", "", false);
+	return run_setting(context, "default", "", MEMORY_TIGHT);
 }
 
 int
 bench_files_rocksdb_cached(const struct bench_context *context)
 {
-	return run_setting(context, "cached", BENCH_PARTITIONED, true);
+	return run_setting(context, "cached", BENCH_PARTITIONED, MEMORY_AMPLE);
+}
+
+int
+bench_files_rocksdb_uncached(const struct bench_context *context)
+{
+	return run_setting(context, "uncached", BENCH_PARTITIONED, MEMORY_NONE);
 }

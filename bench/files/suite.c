@@ -29,6 +29,7 @@ static const struct part {
 	{"rocksdb/partitioned", bench_files_rocksdb_partitioned, false},
 	{"rocksdb/default", bench_files_rocksdb_default, false},
 	{"rocksdb/cached", bench_files_rocksdb_cached, false},
+	{"rocksdb/uncached", bench_files_rocksdb_uncached, false},
 };
 
 static bool
