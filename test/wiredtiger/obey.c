@@ -2,7 +2,7 @@
 
 /*
  * A database in an ordinary directory takes steps from standard input, and echoes each that it has
- * done. All the while, a thread searches it. WiredTiger aborts at any stale or foreign page.
+ * done. All the while, threads search it. WiredTiger aborts at any stale or foreign page.
  */
 
 #include <pthread.h>
@@ -15,11 +15,13 @@
 #define KEYS 12000
 /* A shrunken table keeps so many. */
 #define KEPT (KEYS / 2)
+#define CROWD 48
 #define PATIENCE_S 60
 
 /* Every value is of this generation, or of the next. */
 static atomic_uint g_generation;
 static atomic_bool g_stop;
+static atomic_uint g_seed;
 
 struct value {
 	uint64_t key;
@@ -32,7 +34,7 @@ search_on(void *connection)
 {
 	WT_CURSOR *cursor = new_cursor(new_session(connection), URI, NULL);
 
-	for (unsigned int seed = 0; !g_stop;) {
+	for (unsigned int seed = g_seed++; !g_stop;) {
 		uint64_t key = rand_r(&seed) % KEPT, oldest = g_generation;
 		struct value value;
 		WT_ITEM item;
@@ -85,14 +87,15 @@ obey(const char *options, char **args)
 {
 	WT_CONNECTION *connection = open_home(options, "db", args[0]);
 	WT_SESSION *session = new_session(connection);
-	pthread_t searcher;
+	pthread_t searchers[CROWD];
+	unsigned int searcher_count = 0;
 	char step[64];
 
 	if (strstr(args[0], "readonly") == NULL) {
 		OK(session->create(session, URI, SMALL_PAGES "key_format=Q,value_format=u"));
 		rewrite(session, KEYS);
 	}
-	OK(pthread_create(&searcher, NULL, search_on, connection));
+	OK(pthread_create(&searchers[searcher_count++], NULL, search_on, connection));
 	while (scanf("%63s", step) == 1) {
 		alarm(PATIENCE_S);
 		if (strcmp(step, "rewrite") == 0) {
@@ -100,6 +103,11 @@ obey(const char *options, char **args)
 		} else if (strcmp(step, "shrink") == 0) {
 			rewrite(session, KEPT);
 			OK(session->compact(session, URI, NULL));
+		} else if (strcmp(step, "crowd") == 0) {
+			while (searcher_count < CROWD) {
+				OK(pthread_create(&searchers[searcher_count++], NULL, search_on,
+						  connection));
+			}
 		} else {
 			await(connection, step);
 		}
@@ -108,6 +116,8 @@ obey(const char *options, char **args)
 		fflush(stdout);
 	}
 	g_stop = true;
-	OK(pthread_join(searcher, NULL));
+	while (searcher_count > 0) {
+		OK(pthread_join(searchers[--searcher_count], NULL));
+	}
 	OK(connection->close(connection, NULL));
 }

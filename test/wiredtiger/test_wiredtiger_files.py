@@ -29,7 +29,7 @@ def driver(directory, *args):
 
 
 class Database:
-    """The scenario "obey". A step is "rewrite", "shrink", or a counter that must rise."""
+    """The scenario "obey". A step is "rewrite", "shrink", "crowd", or a counter that must rise."""
 
     def __init__(self, process, log):
         self.process, self.log = process, log
@@ -82,11 +82,18 @@ def test_pages_that_are_rewritten_or_given_up_are_never_read_stale(filesystem, d
             os.fsync(squatter.fileno())
         db.do("device-hops", "rewrite", "device-hops")
         assert db.notices() == []
-        assert peak_memory_mib(db.process) <= with_shadow(128)
         assert "another process" in run("wt", "-h", home, "list", status=1)
         assert "another process" in wt(files(filesystem.target.tcp), "list", home=home, status=1)
-    assert peak_memory_mib(filesystem.target.process) <= with_shadow(384)
     run("wt", "-h", home, "verify", "table:t")
+
+
+def test_a_crowd_of_threads_keeps_to_the_memory_limits(serve_filesystem, database):
+    ext4 = serve_filesystem("ext4", mib=32)
+    with database(ext4.path, files(ext4.target.tcp)) as db:
+        db.do("device-hops", "crowd", *["device-hops"] * 4)
+        assert peak_memory_mib(db.process) <= with_shadow(128)
+        assert peak_memory_mib(ext4.target.process) <= with_shadow(384)
+        assert db.notices() == []
 
 
 @pytest.mark.skipif(CURRENT_RELEASES, reason="it is a test of the plug-in, and not of a release")
