@@ -5,6 +5,7 @@
 #ifndef SODE_RESUBMIT_BALANCE_H
 #define SODE_RESUBMIT_BALANCE_H
 
+#include "resubmit/duel.h"
 #include "resubmit/scan_wire.h"
 
 #define SODE_BALANCED_SCANS 16
@@ -88,6 +89,7 @@ struct sode_scan_estimate {
 	double ratio;
 	struct sode_side_estimate sides[2];
 	enum sode_side last_delivered;
+	struct sode_duel duel;
 	/* For "periodic": the chunks of this period so far, and its verdict once there is one. */
 	uint32_t turn;
 	bool decided;
@@ -171,6 +173,8 @@ enum sode_choice sode_balance_place_by_cache(struct sode_balance *balance,
 					     const struct sode_chunk_view *view);
 void sode_balance_charge_way(struct sode_scan_estimate *scan, const struct sode_chunk_view *view,
 			     enum sode_side side, double ns[SODE_RESOURCES]);
+/* Whether the device may be given the chunks next to one of the host's. */
+bool sode_balance_may_split(struct sode_balance *balance, const struct sode_chunk_view *view);
 /* A side was given a descriptor's chunk at `start`, and had finished it at `end`. */
 void sode_balance_hear_way(struct sode_balance *balance, const struct sode_chunk_view *view,
 			   enum sode_side side, uint64_t start, uint64_t end);

@@ -77,6 +77,18 @@ quicker_side(const struct sode_balance *balance, struct sode_scan_estimate *scan
 		       : home;
 }
 
+bool
+sode_balance_may_split(struct sode_balance *balance, const struct sode_chunk_view *view)
+{
+	const struct sode_scan_estimate *scan;
+
+	if (view->policy != SODE_SCAN_AUTO) {
+		return view->policy != SODE_SCAN_HOST;
+	}
+	scan = sode_balance_find(balance, view);
+	return !is_cheaper_to_run(balance, scan) && (view->alone || !scan->duel.host_alone);
+}
+
 enum sode_choice
 sode_balance_place_by_cache(struct sode_balance *balance, const struct sode_chunk_view *view)
 {
@@ -84,7 +96,7 @@ sode_balance_place_by_cache(struct sode_balance *balance, const struct sode_chun
 	enum sode_side home = view->cached ? SODE_SIDE_HOST : SODE_SIDE_DEVICE, side;
 	struct sode_way *other;
 
-	if (is_cheaper_to_run(balance, scan)) {
+	if (!sode_balance_may_split(balance, view)) {
 		return SODE_CHOOSE_HOST;
 	}
 	if (!is_known(scan, view, home)) {
@@ -133,4 +145,8 @@ sode_balance_hear_way(struct sode_balance *balance, const struct sode_chunk_view
 	way->ns = MIN(way->ns * KEPT + ns, (double)(end - start) / view->length * way->bytes);
 	way->samples += way->samples < UINT32_MAX;
 	balance->last_end[side] = MAX(balance->last_end[side], end);
+	if (!view->alone) {
+		sode_duel_hear(&scan->duel, view->length, view->cached, side == SODE_SIDE_HOST,
+			       start, end);
+	}
 }

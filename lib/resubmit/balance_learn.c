@@ -80,6 +80,7 @@ sode_balance_doubt_device(struct sode_balance *balance)
 	for (size_t i = 0; i < SODE_BALANCED_SCANS; i++) {
 		forget(&balance->scans[i].sides[SODE_SIDE_DEVICE]);
 		balance->scans[i].sides[SODE_SIDE_HOST].neglect.pace = 0;
+		balance->scans[i].duel = (struct sode_duel){};
 	}
 	balance->stream = balance->lone_stream = 0;
 }
@@ -104,6 +105,7 @@ hear(struct sode_balance *balance, const struct sode_chunk_view *view, enum sode
 	if (side->optimised != optimised) {
 		forget(side);
 		side->optimised = optimised;
+		scan->duel = (struct sode_duel){};
 		/* The other side's optimiser is likely to be done too. */
 		scan->sides[!which].neglect.pace = 0;
 	}

@@ -63,7 +63,8 @@ sode_part_begin_fd_read(struct sode_pass *pass, struct sode_part *part)
 		part->held_until_ns = part->assigned_ns + g_hold(fd->number, part->range.offset,
 								 part->range.length, on_device);
 	}
-	if (!on_device && !fd->direct && !part->cached && pass->view.policy != SODE_SCAN_HOST) {
+	if (!on_device && !fd->direct && !part->cached &&
+	    sode_balance_may_split(&pass->scanner->balance, &pass->view)) {
 		fetch_exactly(fd->number, &part->range);
 	}
 }

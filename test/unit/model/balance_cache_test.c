@@ -18,6 +18,8 @@
 /* Nanoseconds for a byte: of all the processors together, of the poller, the disk and the link. */
 struct world {
 	double device, host, disk, link, ratio;
+	/* What a read on the device takes from the poller's core. */
+	double theft;
 	/* Of each two chunks. */
 	uint32_t cached;
 	bool alone;
@@ -59,6 +61,7 @@ launch(struct world *world, struct flight *flight, enum sode_side side)
 					? book(processor, read, world->device * PROCESSORS)
 					: book(&world->link_free, read, world->link);
 	}
+	world->now += side == SODE_SIDE_DEVICE ? world->theft * CHUNK : 0;
 	sode_balance_charge(&world->balance, &flight->view, side, &flight->charge);
 	world->placed[flight->view.cached][side]++;
 }
@@ -146,9 +149,9 @@ cached_chunks_run_on_the_host_and_cold_ones_on_the_device(void **state)
 {
 	struct world world = {.device = 1, .host = 1, .disk = 0.5, .link = 0.5, .cached = 1};
 
-	assert_true(scan(&world, 2000) < 0.52);
-	assert_in_range(world.placed[true][SODE_SIDE_HOST], 990, 1000);
-	assert_in_range(world.placed[false][SODE_SIDE_DEVICE], 980, 1000);
+	assert_true(scan(&world, 2000) < 0.53);
+	assert_in_range(world.placed[true][SODE_SIDE_HOST], 980, 1000);
+	assert_in_range(world.placed[false][SODE_SIDE_DEVICE], 950, 1000);
 }
 
 /* The least time for a byte, over every share of the chunks that the host could take. */
@@ -199,7 +202,20 @@ cold_chunks_stay_on_the_device_if_the_disk_is_the_limit(void **state)
 	struct world world = {.device = 0.5, .host = 0.5, .disk = 2, .link = 0.1};
 
 	scan(&world, 2000);
-	assert_in_range(world.placed[false][SODE_SIDE_HOST], 1, 200);
+	scan(&world, 2000);
+	assert_in_range(world.placed[false][SODE_SIDE_HOST], 0, 20);
+}
+
+static void
+the_device_is_left_out_for_as_long_as_it_slows_the_host(void **state)
+{
+	struct world world = {.device = 1, .host = 1, .theft = 2, .cached = 2};
+
+	scan(&world, 1000);
+	assert_true(scan(&world, 10000) < 1.02);
+	world.theft = 0;
+	scan(&world, 10000);
+	assert_true(scan(&world, 10000) < 0.55);
 }
 
 static void
@@ -251,6 +267,7 @@ main(void)
 		cmocka_unit_test(cached_chunks_run_on_the_host_and_cold_ones_on_the_device),
 		cmocka_unit_test(no_world_takes_much_longer_than_its_best_split),
 		cmocka_unit_test(cold_chunks_stay_on_the_device_if_the_disk_is_the_limit),
+		cmocka_unit_test(the_device_is_left_out_for_as_long_as_it_slows_the_host),
 		cmocka_unit_test(a_short_scan_of_cached_chunks_leaves_the_disk_alone),
 		cmocka_unit_test(a_lone_chunk_goes_where_it_ends_sooner),
 		cmocka_unit_test(a_long_output_is_kept_off_the_link),
