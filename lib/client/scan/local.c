@@ -8,6 +8,8 @@
 
 /* One is read while another runs. More would only push them out of the cache. */
 #define ARENAS 2
+/* The kernel takes longer to start on a read, and cached chunks lie between the cold ones. */
+#define DESCRIPTOR_ARENAS 4
 /* Short chunks need more to keep the link busy. */
 #define BYTES_AHEAD (512U << 10)
 
@@ -17,8 +19,9 @@ start(struct sode_pass *pass, struct sode_part *part)
 	struct sode_scanner *scanner = pass->scanner;
 	struct sode_chunk *chunk = &part->chunk;
 	struct sode_cursor cursor = {.reads = &part->range, .maps = &pass->map, .count = 1};
+	uint32_t arenas = pass->scan.file->fd != NULL ? DESCRIPTOR_ARENAS : ARENAS;
 
-	if (scanner->arenas >= (sode_pass_writes(pass) ? 1 : ARENAS) &&
+	if (scanner->arenas >= (sode_pass_writes(pass) ? 1 : arenas) &&
 	    (sode_pass_writes(pass) ||
 	     (uint64_t)scanner->arenas * chunk->spec.length >= BYTES_AHEAD)) {
 		return false;
