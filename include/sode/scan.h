@@ -105,7 +105,7 @@ struct sode_scan {
  *
  * A read that fails has delivered the outputs of the chunks before the one at fault. A write
  * changes the file only once every chunk has succeeded, and one that fails past the file's end
- * leaves no trace.
+ * leaves no trace. For that, a long write to a zone or a descriptor runs its program twice.
  *
  * \return 0, or:
  * - -ECANCELED: the program returned a negative number.
@@ -114,7 +114,7 @@ struct sode_scan {
  * - -EDQUOT: it spent its fuel.
  * - -ERANGE: the range reaches past the end of the file.
  * - -EMSGSIZE: the outputs together do not fit in `output`.
- * - -ENOSPC, -EFBIG or -EROFS: as from sode_pwrite().
+ * - -ENOSPC, -EFBIG or -EROFS: as from sode_pwrite(). A descriptor adds the kernel's errors.
  * - -ESTALE: the file was truncated, or the zone was reset, under the scan.
  * - -ETIMEDOUT, -ENOSYS or -E2BIG: as from sode_run().
  * - What `consume` returned.

@@ -68,7 +68,7 @@ make_partly_cached(uint32_t stride)
 
 	site_write("data", g_data, SCAN_DATA_SIZE, 0);
 	fd = open("data", O_RDONLY);
-	assert_return_code(fdatasync(fd), errno);
+	assert_ok(fd < 0 || fdatasync(fd));
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	for (uint32_t i = 0; stride > 0 && i < CHUNKS; i += stride) {
@@ -256,9 +256,9 @@ give_blocks_away(void *arg)
 	assert_ok(race->round % 2 == 0 ? ftruncate(data, 0)
 				       : fallocate(data, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 						   0, sizeof(race->words)));
-	assert_ok(fsync(data));
+	assert_ok(data < 0 || fsync(data));
 	assert_int_equal(write(other, g_data, SCAN_DATA_SIZE), SCAN_DATA_SIZE);
-	assert_ok(fdatasync(other));
+	assert_ok(other < 0 || fdatasync(other));
 	assert_int_equal(write(data, race->words, sizeof(race->words)), sizeof(race->words));
 	close(other);
 	close(data);
