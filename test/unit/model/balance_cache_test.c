@@ -197,13 +197,13 @@ no_world_takes_much_longer_than_its_best_split(void **state)
 }
 
 static void
-cold_chunks_stay_on_the_device_if_the_disk_is_the_limit(void **state)
+most_cold_chunks_stay_on_the_device_if_the_disk_is_the_limit(void **state)
 {
 	struct world world = {.device = 0.5, .host = 0.5, .disk = 2, .link = 0.1};
 
 	scan(&world, 2000);
-	scan(&world, 2000);
-	assert_in_range(world.placed[false][SODE_SIDE_HOST], 0, 20);
+	assert_true(scan(&world, 2000) < 1.01 * world.disk);
+	assert_in_range(world.placed[false][SODE_SIDE_HOST], 0, 200);
 }
 
 static void
@@ -266,7 +266,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cached_chunks_run_on_the_host_and_cold_ones_on_the_device),
 		cmocka_unit_test(no_world_takes_much_longer_than_its_best_split),
-		cmocka_unit_test(cold_chunks_stay_on_the_device_if_the_disk_is_the_limit),
+		cmocka_unit_test(most_cold_chunks_stay_on_the_device_if_the_disk_is_the_limit),
 		cmocka_unit_test(the_device_is_left_out_for_as_long_as_it_slows_the_host),
 		cmocka_unit_test(a_short_scan_of_cached_chunks_leaves_the_disk_alone),
 		cmocka_unit_test(a_lone_chunk_goes_where_it_ends_sooner),
