@@ -107,10 +107,38 @@ run(void *arg)
 	return NULL;
 }
 
+static double
+bytes_fetched(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return 512.0 * usage.ru_inblock;
+}
+
+/*
+ * The model sees neither writes nor what the kernel reads ahead of a scan. So a pass is charged at
+ * least the link's time for them.
+ */
+static void
+charge_link(const struct contest *contest, struct runner *runners, double fetched)
+{
+	double byte_seconds = sode_profile_byte_ps(&contest->stage->profile) / 1e12;
+	double shortfall = fetched * byte_seconds / fmax(runners[0].seconds, runners[1].seconds);
+
+	for (uint32_t i = 0; i < contest->app_count; i++) {
+		const struct lambda_app *app = contest->apps[i];
+
+		runners[i].seconds = app->program->writes
+					     ? fmax(runners[i].seconds, app->size * byte_seconds)
+					     : runners[i].seconds * fmax(shortfall, 1);
+	}
+}
+
 static int
 run_together(const struct contest *contest, struct runner *runners)
 {
-	double start = bench_scan_seconds();
+	double fetched = bytes_fetched(), start = bench_scan_seconds();
 	uint32_t count;
 	int rc = 0;
 
@@ -125,6 +153,7 @@ run_together(const struct contest *contest, struct runner *runners)
 		pthread_join(runners[count].thread, NULL);
 		rc = rc ?: lambda_failure_raise(&runners[count].failure);
 	}
+	charge_link(contest, runners, bytes_fetched() - fetched);
 	return rc;
 }
 
@@ -162,14 +191,6 @@ take_turn(const struct contest *contest, struct entrant *entrant, bool timed)
 				   sode_last_error());
 }
 
-/* Writes go through the kernel at its own pace, but none ends before the modelled disk would. */
-static double
-least_seconds(const struct lambda_stage *stage, const struct lambda_app *app)
-{
-	return app->program->writes ? app->size * (sode_profile_byte_ps(&stage->profile) / 1e12)
-				    : 0;
-}
-
 static void
 record(const struct contest *contest, const struct entrant *entrant,
        struct lambda_outcome *outcomes)
@@ -181,8 +202,7 @@ record(const struct contest *contest, const struct entrant *entrant,
 		uint64_t chunks = app->size / app->chunk;
 		uint32_t round = outcome->seconds.count++;
 
-		outcome->seconds.values[round] =
-			fmax(runner->seconds, least_seconds(contest->stage, app));
+		outcome->seconds.values[round] = runner->seconds;
 		outcome->compute_seconds.values[outcome->compute_seconds.count++] =
 			runner->pass.compute_seconds;
 		outcome->device_percent +=
@@ -204,11 +224,12 @@ set_threads(const struct contest *contest, struct entrant *entrant, uint32_t thr
 	}
 }
 
-/* On one core, the paper's threads may be too many: they confuse the kernel's readahead. */
+/* On one core, the paper's threads are too many: they confuse the kernel's readahead. */
 static int
 tune_threads(const struct contest *contest, struct entrant *entrant)
 {
-	const uint32_t choices[] = {1, 2, lambda_threads(contest->setting)};
+	bool direct = entrant->runners->pass.way.mode == LAMBDA_DIRECT;
+	const uint32_t choices[] = {2, direct ? lambda_threads(contest->setting) : 1};
 	double least = INFINITY;
 	uint32_t best = 0;
 	int rc = 0;
