@@ -52,7 +52,7 @@ static const struct suite g_suites[] = {
 	{"files", "chains and scans on ext4, against the system calls; λ-IO's evaluation",
 	 bench_files,
 	 OPT(CELLS) | OPT(TRANSPORT) | OPT(SECONDS) | OPT(RECORDS) | OPT(CHUNKS) | OPT(DIR) |
-		 OPT(DEVICE) | OPT(OUT)},
+		 OPT(DEVICE) | OPT(OUT) | OPT(PROFILE)},
 };
 
 static const struct option g_options[] = {
@@ -119,6 +119,7 @@ usage(FILE *out)
 		"  --seconds N        how long each comparison's rounds take\n"
 		"  --chunks N         the size of a scanned file in MiB\n"
 		"  --records N        the size of RocksDB's database\n"
+		"  --profile P        the device of λ-IO's figures, in place of lambda-io\n"
 		"  --out DIR          also write files.json and the plots there\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"

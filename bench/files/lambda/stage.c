@@ -33,7 +33,7 @@ start(struct lambda_stage *stage, const struct bench_context *context,
 		rc = needs->apps & 1U << id ? lambda_app_open(&stage->apps[id], &stage->rig, id)
 					    : 0;
 	}
-	rc = rc ?: bench_shipped_profile("lambda-io", &stage->profile)
+	rc = rc ?: bench_choose_profile(context->options.profile ?: "lambda-io", &stage->profile)
 			   ?: bench_rig_emulate(&stage->rig.target, &stage->profile);
 	if (rc != 0) {
 		return rc;
