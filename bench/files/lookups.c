@@ -197,33 +197,41 @@ measure(struct stage *stage, uint32_t first, uint32_t count, double seconds)
 	return bench_measure(stage->variants + first, count, &load, stage->results + first);
 }
 
+static void
+report_way(struct stage *stage, enum way way, const char *name)
+{
+	struct bench_report *report = stage->context->report;
+	const struct bench_result *result = &stage->results[way];
+	struct json_object *row = bench_report_row(report, &g_lookups);
+	struct bench_estimate gain =
+		bench_ratio_median(&stage->results[WAY_PREAD].latency_us, &result->latency_us);
+	double on_device = 100.0 * result->traffic.device_hops /
+			   (result->traffic.device_hops + result->traffic.host_hops);
+
+	bench_put_text(row, "way", name);
+	bench_put_result(row, "result", result);
+	bench_put_estimate(row, "gain", gain, 2);
+	bench_put_number(row, "device_hops_percent", on_device, 1);
+	bench_put_number(row, "host_hops_percent", 100 - on_device, 1);
+	if (way == WAY_AUTO && stage->rig.target.child != NULL) {
+		bench_report_keep_least(report, "pread_gain", gain.median);
+		bench_report_keep_least(report, "pread_gain_device_share", on_device / 100);
+	}
+}
+
 static int
 compare_ways(struct stage *stage)
 {
-	struct bench_report *report = stage->context->report;
-	int rc;
+	int rc = 0;
 
-	for (enum way way = WAY_AUTO; way < WAYS; way++) {
-		aim(stage, way, SODE_FD_GUARD_LEASE, g_ways[way]);
-	}
-	rc = measure(stage, 0, WAYS, 9);
-	for (enum way way = 0; rc == 0 && way < WAYS; way++) {
-		const struct bench_result *result = &stage->results[way];
-		struct json_object *row = bench_report_row(report, &g_lookups);
-		struct bench_estimate gain = bench_ratio_median(
-			&stage->results[WAY_PREAD].latency_us, &result->latency_us);
-		double on_device = 100.0 * result->traffic.device_hops /
-				   (result->traffic.device_hops + result->traffic.host_hops);
-
-		bench_put_text(row, "way", g_ways[way]);
-		bench_put_result(row, "result", result);
-		bench_put_estimate(row, "gain", gain, 2);
-		bench_put_number(row, "device_hops_percent", on_device, 1);
-		bench_put_number(row, "host_hops_percent", 100 - on_device, 1);
-		if (way == WAY_AUTO) {
-			bench_report_keep_least(report, "pread_gain", gain.median);
-			bench_report_keep_least(report, "pread_gain_device_share", on_device / 100);
+	for (enum way way = WAY_AUTO; rc == 0 && way < WAYS; way++) {
+		if ((rc = bench_kv_chain_create(&stage->rig.target, &stage->variants[way])) == 0) {
+			aim(stage, way, SODE_FD_GUARD_LEASE, g_ways[way]);
 		}
+	}
+	rc = rc ?: measure(stage, 0, WAYS, 9);
+	for (enum way way = 0; rc == 0 && way < WAYS; way++) {
+		report_way(stage, way, g_ways[way]);
 	}
 	return rc;
 }
@@ -304,6 +312,43 @@ open_other_guards(struct stage *stage)
 	return open_tree(stage, SODE_FD_GUARD_IMMUTABLE) ?: open_tree(stage, SODE_FD_GUARD_VOUCHED);
 }
 
+static void
+close_chains(struct stage *stage)
+{
+	for (enum way way = WAY_AUTO; way < WAYS; way++) {
+		bench_kv_chain_free(stage->variants[way]);
+		stage->variants[way] = NULL;
+	}
+	for (size_t i = 0; i < SPDK_COUNTOF(stage->files); i++) {
+		sode_close(stage->files[i]);
+		stage->files[i] = NULL;
+	}
+}
+
+/* The other core is then idle, which changes what it costs a reader to sleep. */
+static int
+compare_without_target(struct stage *stage)
+{
+	struct bench_rig *target = &stage->rig.target;
+	int rc;
+
+	close_chains(stage);
+	rc = bench_rig_stop(target, 0);
+	*target = (struct bench_rig){};
+	if (rc != 0 || (rc = sode_connect_none(&target->conn)) != 0 ||
+	    (rc = sode_open_fd(target->conn, stage->reader.fd, NULL,
+			       &stage->files[SODE_FD_GUARD_NONE])) != 0 ||
+	    (rc = bench_kv_chain_create(target, &stage->variants[WAY_AUTO])) != 0) {
+		return rc;
+	}
+	aim(stage, WAY_AUTO, SODE_FD_GUARD_NONE, g_ways[WAY_AUTO]);
+	if ((rc = measure(stage, 0, WAY_AUTO + 1, 3)) == 0) {
+		report_way(stage, WAY_PREAD, "pread, no target");
+		report_way(stage, WAY_AUTO, "auto, no target");
+	}
+	return rc;
+}
+
 int
 bench_files_lookups(const struct bench_context *context)
 {
@@ -311,20 +356,12 @@ bench_files_lookups(const struct bench_context *context)
 	int rc;
 
 	sode_kv_tree_init(&stage.tree, DEPTH, context->quick ? 1 : ROOT_CHILDREN);
-	rc = bench_files_rig_start(&stage.rig, context, stage.tree.size)
-		     ?: bench_files_create(&stage.rig, TREE, stage.tree.size, fill_tree, &stage.tree)
-		     ?: reader_open(&stage)
-				?: open_tree(&stage, SODE_FD_GUARD_LEASE);
-	for (enum way way = WAY_AUTO; rc == 0 && way < WAYS; way++) {
-		rc = bench_kv_chain_create(&stage.rig.target, &stage.variants[way]);
-	}
+	rc = bench_files_rig_start(&stage.rig, context, stage.tree.size);
+	rc = rc ?: bench_files_create(&stage.rig, TREE, stage.tree.size, fill_tree, &stage.tree);
+	rc = rc ?: reader_open(&stage) ?: open_tree(&stage, SODE_FD_GUARD_LEASE);
 	rc = rc ?: compare_ways(&stage) ?: open_other_guards(&stage) ?: compare_guards(&stage);
-	for (enum way way = WAY_AUTO; way < WAYS; way++) {
-		bench_kv_chain_free(stage.variants[way]);
-	}
-	for (size_t i = 0; i < SPDK_COUNTOF(stage.files); i++) {
-		sode_close(stage.files[i]);
-	}
+	rc = rc ?: compare_without_target(&stage);
+	close_chains(&stage);
 	close(stage.reader.fd);
 	return bench_files_rig_stop(&stage.rig, rc);
 }

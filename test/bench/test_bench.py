@@ -36,6 +36,7 @@ def bench(*args, program=BENCH, **run_args):
 def bench_with_wrong_program(directory, name, source):
     """Returns a copy of sode_bench that loads `source` in place of a shipped program."""
     shutil.copytree(BUILD / "bpf", directory / "bpf")
+    (directory / "share").symlink_to((BUILD / "share").resolve())
     (directory / "bin").mkdir()
     (directory / "bin/sode_tgt").symlink_to((BUILD / "bin/sode_tgt").resolve())
     compiler = [os.environ["CLANG"], "-O2", "-target", "bpf", f"-I{ROOT}", f"-I{ROOT}/include"]

@@ -51,7 +51,7 @@ def test_lookups_run_on_each_side_and_under_each_guard(make_filesystem):
     disk = make_filesystem("xfs")
     summary, tables = run("--cells=lookups", "--dir", disk.path, "--device", disk.disk)
     ways = {row["way"]: row for row in tables["lookups"]}
-    assert list(ways) == ["pread", "auto", "device", "host"]
+    assert list(ways) == ["pread", "auto", "device", "host", "pread, no target", "auto, no target"]
     assert all(row["result"]["answers_checked"] > 0 for row in ways.values())
     assert ways["device"]["device_hops_percent"] == ways["host"]["host_hops_percent"] == 100
     assert summary["pread_gain"] == pytest.approx(ways["auto"]["gain"], abs=0.01)
@@ -70,8 +70,26 @@ def test_a_device_that_does_not_hold_the_directory_is_refused(make_filesystem):
 
 
 @needs_mounts
+def test_a_partly_cached_scan_is_shared_between_the_sides():
+    summary, tables = run("--cells=warm")
+    row = tables["emulated_warm"][0]
+    assert (row["program"], row["cached"]) == ("entropy", "alternate")
+    assert summary["warm_gain"] == pytest.approx(row["gain"], abs=0.01)
+    assert row["host"]["device_percent"] == 0 < row["auto"]["device_percent"] < 100
+
+
+@needs_mounts
+def test_each_rocksdb_is_checked_and_keeps_to_its_memory():
+    _, tables = run("--cells=rocksdb/partitioned")
+    for row in tables["rocksdb"]:
+        assert row["checked"] > 0
+        assert 0 < row["used_mib"] <= row["limit_mib"]
+    assert any(row.get("chains", 0) > 0 for row in tables["rocksdb"])
+
+
+@needs_mounts
 def test_the_papers_figures_are_checked_and_drawn(tmp_path):
-    numbers = "456789" if LONG else "489"
+    numbers = "456789" if LONG else "48"
     _, tables = run("--cells", f"figure_[{numbers}]", "--out", tmp_path)
     assert [row["app"] for row in tables["figure_4"]] == [app for app in APPS for _ in range(2)]
     for row in tables["figure_4"]:
