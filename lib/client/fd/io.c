@@ -4,6 +4,7 @@
 
 #include "client/fd/fd.h"
 #include "client/fd/slice.h"
+#include "spdk/string.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
@@ -67,7 +68,10 @@ sode_fd_store(struct sode_fd *fd, const uint8_t *data, size_t len, uint64_t offs
 		ssize_t count;
 
 		if (number < 0) {
-			return number;
+			return sode_fail(number,
+					 "%s: cannot open it without O_DIRECT, for an unaligned "
+					 "write: %s",
+					 fd->file->name, spdk_strerror(-number));
 		}
 		count = pwrite(number, data, len, (off_t)offset);
 		if (count >= 0) {

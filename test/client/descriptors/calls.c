@@ -177,6 +177,22 @@ reads_and_writes_take_any_alignment(void **state)
 	}
 }
 
+static void
+an_unaligned_write_that_gets_no_descriptor_says_so(void **state)
+{
+	struct sode_file *file = site_open("data", O_RDWR | O_CREAT | O_DIRECT, 0);
+	struct rlimit limit;
+	ssize_t rc;
+
+	assert_return_code(getrlimit(RLIMIT_NOFILE, &limit), errno);
+	assert_return_code(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), errno);
+	rc = sode_pwrite(file, "x", 1, 0);
+	assert_return_code(setrlimit(RLIMIT_NOFILE, &limit), errno);
+	assert_fails(rc, -EMFILE, "unaligned");
+	assert_int_equal(sode_pwrite(file, "x", 1, 0), 1);
+	sode_close(file);
+}
+
 static int
 read_in_second_hop(struct sode_file *file, uint64_t offset, char text[8])
 {
@@ -297,6 +313,7 @@ main(int argc, char **argv)
 		TEST(pulls_give_the_same_output_on_each_side),
 		TEST(auto_runs_cached_hops_on_the_host),
 		TEST(reads_and_writes_take_any_alignment),
+		TEST(an_unaligned_write_that_gets_no_descriptor_says_so),
 		TEST(chains_follow_a_file_that_grows_and_shrinks),
 		TEST(a_chain_on_the_host_meets_its_deadline),
 		TEST(bad_descriptors_and_calls_are_refused),
