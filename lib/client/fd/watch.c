@@ -111,11 +111,51 @@ start_once(bool *started, const char *name, void *(*fn)(void *))
 	return rc;
 }
 
+static void
+before_fork(void)
+{
+	pthread_mutex_lock(&g_watch.lock);
+}
+
+static void
+after_fork_in_parent(void)
+{
+	pthread_mutex_unlock(&g_watch.lock);
+}
+
+/* The child has neither thread, so a lease that outlived the parent in it would stall writers. */
+static void
+after_fork_in_child(void)
+{
+	struct sode_fd *fd;
+
+	TAILQ_FOREACH(fd, &g_watch.files, link) {
+		fd->watched = false;
+		if (fd->lease_number >= 0) {
+			close(atomic_exchange(&fd->lease_number, -1));
+		}
+	}
+	TAILQ_INIT(&g_watch.files);
+	g_watch.settling = NULL;
+	g_watch.has_settler = g_watch.has_watcher = false;
+	g_watch.watcher = 0;
+	pthread_cond_init(&g_watch.changed, NULL);
+	pthread_mutex_unlock(&g_watch.lock);
+}
+
+static void
+watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
 int
 sode_watch_add(struct sode_fd *fd)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int rc;
 
+	pthread_once(&once, watch_forks);
 	pthread_mutex_lock(&g_watch.lock);
 	rc = start_once(&g_watch.has_settler, "sode_settler", settler_main);
 	if (rc == 0) {

@@ -2,6 +2,7 @@
 
 /* When the device gets a file, loses it, and gets it back. */
 
+#include "client/fd/fd.h"
 #include "client/fd/fiemap.h"
 #include "site.h"
 
@@ -77,6 +78,25 @@ closing_or_declining_leaves_no_lease(void **state)
 	writer = must_open("walk", O_WRONLY | O_NONBLOCK);
 	close(writer);
 	assert_false(site_walks_on_device());
+}
+
+/* If it did, writers would wait out lease-break-time once the parent had exited. */
+static void
+a_child_does_not_hold_the_lease(void **state)
+{
+	int lease, status;
+	pid_t child;
+
+	site_make_world(1);
+	*g_file = site_open("walk", O_RDONLY, 0);
+	lease = (*g_file)->fd->lease_number;
+	child = fork();
+	if (child == 0) {
+		_exit(fcntl(lease, F_GETLEASE) == F_RDLCK);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+	assert_guard(SODE_FD_GUARD_LEASE);
 }
 
 static void
@@ -200,6 +220,7 @@ main(int argc, char **argv)
 		TEST(a_writer_ends_the_lease_and_it_comes_back_unasked),
 		TEST(a_shared_mapping_counts_as_a_writer),
 		TEST(closing_or_declining_leaves_no_lease),
+		TEST(a_child_does_not_hold_the_lease),
 		TEST(an_immutable_file_is_the_devices_until_it_changes),
 		TEST(a_descriptor_older_than_the_attribute_cannot_write_unseen),
 		TEST(a_writable_descriptor_needs_vouching_for),
