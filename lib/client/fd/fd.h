@@ -41,8 +41,8 @@ struct sode_fd {
 	_Atomic enum sode_fd_guard guard;
 	_Atomic int64_t ctime_ns;
 	_Atomic uint64_t partition_offset;
-	/* Deduplication, which breaks no lease, may move its blocks. */
-	atomic_bool may_dedupe;
+	/* Its blocks may move without breaking the guard, so each check maps it again. */
+	atomic_bool may_move;
 	/* The file opened again, for the lease and for unaligned writes. Each is -1 until needed.
 	 */
 	atomic_int lease_number;

@@ -9,6 +9,7 @@
 #include "util/error.h"
 
 #define OPENED "it was opened for writing, which ended the lease"
+#define MOVED "its blocks have moved"
 #define OTHER_GUARDS "make it immutable with chattr +i, or vouch for it"
 
 /* Twice the longest tick of the clock that stamps files. */
@@ -20,16 +21,17 @@ ns_of(int64_t seconds, int64_t nanoseconds)
 	return seconds * (int64_t)SPDK_SEC_TO_NSEC + nanoseconds;
 }
 
-static bool
-is_immutable(const struct sode_fd *fd, int64_t *ctime_ns)
+static int64_t
+ctime_of(const struct statx *status)
 {
-	struct statx status;
+	return ns_of(status->stx_ctime.tv_sec, status->stx_ctime.tv_nsec);
+}
 
-	if (statx(fd->number, "", AT_EMPTY_PATH, STATX_CTIME, &status) != 0) {
-		return false;
-	}
-	*ctime_ns = ns_of(status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec);
-	return status.stx_attributes & STATX_ATTR_IMMUTABLE;
+static bool
+is_immutable(const struct sode_fd *fd, struct statx *status)
+{
+	return statx(fd->number, "", AT_EMPTY_PATH, STATX_CTIME | STATX_SIZE, status) == 0 &&
+	       (status->stx_attributes & STATX_ATTR_IMMUTABLE);
 }
 
 /* Waits until a change could no longer get the same stamp. Small ext4 inodes keep only seconds. */
@@ -43,28 +45,6 @@ outwait(int64_t ctime_ns)
 	       llabs(ns_of(now.tv_sec, now.tv_nsec) - ctime_ns) < grain) {
 		usleep(TICK_NS / 8000);
 	}
-}
-
-/*
- * The attribute can be cleared and set again, and XFS lets a descriptor that is older than it
- * write. Either moves ctime first. A write that has moved it already holds up a read.
- */
-static int
-take_immutable(struct sode_fd *fd, int64_t ctime_ns)
-{
-	int64_t later_ns;
-	uint8_t byte;
-
-	outwait(ctime_ns);
-	if (sode_fd_pread(fd, &byte, 1, 0) < 0) {
-		return -EIO;
-	}
-	if (!is_immutable(fd, &later_ns) || later_ns != ctime_ns) {
-		return sode_fail(-EAGAIN, "it is changing, although it is marked immutable");
-	}
-	fd->ctime_ns = ctime_ns;
-	fd->guard = SODE_FD_GUARD_IMMUTABLE;
-	return 0;
 }
 
 static int
@@ -110,17 +90,53 @@ take_lease(struct sode_fd *fd)
 	return rc != 0 ? fail_lease(fd, rc) : 0;
 }
 
+/* Only a lease can tell, so this is false if none may be had. */
+static bool
+has_writer(struct sode_fd *fd)
+{
+	int rc = fd->flags & SODE_FD_NO_LEASE ? -EPERM : take_lease(fd);
+
+	pthread_mutex_lock(&fd->lock);
+	sode_guard_drop(fd);
+	pthread_mutex_unlock(&fd->lock);
+	return rc == -EAGAIN || fd->writable;
+}
+
+/*
+ * The attribute can be cleared and set again, and XFS lets a descriptor that is older than it
+ * write. Either moves ctime first. A write that has moved it already holds up a read. But such a
+ * descriptor can also defragment the file, which leaves ctime alone.
+ */
+static int
+take_immutable(struct sode_fd *fd, int64_t ctime_ns)
+{
+	struct statx later;
+	uint8_t byte;
+
+	fd->may_move = has_writer(fd);
+	outwait(ctime_ns);
+	if (sode_fd_pread(fd, &byte, 1, 0) < 0) {
+		return -EIO;
+	}
+	if (!is_immutable(fd, &later) || ctime_of(&later) != ctime_ns) {
+		return sode_fail(-EAGAIN, "it is changing, although it is marked immutable");
+	}
+	fd->ctime_ns = ctime_ns;
+	fd->guard = SODE_FD_GUARD_IMMUTABLE;
+	return 0;
+}
+
 int
 sode_guard_take(struct sode_fd *fd)
 {
-	int64_t ctime_ns;
+	struct statx status;
 
 	if (fd->flags & SODE_FD_VOUCHED) {
 		fd->guard = SODE_FD_GUARD_VOUCHED;
 		return 0;
 	}
-	if (is_immutable(fd, &ctime_ns)) {
-		return take_immutable(fd, ctime_ns);
+	if (is_immutable(fd, &status)) {
+		return take_immutable(fd, ctime_of(&status));
 	}
 	if (fd->flags & SODE_FD_NO_LEASE) {
 		return sode_fail(-EPERM, "it is to have no lease: " OTHER_GUARDS);
@@ -131,15 +147,15 @@ sode_guard_take(struct sode_fd *fd)
 int
 sode_guard_accept(const struct sode_fd *fd, const struct sode_extent_map *map)
 {
-	if (fd->guard == SODE_FD_GUARD_LEASE && fd->may_dedupe &&
-	    map->count > SODE_FIEMAP_MAX_COMPARED) {
-		return sode_fail(
-			-E2BIG,
-			"it has %u extents, but under a lease on XFS the limit is %u: copy "
-			"it, " OTHER_GUARDS,
-			map->count, SODE_FIEMAP_MAX_COMPARED);
+	bool leased = fd->guard == SODE_FD_GUARD_LEASE;
+
+	if (!fd->may_move || map->count <= SODE_FIEMAP_MAX_COMPARED) {
+		return 0;
 	}
-	return 0;
+	return sode_fail(
+		-E2BIG, "it has %u extents, but %s the limit is %u: %s", map->count,
+		leased ? "under a lease on XFS" : "while a process has it open for writing",
+		SODE_FIEMAP_MAX_COMPARED, leased ? "copy it, " OTHER_GUARDS : "close it there");
 }
 
 /* The kernel takes a lease away from a process that was stopped for long, so it must be asked. */
@@ -149,23 +165,52 @@ has_lease(const struct sode_fd *fd)
 	return fcntl(fd->lease_number, F_GETLEASE) == F_RDLCK;
 }
 
+static bool
+has_moved(const struct sode_fd *fd, const struct sode_extent_map *map)
+{
+	return fd->may_move && !sode_fiemap_agrees(fd->number, fd->partition_offset, map);
+}
+
+/* XFS truncates by setting the size, freeing the blocks, and only then moving ctime. */
+static const char *
+test_immutable(const struct sode_fd *fd, const struct sode_extent_map *map)
+{
+	struct statx status;
+
+	if (has_moved(fd, map)) {
+		return MOVED;
+	}
+	return is_immutable(fd, &status) && ctime_of(&status) == fd->ctime_ns &&
+			       status.stx_size == map->size
+		       ? NULL
+		       : "it has changed, although it was marked immutable";
+}
+
+/* O_RDONLY | O_TRUNC breaks no lease. Whatever could bring the size back does, so that is last. */
+static const char *
+test_lease(const struct sode_fd *fd, const struct sode_extent_map *map)
+{
+	struct stat status;
+
+	if (fstat(fd->number, &status) != 0 || (uint64_t)status.st_size != map->size) {
+		return "its size has changed";
+	}
+	if (has_moved(fd, map)) {
+		return MOVED;
+	}
+	return has_lease(fd) ? NULL : OPENED;
+}
+
 const char *
 sode_guard_test(const struct sode_fd *fd, const struct sode_extent_map *map)
 {
-	int64_t ctime_ns;
-
 	switch (fd->guard) {
 	case SODE_FD_GUARD_VOUCHED:
 		return NULL;
 	case SODE_FD_GUARD_IMMUTABLE:
-		return is_immutable(fd, &ctime_ns) && ctime_ns == fd->ctime_ns
-			       ? NULL
-			       : "it has changed, although it was marked immutable";
+		return test_immutable(fd, map);
 	case SODE_FD_GUARD_LEASE:
-		if (fd->may_dedupe && !sode_fiemap_agrees(fd->number, fd->partition_offset, map)) {
-			return "its blocks have moved";
-		}
-		return has_lease(fd) ? NULL : OPENED;
+		return test_lease(fd, map);
 	default:
 		return "it has changed";
 	}

@@ -41,7 +41,10 @@ map_guarded(struct sode_fd *fd, struct sode_extent_map **map)
 	    (rc = sode_fiemap_read(fd->number, offset, (uint64_t)status.st_size, map)) != 0) {
 		return rc;
 	}
-	fd->may_dedupe = storage.may_dedupe;
+	/* Deduplication breaks no lease. */
+	if (fd->guard == SODE_FD_GUARD_LEASE) {
+		fd->may_move = storage.may_dedupe;
+	}
 	fd->partition_offset = offset;
 	if (!sode_extent_map_is_valid(*map, fd->file->conn->capacity)) {
 		return sode_fail(-ERANGE,

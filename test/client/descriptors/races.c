@@ -286,6 +286,63 @@ a_lease_that_was_taken_away_is_noticed(void **state)
 	lose_race(&(struct race){&g_changes[0], SODE_FD_GUARD_LEASE}, revoke_lease);
 }
 
+/* Linux truncates for this open(2), although it neither asks for writing nor breaks a lease. */
+static void
+a_truncation_that_breaks_no_lease_is_noticed(void **state)
+{
+	struct sode_queue *queue = queue_create(1);
+	static struct probe probe;
+
+	begin_race(&(struct race){.guard = SODE_FD_GUARD_LEASE});
+	close(must_open("file", O_RDONLY | O_TRUNC));
+	reuse_blocks();
+	submit_probe(queue, &probe);
+	check_probe(queue, &probe, true);
+	assert_int_equal(probe.outcome.status, -ERANGE);
+	sode_queue_destroy(queue);
+}
+
+/* What e4defrag does. The kernel exports no header for it. */
+static void
+defragment(int fd)
+{
+	struct move_extent {
+		uint32_t reserved, donor;
+		uint64_t start, donor_start, blocks, moved;
+	} move = {.donor = must_open("donor", O_RDWR | O_CREAT), .blocks = SIZE / SITE_BLOCK};
+
+	assert_return_code(fallocate((int)move.donor, 0, 0, SIZE), errno);
+	assert_return_code(ioctl(fd, _IOWR('f', 15, struct move_extent), &move), errno);
+	assert_int_equal(move.moved, move.blocks);
+	close((int)move.donor);
+	unlink("donor");
+}
+
+/* ext4 allows that, and leaves ctime alone. */
+static void
+a_descriptor_older_than_the_attribute_cannot_defragment_unseen(void **state)
+{
+	struct sode_queue *queue;
+	static struct probe probe;
+	int writer;
+
+	if (g_site.is_xfs) {
+		return;
+	}
+	write_generation("file", g_begun = g_finished = 1);
+	writer = must_open("file", O_RDWR);
+	site_set_immutable("file", true);
+	*g_file = site_open("file", O_RDONLY, 0);
+	assert_int_equal(site_info(*g_file).guard, SODE_FD_GUARD_IMMUTABLE);
+	defragment(writer);
+	close(writer);
+	reuse_blocks();
+	queue = queue_create(1);
+	submit_probe(queue, &probe);
+	check_probe(queue, &probe, false);
+	sode_queue_destroy(queue);
+}
+
 static atomic_uint g_device_chains;
 
 /* Lets the device have some chains between changes, and settles during them too. */
@@ -360,6 +417,8 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(a_chain_that_is_overtaken_runs_again_on_the_host),
 		TEST(a_lease_that_was_taken_away_is_noticed),
+		TEST(a_truncation_that_breaks_no_lease_is_noticed),
+		TEST(a_descriptor_older_than_the_attribute_cannot_defragment_unseen),
 		TEST(racing_chains_see_no_stale_or_foreign_byte),
 	};
 	int failed;
