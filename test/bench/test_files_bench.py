@@ -84,7 +84,7 @@ def test_each_rocksdb_is_checked_and_keeps_to_its_memory():
     for row in tables["rocksdb"]:
         assert row["checked"] > 0
         assert 0 < row["used_mib"] <= row["limit_mib"]
-    assert any(row.get("chains", 0) > 0 for row in tables["rocksdb"])
+    assert any(row["contender"].startswith("plug-in") for row in tables["rocksdb"])
 
 
 @needs_mounts
