@@ -2,287 +2,19 @@
 
 #include "client/op.h"
 
+#include "client/attempt.h"
 #include "client/conn.h"
-#include "client/env.h"
 #include "client/fd/hop.h"
-#include "client/pull.h"
 #include "client/queue.h"
 #include "client/transfer.h"
-#include "client/zone_file.h"
 #include "resubmit/trace.h"
 #include "spdk/util.h"
-
-static void place_hop(struct sode_op *op);
-
-/* Gives up everything that an attempt holds. */
-static void
-drop_attempt(struct sode_op *op)
-{
-	sode_chain_wipe(&op->chain);
-	while (op->map_count > 0) {
-		sode_extent_map_put(op->chain.maps[--op->map_count]);
-	}
-}
-
-/* The trail is the one thing that reaches the user's memory before it is known to be good. */
-static void
-discard_trail(struct sode_op *op)
-{
-	if (op->request.trail_len > 0) {
-		memset(op->request.trail, 0, op->request.trail_len);
-		op->request.trail_len = 0;
-	}
-}
-
-static void
-count_completion(struct sode_op *op)
-{
-	struct sode_tally *tally = sode_op_tally(op);
-	uint32_t weight = sode_tally_chain_weight(tally);
-
-	sode_tally_add(tally, SODE_FIGURE_CHAINS, 1);
-	if (op->status != 0) {
-		sode_tally_add(tally, SODE_FIGURE_FAILED_CHAINS, 1);
-	}
-	if (weight > 0) {
-		sode_tally_latency(tally, sode_clock_since(&op->queue->clock, op->submitted_at),
-				   weight);
-	}
-}
-
-/* A failure's message is the thread's. */
-static void
-report(struct sode_op *op, int status)
-{
-	op->status = status;
-	if (status != 0) {
-		snprintf(op->error, sizeof(op->error), "%s", sode_last_error());
-		discard_trail(op);
-	}
-	op->request.hops = op->hops;
-	if (op->pull != NULL) {
-		sode_op_end_pull(op);
-	}
-	count_completion(op);
-	sode_op_retire(op);
-	sode_queue_complete(op->queue, op);
-}
-
-static void
-complete(struct sode_op *op, int status)
-{
-	drop_attempt(op);
-	report(op, status);
-}
-
-void
-sode_op_abandon(struct sode_op *op)
-{
-	struct sode_link *link = &op->queue->link;
-	struct sode_session *session = sode_conn_get_session(link->conn);
-	struct sode_failure deadline = {.cause = SODE_CAUSE_DEADLINE};
-	int rc = session != NULL || op->on_descriptors ? sode_op_describe(op, &deadline)
-						       : sode_conn_fail_lost(link->conn);
-
-	sode_session_put(session);
-	if (op->state == SODE_OP_STATE_READING_LOCALLY) {
-		sode_ring_cancel(&op->transfer);
-	}
-	if (sode_link_cancel(link, &op->transfer)) {
-		complete(op, rc);
-	} else {
-		op->abandoned = true;
-		report(op, rc);
-	}
-}
-
-/* A first try makes do with any map that covers its first read. A pull can ask for the size. */
-static uint64_t
-least_size(const struct sode_op *op, uint32_t file)
-{
-	if (op->request.retries > 0 || op->pull != NULL || op->request.files[file]->zoned != NULL) {
-		return UINT64_MAX;
-	}
-	return file == 0 ? op->request.offset + op->request.length : 0;
-}
-
-static void
-survey_zones(struct sode_op *op, enum sode_op_state state)
-{
-	sode_transfer_survey(&op->transfer, op->request.files, op->chain.spec.file_count,
-			     (void *)op->message);
-	sode_op_transfer(op, state);
-}
-
-void
-sode_op_start(struct sode_op *op)
-{
-	int rc;
-
-	op->hops = 0;
-	op->request.device_hops = 0;
-	op->needs_host = false;
-	if (op->on_descriptors) {
-		if ((rc = sode_fd_hop_start(op)) != 0) {
-			complete(op, rc);
-			return;
-		}
-	} else if (op->pull != NULL && op->queue->conn->zone_size != 0 && !op->pull->has_surveyed) {
-		survey_zones(op, SODE_OP_STATE_SURVEYING_START);
-		return;
-	}
-	for (; op->map_count < op->chain.spec.file_count; op->map_count++) {
-		const struct sode_file *file = op->request.files[op->map_count];
-		struct sode_extent_map *map =
-			sode_queue_snapshot(op->queue, file->source, least_size(op, op->map_count));
-
-		if (map == NULL) {
-			complete(op, sode_fail_nomem());
-			return;
-		}
-		op->epochs[op->map_count] = file->epoch;
-		op->chain.maps[op->map_count] = map;
-		op->needs_host |= map->count > SODE_MAX_EXTENTS;
-	}
-	if (op->pull != NULL) {
-		sode_op_begin_pull(op);
-	}
-	place_hop(op);
-}
-
-static void
-start_again(struct sode_op *op)
-{
-	discard_trail(op);
-	drop_attempt(op);
-	sode_op_start(op);
-}
-
-static void
-restart(struct sode_op *op)
-{
-	op->request.retries++;
-	sode_tally_add(sode_op_tally(op), SODE_FIGURE_RETRIES, 1);
-	start_again(op);
-}
-
-/* If a file has lost blocks or its lease since its map was taken, what was read may be anyone's. */
-static bool
-restart_if_stale(struct sode_op *op)
-{
-	/* The kernel reads descriptors for the host, and the device's replies have been checked. */
-	for (uint32_t i = 0; i < op->map_count && !op->on_descriptors; i++) {
-		const struct sode_file *file = op->request.files[i];
-		int rc = sode_grant_check(file->conn, file->grant);
-
-		if (rc != 0) {
-			complete(op, rc);
-			return true;
-		}
-		if (sode_map_source_holds(file->source, op->chain.maps[i])) {
-			continue;
-		}
-		if (op->request.retries < SODE_MAX_RETRIES) {
-			restart(op);
-		} else {
-			complete(op, sode_fail(-ESTALE, "%s was truncated during each of %d tries",
-					       file->name, SODE_MAX_RETRIES + 1));
-		}
-		return true;
-	}
-	return false;
-}
-
-static void
-succeed(struct sode_op *op, const uint8_t *result, const uint8_t *data, uint32_t data_len)
-{
-	if (!restart_if_stale(op)) {
-		sode_wire_append(op->request.result, result, op->request.result_len);
-		sode_wire_append(op->request.data, data, data_len);
-		op->request.data_len = data_len;
-		complete(op, 0);
-	}
-}
-
-/* The chain may have been led to bytes that were appended after its map was taken. */
-static bool
-has_outgrown_map(const struct sode_op *op, const struct sode_failure *failure)
-{
-	struct sode_file *file;
-
-	if (failure->cause != SODE_CAUSE_OUTSIDE_FILE || failure->file >= op->map_count) {
-		return false;
-	}
-	file = op->request.files[failure->file];
-	return op->on_descriptors ? sode_file_size(file) != op->chain.maps[failure->file]->size
-				  : file->source->version != op->chain.maps[failure->file]->version;
-}
-
-static void
-fail_if_current(struct sode_op *op, const struct sode_failure *failure)
-{
-	if (restart_if_stale(op)) {
-		return;
-	}
-	/* A device that was paused dates a new chain from before the pause. */
-	if (failure->cause == SODE_CAUSE_DEADLINE && spdk_get_ticks() < op->deadline) {
-		start_again(op);
-		return;
-	}
-	if (has_outgrown_map(op, failure) && op->request.retries < SODE_MAX_RETRIES) {
-		restart(op);
-		return;
-	}
-	if (failure->cause == SODE_CAUSE_RETURNED) {
-		op->request.program_status = (int64_t)failure->value;
-	}
-	complete(op, sode_op_describe(op, failure));
-}
-
-static void
-fail(struct sode_op *op, const struct sode_failure *failure)
-{
-	if (op->queue->conn->zone_size != 0) {
-		op->chain.failure = *failure;
-		survey_zones(op, SODE_OP_STATE_SURVEYING_FAILED);
-	} else {
-		fail_if_current(op, failure);
-	}
-}
-
-static void
-succeed_on_host(struct sode_op *op)
-{
-	struct sode_chain *chain = &op->chain;
-
-	succeed(op, sode_chain_scratch(chain), sode_chain_data(chain), sode_chain_data_out(chain));
-}
-
-static void
-take_survey(struct sode_op *op)
-{
-	int rc = sode_zone_files_update(op->request.files, op->chain.spec.file_count,
-					(void *)op->message);
-
-	if (op->pull != NULL) {
-		op->pull->has_surveyed = true;
-	}
-	if (rc != 0) {
-		complete(op, rc);
-	} else if (op->state == SODE_OP_STATE_SURVEYING_DONE) {
-		succeed_on_host(op);
-	} else if (op->state == SODE_OP_STATE_SURVEYING_FAILED) {
-		fail_if_current(op, &op->chain.failure);
-	} else if (!restart_if_stale(op)) {
-		start_again(op);
-	}
-}
 
 static void
 fail_protocol(struct sode_op *op)
 {
-	complete(op, sode_fail(-EPROTO, "%s: the target sent a malformed reply",
-			       op->queue->conn->name));
+	sode_attempt_end(op, sode_fail(-EPROTO, "%s: the target sent a malformed reply",
+				       op->queue->conn->name));
 }
 
 /* The hop's data is in the arena. */
@@ -302,13 +34,13 @@ run_hop(struct sode_op *op)
 	op->hops = chain->hop;
 
 	if (step == SODE_STEP_DONE && op->queue->conn->zone_size != 0) {
-		survey_zones(op, SODE_OP_STATE_SURVEYING_DONE);
+		sode_attempt_survey(op, SODE_OP_STATE_SURVEYING_DONE);
 	} else if (step == SODE_STEP_DONE) {
-		succeed_on_host(op);
+		sode_attempt_succeed_on_host(op);
 	} else if (step == SODE_STEP_FAILED) {
-		fail(op, &chain->failure);
-	} else if (!restart_if_stale(op)) {
-		place_hop(op);
+		sode_attempt_fail(op, &chain->failure);
+	} else if (!sode_attempt_retry_if_stale(op)) {
+		sode_op_next_hop(op);
 	}
 }
 
@@ -325,7 +57,7 @@ plan_reads(struct sode_op *op)
 		chain->reads[0] = (struct sode_trail_entry){.offset = request->offset,
 							    .length = request->length};
 		if (sode_chain_plan(chain, 1) == SODE_STEP_FAILED) {
-			fail(op, &chain->failure);
+			sode_attempt_fail(op, &chain->failure);
 			return false;
 		}
 	}
@@ -379,7 +111,7 @@ place_on_descriptors(struct sode_op *op)
 	bool looks = rc == 0 && sode_fd_hop_prefers_cache(op);
 
 	if (rc != 0) {
-		complete(op, rc);
+		sode_attempt_end(op, rc);
 	} else if (looks && (!plan_reads(op) || sode_fd_hop_take_cached(op))) {
 		return;
 	} else if (sode_op_place(op) == SODE_SIDE_HOST) {
@@ -392,8 +124,8 @@ place_on_descriptors(struct sode_op *op)
 	}
 }
 
-static void
-place_hop(struct sode_op *op)
+void
+sode_op_next_hop(struct sode_op *op)
 {
 	if (op->on_descriptors) {
 		place_on_descriptors(op);
@@ -421,8 +153,8 @@ take_state(struct sode_op *op, const struct sode_reply *reply)
 		sode_counter_add(&op->queue->reverse_offloads, 1);
 		sode_tally_add(sode_op_tally(op), SODE_FIGURE_REVERSE_OFFLOADS, 1);
 		run_hop(op);
-	} else if (!restart_if_stale(op)) {
-		place_hop(op);
+	} else if (!sode_attempt_retry_if_stale(op)) {
+		sode_op_next_hop(op);
 	}
 }
 
@@ -435,7 +167,7 @@ take_reply(struct sode_op *op)
 
 	/* Not even a trace may show what was read from a file that changed. */
 	if (op->on_descriptors && !sode_fd_hop_check(op)) {
-		restart(op);
+		sode_attempt_retry(op);
 		return;
 	}
 	if (!sode_remote_parse(op, &reply) ||
@@ -457,11 +189,11 @@ take_reply(struct sode_op *op)
 	}
 
 	if (reply.header.kind == SODE_REPLY_DONE) {
-		succeed(op, reply.body.next, reply.body.next + request->result_len,
-			reply.header.data_len);
+		sode_attempt_succeed(op, reply.body.next, reply.body.next + request->result_len,
+				     reply.header.data_len);
 	} else if (reply.header.kind == SODE_REPLY_FAILED) {
 		sode_wire_take(&reply.body, &failure, sizeof(failure));
-		fail(op, &failure);
+		sode_attempt_fail(op, &failure);
 	} else {
 		take_state(op, &reply);
 	}
@@ -492,7 +224,7 @@ resend(struct sode_op *op)
 	if (op->missing_maps == 0) {
 		sode_remote_run(op);
 	} else if ((rc = sode_remote_load_map(op)) != 0) {
-		complete(op, rc);
+		sode_attempt_end(op, rc);
 	}
 }
 
@@ -517,13 +249,13 @@ heal(struct sode_op *op)
 		if (op->queue->conn->zone_size == 0) {
 			return false;
 		}
-		survey_zones(op, SODE_OP_STATE_SURVEYING_START);
+		sode_attempt_survey(op, SODE_OP_STATE_SURVEYING_START);
 		return true;
 	case -ENOTCONN:
 		if (op->queue->conn->lost) {
 			return false;
 		}
-		start_again(op);
+		sode_attempt_repeat(op);
 		return true;
 	default:
 		return false;
@@ -538,14 +270,14 @@ recover_on_descriptors(struct sode_op *op)
 		struct sode_file *file = sode_ring_culprit(&op->transfer);
 
 		if (op->transfer.status != -ENODATA || op->request.retries >= SODE_MAX_RETRIES) {
-			complete(op, sode_fd_fail(file->fd, op->transfer.status, "read"));
+			sode_attempt_end(op, sode_fd_fail(file->fd, op->transfer.status, "read"));
 			return;
 		}
 		sode_fd_follow_size(file->fd);
 	} else if (op->transfer.status != -ENOTCONN && heal(op)) {
 		return;
 	}
-	restart(op);
+	sode_attempt_retry(op);
 }
 
 /* The one place that advances an op. */
@@ -556,7 +288,7 @@ transfer_done(struct sode_transfer *transfer)
 	int rc;
 
 	if (op->abandoned) {
-		drop_attempt(op);
+		sode_attempt_drop(op);
 		op->abandoned = false;
 		return;
 	}
@@ -565,7 +297,7 @@ transfer_done(struct sode_transfer *transfer)
 		if (op->on_descriptors) {
 			recover_on_descriptors(op);
 		} else if (!heal(op)) {
-			complete(op, sode_transfer_error(transfer, op->queue->conn));
+			sode_attempt_end(op, sode_transfer_error(transfer, op->queue->conn));
 		}
 		return;
 	}
@@ -592,9 +324,9 @@ transfer_done(struct sode_transfer *transfer)
 		} else if (rc == -ENOSYS && !sode_op_needs_device(op)) {
 			/* The target's operator has withdrawn the program since it was loaded. */
 			op->needs_host = true;
-			place_hop(op);
+			sode_op_next_hop(op);
 		} else {
-			complete(op, rc);
+			sode_attempt_end(op, rc);
 		}
 		break;
 	case SODE_OP_STATE_LOADING_MAP:
@@ -603,7 +335,7 @@ transfer_done(struct sode_transfer *transfer)
 	case SODE_OP_STATE_SURVEYING_DONE:
 	case SODE_OP_STATE_SURVEYING_FAILED:
 	case SODE_OP_STATE_SURVEYING_START:
-		take_survey(op);
+		sode_attempt_take_survey(op);
 		break;
 	}
 }

@@ -4,6 +4,7 @@
  * A request on the host, from submission to callback:
  *
  *   request.c   takes it from the user, and gives it back
+ *   attempt.c   starts it, ends it, and starts it again if a file has changed
  *   op.c        decides what happens next
  *   dispatch.c  places each hop, and times the host's
  *   remote.c    sends the chain to the device, and reads the reply
@@ -94,6 +95,9 @@ void sode_op_report(struct sode_op *op);
 /* On the poller's end. */
 void sode_op_start(struct sode_op *op);
 void sode_op_abandon(struct sode_op *op);
+
+/* Places the next hop, and starts its reads or sends it. */
+void sode_op_next_hop(struct sode_op *op);
 
 /* Starts the transfer that has been prepared in `op->transfer`. */
 void sode_op_transfer(struct sode_op *op, enum sode_op_state state);
