@@ -24,6 +24,7 @@
 enum export {
 	EXPORT_DISK,
 	EXPORT_VOLUME,
+	EXPORT_RAM,
 };
 
 enum memory {
@@ -40,6 +41,8 @@ enum kind {
 	STOCK_AND_MORE,
 	ON_FILES,
 	ON_VOLUME,
+	/* Its medium is quicker than the others', as SPDK's own driver would be, and more so. */
+	ON_RAM_VOLUME,
 };
 
 /* The baselines come last, since the target's memory is known only after it has worked. */
@@ -52,6 +55,7 @@ static const struct contender {
 	{"plug-in, buffered", ON_FILES, false},
 	{"plug-in, direct", ON_FILES, true},
 	{"volume", ON_VOLUME, true},
+	{"volume, RAM disk", ON_RAM_VOLUME, true},
 	{"stock, buffered", STOCK, false},
 	{"stock, direct", STOCK, true},
 	{"stock, buffered, more", STOCK_AND_MORE, false},
@@ -113,11 +117,20 @@ address_of(const struct run *run, enum export export, uint32_t endpoint)
 					 : sode_child_vfio(child, export, endpoint);
 }
 
-/* The volume is in a file of the same directory, read with O_DIRECT, so all have one medium. */
+/* Also the room for any other copy. */
+static uint64_t
+volume_bytes(const struct run *run)
+{
+	return SPDK_ALIGN_CEIL(run->image.bytes + run->image.bytes / 32, BENCH_MIB) +
+	       48 * BENCH_MIB;
+}
+
+/* One volume is in a file of the same directory, read with O_DIRECT, so that it has their medium.
+ */
 static int
 start_target(struct run *run)
 {
-	static const char *const exports[] = {"Sode", "Volume", NULL};
+	static const char *const exports[] = {"Sode", "Volume", "RamVolume", NULL};
 	char *path = spdk_sprintf_alloc("%s/volume", run->rig.disk.dir);
 	struct json_object *device = json_object_new_string(run->rig.disk.device);
 	struct json_object *volume = json_object_new_string(path ?: "");
@@ -130,8 +143,13 @@ start_target(struct run *run)
 		" {\"method\": \"bdev_sode_create\","
 		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"Disk\"}},"
 		" {\"method\": \"bdev_sode_create\","
-		"  \"params\": {\"name\": \"Volume\", \"base_bdev_name\": \"File\"}}]",
-		json_object_to_json_string(device), json_object_to_json_string(volume));
+		"  \"params\": {\"name\": \"Volume\", \"base_bdev_name\": \"File\"}},"
+		" {\"method\": \"bdev_malloc_create\","
+		"  \"params\": {\"name\": \"Ram\", \"block_size\": 512, \"num_blocks\": %lu}},"
+		" {\"method\": \"bdev_sode_create\","
+		"  \"params\": {\"name\": \"RamVolume\", \"base_bdev_name\": \"Ram\"}}]",
+		json_object_to_json_string(device), json_object_to_json_string(volume),
+		volume_bytes(run) / 512);
 	struct sode_child_opts opts = {
 		.bdevs = bdevs,
 		.exports = exports,
@@ -150,11 +168,11 @@ start_target(struct run *run)
 }
 
 static int
-load_volume(struct run *run)
+load_volume(struct run *run, enum export export)
 {
 	struct sode_volume *volume = NULL;
 	struct sode_conn *conn = NULL;
-	int rc = sode_connect(address_of(run, EXPORT_VOLUME, 1), NULL, &conn)
+	int rc = sode_connect(address_of(run, export, 1), NULL, &conn)
 			 ?: sode_format(conn, NULL) ?: sode_mount(conn, NULL, &volume);
 
 	rc = rc ?: bench_image_copy(&run->image, volume);
@@ -174,8 +192,7 @@ prepare(struct run *run)
 	rc = bench_records_init(&records, run->records, run->records)
 		     ?: bench_images_build(&run->image, 1, &records, &run->context->cpus);
 	bench_records_free(&records);
-	bytes = SPDK_ALIGN_CEIL(run->image.bytes + run->image.bytes / 32, BENCH_MIB) +
-		48 * BENCH_MIB;
+	bytes = volume_bytes(run);
 	rc = rc ?: bench_disk_make(&run->rig.disk, &run->context->options, run->count * bytes);
 	if ((fd = rc ?: bench_files_open(&run->rig, "volume", O_WRONLY | O_CREAT)) < 0) {
 		return fd;
@@ -184,7 +201,7 @@ prepare(struct run *run)
 		     ? 0
 		     : sode_fail(-EIO, "cannot make a volume in %s: %m", run->rig.disk.dir);
 	close(fd);
-	return rc ?: start_target(run) ?: load_volume(run);
+	return rc ?: start_target(run) ?: load_volume(run, EXPORT_VOLUME) ?: load_volume(run, EXPORT_RAM);
 }
 
 /* Each has a copy, so that none finds another's pages in the cache. */
@@ -198,9 +215,11 @@ start_entrant(struct run *run, uint32_t index)
 	snprintf(dir, sizeof(dir), "%s/%u", run->rig.disk.dir, index);
 	snprintf(options, sizeof(options), "use_direct_reads=%s;%s",
 		 contender->direct ? "true" : "false", run->layout.options);
-	if (contender->kind == ON_VOLUME) {
+	if (contender->kind >= ON_VOLUME) {
+		enum export export = contender->kind == ON_VOLUME ? EXPORT_VOLUME : EXPORT_RAM;
+
 		return bench_worker_start(worker, run->layout.name, options, run->records,
-					  address_of(run, EXPORT_VOLUME, 0));
+					  address_of(run, export, 0));
 	}
 	snprintf(target, sizeof(target), "%s?files", address_of(run, EXPORT_DISK, index % 2));
 	return bench_image_save(&run->image, dir)
@@ -374,6 +393,8 @@ run_setting(const struct bench_context *context, const char *name, const char *o
 		if (rc == 0 && run->entrants[i].contender->kind >= ON_FILES) {
 			rc = bench_peak_memory(sode_child_pid(run->rig.target.child),
 					       &run->target_bytes);
+			/* The RAM disk, which is all resident, is a medium. */
+			run->target_bytes -= volume_bytes(run);
 		}
 	}
 	rc = rc ?: measure(run, 0) ?: measure(run, BENCH_YCSB_SKEW);

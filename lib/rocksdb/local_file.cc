@@ -71,7 +71,7 @@ class LocalFile : public rocksdb::FSRandomAccessFileOwnerWrapper
 			return IOStatus::OK();
 		}
 		if (!Aligns()) {
-			return target()->Read(offset, len, options, result, scratch, debug);
+			return Ended(target()->Read(offset, len, options, result, scratch, debug));
 		}
 		Bounce bounce({offset, len}, GetRequiredBufferAlignment());
 		Slice got;
@@ -96,7 +96,7 @@ class LocalFile : public rocksdb::FSRandomAccessFileOwnerWrapper
 			}
 		}
 		if (left.size() == count && !Aligns()) {
-			return target()->MultiRead(requests, count, options, debug);
+			return Ended(target()->MultiRead(requests, count, options, debug));
 		}
 		return left.empty() ? IOStatus::OK() : ReadTogether(left, options, debug);
 	}
@@ -127,6 +127,12 @@ class LocalFile : public rocksdb::FSRandomAccessFileOwnerWrapper
 	bool Aligns() const
 	{
 		return !table_->buffered && Lookup::Mode() != SODE_PUSHDOWN_OFF;
+	}
+
+	static IOStatus Ended(IOStatus status)
+	{
+		Lookup::EndReads();
+		return status;
 	}
 
 	bool Serve(Block block, const IOOptions &options, Slice *result, char *scratch) const

@@ -106,15 +106,20 @@ Lookup::Begin()
 void
 Lookup::Weigh(Table &table)
 {
-	bool waited = reads_ > 1;
+	bool waits = !table.buffered || std::popcount(t_misses & kRecentReads) >= kMisses;
 
-	if (table.buffered) {
-		uint64_t last_ns = std::exchange(read_ns_, sode_store_now_ns());
+	wants_program_ = waits && reads_ > 1 && table.Lend(&pushdown_->stats) != nullptr;
+	read_ns_ = table.buffered ? sode_store_now_ns() : 0;
+}
 
-		t_misses = waited ? t_misses << 1 | (read_ns_ - last_ns > kMissNs) : t_misses;
-		waited = waited && std::popcount(t_misses & kRecentReads) >= kMisses;
+void
+Lookup::EndReads()
+{
+	if (t_lookup != nullptr && t_lookup->read_ns_ != 0) {
+		uint64_t ns = sode_store_now_ns() - std::exchange(t_lookup->read_ns_, 0);
+
+		t_misses = t_misses << 1 | (ns > kMissNs);
 	}
-	wants_program_ = waited && table.Lend(&pushdown_->stats) != nullptr;
 }
 
 bool

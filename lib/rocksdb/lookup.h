@@ -41,6 +41,8 @@ class Lookup
 
 	/* Returns whether this thread's lookup, if there is one, has filled `scratch`. */
 	static bool Serve(Table &table, Block block, char *scratch);
+	/* The reads that Serve() has just declined are done. Only a buffered table need say so. */
+	static void EndReads();
 	/* The mode of this thread's lookup. With none, it is off. */
 	static sode_pushdown Mode();
 
