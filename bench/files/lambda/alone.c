@@ -235,21 +235,23 @@ bench_files_figure_4(const struct bench_context *context)
 int
 bench_files_figure_6(const struct bench_context *context)
 {
-	return lambda_perform(
-		context, &(struct lambda_needs){1U << LAMBDA_STATS64, .sizes = 3, .warms = true},
-		figure_6);
+	return lambda_perform(context,
+			      &(struct lambda_needs){1U << LAMBDA_STATS64, .sizes = 3,
+						     .halved = true, .warms = true},
+			      figure_6);
 }
 
 int
 bench_files_figure_7(const struct bench_context *context)
 {
-	return lambda_perform(context, &(struct lambda_needs){LAMBDA_ALL_APPS, .warms = true},
-			      figure_7);
+	return lambda_perform(
+		context, &(struct lambda_needs){LAMBDA_ALL_APPS, .halved = true, .warms = true},
+		figure_7);
 }
 
 int
 bench_files_figure_9(const struct bench_context *context)
 {
-	return lambda_perform(context, &(struct lambda_needs){.apps = 1U << LAMBDA_STATS64},
+	return lambda_perform(context, &(struct lambda_needs){1U << LAMBDA_STATS64, .halved = true},
 			      figure_9);
 }

@@ -18,7 +18,7 @@ struct lambda_needs {
 	uint32_t apps;
 	/* The largest file, as a multiple of the usual one. The default is 1. */
 	uint32_t sizes;
-	/* By default, the usual file is half as large. */
+	/* The usual file is half as large, to keep the run short. */
 	bool halved;
 	bool warms;
 	bool no_optimiser;
