@@ -51,7 +51,7 @@ struct sode_fd_opts {
  * sode_pread() and sode_sync() may fail as the system calls do. A request's files must all be
  * descriptors, or none.
  *
- * As any close(2) of a file does, this call and sode_close() may drop the process's POSIX record
+ * As any close(2) of a file does, settling it and sode_close() may drop the process's POSIX record
  * locks on it. Locks from flock(2) and F_OFD_SETLK stay.
  *
  * \return 0, also if the device cannot have the file; -EBADF; -EINVAL if it is not a regular file;
