@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE, peak_memory_mib, with_shadow, without_quarantine
-from store_support import CURRENT_RELEASES, counters, run
+from store_support import counters, run
 from wiredtiger_support import DRIVER, SMALL_PAGES, on, wt
 
 # Without syncs, the newest pages are in the page cache alone.
@@ -74,11 +74,14 @@ def test_pages_that_are_rewritten_or_given_up_are_never_read_stale(filesystem, d
         # On XFS the next writes then go to other blocks.
         run("cp", "--reflink=auto", home / "t.wt", filesystem.path / "copy")
         db.do("rewrite", "device-hops")
-        size = (home / "t.wt").stat().st_size
-        db.do("shrink", "shrink")
-        assert (home / "t.wt").stat().st_size < size
+        # How soon the file's end is free depends on where eviction has put the pages.
+        sizes = [(home / "t.wt").stat().st_size]
+        while sizes[-1] == max(sizes):
+            assert len(sizes) < 20, sizes
+            db.do("shrink")
+            sizes.append((home / "t.wt").stat().st_size)
         with (home / "squatter").open("wb") as squatter:
-            squatter.write(b"\xee" * 2 * size)
+            squatter.write(b"\xee" * 2 * max(sizes))
             os.fsync(squatter.fileno())
         db.do("device-hops", "rewrite", "device-hops")
         assert db.notices() == []
@@ -96,7 +99,6 @@ def test_a_crowd_of_threads_keeps_to_the_memory_limits(serve_filesystem, databas
         assert db.notices() == []
 
 
-@pytest.mark.skipif(CURRENT_RELEASES, reason="it is a test of the plug-in, and not of a release")
 def test_direct_io_on_a_partition(serve_filesystem, database):
     ext4 = serve_filesystem("ext4", mib=32, offset=1 << 20)
     config = "create,cache_size=1M,direct_io=[data],buffer_alignment=512"
