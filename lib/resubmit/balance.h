@@ -135,6 +135,8 @@ struct sode_chunk_view {
 	bool descriptor;
 	/* The page cache has most of it. */
 	bool cached;
+	/* It is not, and reading it on the host would push out much that the scan is to read. */
+	bool would_evict;
 	uint32_t period;
 	uint32_t profile_length;
 };

@@ -96,6 +96,9 @@ sode_balance_place_by_cache(struct sode_balance *balance, const struct sode_chun
 	enum sode_side home = view->cached ? SODE_SIDE_HOST : SODE_SIDE_DEVICE, side;
 	struct sode_way *other;
 
+	if (view->would_evict && !is_cheaper_to_run(balance, scan)) {
+		return SODE_CHOOSE_DEVICE;
+	}
 	if (!sode_balance_may_split(balance, view)) {
 		return SODE_CHOOSE_HOST;
 	}

@@ -18,14 +18,16 @@
 /* No folio of the page cache is so large, and so none reaches this far past a file's end. */
 #define PAST_ANY_FOLIO (UINT64_C(1) << 30)
 
+struct cache_counts {
+	uint64_t cached, dirty, writeback, evicted, recently_evicted;
+};
+
 /* Each returns how many of the pages are cached, or -1. */
 static int64_t
 ask_cachestat(int fd, uint64_t first, uint64_t pages, uint64_t page_size)
 {
 	const uint64_t range[2] = {first * page_size, pages * page_size};
-	struct {
-		uint64_t cached, dirty, writeback, evicted, recently_evicted;
-	} counts;
+	struct cache_counts counts;
 
 	return syscall(SYS_cachestat, fd, range, &counts, 0) == 0 ? (int64_t)counts.cached : -1;
 }
@@ -86,4 +88,13 @@ sode_page_cache_share(int fd, uint64_t offset, uint64_t len, enum sode_cache_pro
 		cached = ask_mincore(fd, first, pages, page_size);
 	}
 	return (double)MAX(cached, 0) / (double)pages;
+}
+
+bool
+sode_page_cache_has_evicted(int fd, uint64_t offset, uint64_t len)
+{
+	const uint64_t range[2] = {offset, len};
+	struct cache_counts counts;
+
+	return syscall(SYS_cachestat, fd, range, &counts, 0) == 0 && counts.evicted > 0;
 }

@@ -5,6 +5,7 @@
 #ifndef SODE_UTIL_PAGE_CACHE_H
 #define SODE_UTIL_PAGE_CACHE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum sode_cache_probe {
@@ -20,5 +21,8 @@ enum sode_cache_probe {
  * `probe` starts as zero, and remembers what works for this descriptor.
  */
 double sode_page_cache_share(int fd, uint64_t offset, uint64_t len, enum sode_cache_probe *probe);
+
+/* Whether any of the range was pushed out for want of memory. Only SODE_PROBE_CACHESTAT knows. */
+bool sode_page_cache_has_evicted(int fd, uint64_t offset, uint64_t len);
 
 #endif

@@ -12,12 +12,37 @@
 /* The kernel cuts a request to fetch short at the disk's readahead, which is this by default. */
 #define FETCH_PIECE (128U << 10)
 
+/* How many places tell if the rest of a scan is cached. */
+#define LOOKS_AHEAD 8
+
 static sode_hold_fn g_hold;
 
 void
 sode_scan_set_hold(sode_hold_fn hold)
 {
 	g_hold = hold;
+}
+
+/*
+ * A file that is a little too large for the cache has lost its start. Reading that would push out
+ * the pages that the scan needs next, and reading those the next, until all had been fetched again.
+ */
+static bool
+would_evict(struct sode_pass *pass, uint32_t length)
+{
+	uint64_t offset = pass->scan.offset + pass->issued;
+	uint64_t step = (pass->scan.length - pass->issued) / LOOKS_AHEAD;
+	int number = pass->scan.file->fd->number;
+	double cached = 0;
+
+	if (!sode_page_cache_has_evicted(number, offset, length)) {
+		return false;
+	}
+	for (uint64_t i = 0; i < LOOKS_AHEAD; i++) {
+		cached += sode_page_cache_share(number, offset + i * step + step / 2, 1,
+						&pass->probe);
+	}
+	return cached > LOOKS_AHEAD / 2.0;
 }
 
 bool
@@ -36,6 +61,7 @@ sode_pass_next_is_cached(struct sode_pass *pass, uint32_t length)
 		pass->next_cached =
 			sode_page_cache_share(fd->number, pass->scan.offset + pass->issued, length,
 					      &pass->probe) > 0.5;
+		pass->view.would_evict = !pass->next_cached && would_evict(pass, length);
 	}
 	return pass->next_cached;
 }

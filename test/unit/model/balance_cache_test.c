@@ -23,6 +23,8 @@ struct world {
 	/* Of each two chunks. */
 	uint32_t cached;
 	bool alone;
+	/* The page cache has no room for the cold ones. */
+	bool full;
 
 	struct sode_balance balance;
 	double now, disk_free, link_free, processors_free[PROCESSORS];
@@ -129,6 +131,7 @@ scan(struct world *world, uint32_t chunks)
 							   .alone = world->alone,
 							   .descriptor = true,
 							   .cached = tail % 2 < world->cached}};
+			flight->view.would_evict = world->full && !flight->view.cached;
 			choice = sode_balance_place(&world->balance, &flight->view);
 			if (choice == SODE_CHOOSE_LATER) {
 				break;
@@ -152,6 +155,18 @@ cached_chunks_run_on_the_host_and_cold_ones_on_the_device(void **state)
 	assert_true(scan(&world, 2000) < 0.53);
 	assert_in_range(world.placed[true][SODE_SIDE_HOST], 980, 1000);
 	assert_in_range(world.placed[false][SODE_SIDE_DEVICE], 950, 1000);
+}
+
+static void
+a_full_cache_keeps_cold_chunks_off_even_a_quicker_host(void **state)
+{
+	struct world world = {.device = 4, .host = 1, .disk = 0.5, .link = 0.5, .cached = 1};
+
+	scan(&world, 2000);
+	assert_true(world.placed[false][SODE_SIDE_HOST] > 0);
+	world.full = true;
+	scan(&world, 2000);
+	assert_int_equal(world.placed[false][SODE_SIDE_HOST], 0);
 }
 
 /* The least time for a byte, over every share of the chunks that the host could take. */
@@ -265,6 +280,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cached_chunks_run_on_the_host_and_cold_ones_on_the_device),
+		cmocka_unit_test(a_full_cache_keeps_cold_chunks_off_even_a_quicker_host),
 		cmocka_unit_test(no_world_takes_much_longer_than_its_best_split),
 		cmocka_unit_test(most_cold_chunks_stay_on_the_device_if_the_disk_is_the_limit),
 		cmocka_unit_test(the_device_is_left_out_for_as_long_as_it_slows_the_host),
