@@ -204,10 +204,19 @@ Layout::Find(const std::string &top, const Slice &key) const
 	return Block{search.value_at, sode_rocksdb_block_length(&search)};
 }
 
+Layout
+Layout::Read(const File &file)
+{
+	Layout layout;
+
+	LayoutReader(file, &layout).Run();
+	return layout;
+}
+
 const Layout &
 Table::GetLayout(const File &file)
 {
-	std::call_once(read_, [&] { LayoutReader(file, &layout_).Run(); });
+	std::call_once(read_, [&] { layout_ = Layout::Read(file); });
 	return layout_;
 }
 

@@ -38,6 +38,8 @@ struct Layout {
 
 	/* The block that `index` or `filter` has for a key. */
 	std::optional<Block> Find(const std::string &top, const rocksdb::Slice &key) const;
+
+	static Layout Read(const File &file);
 };
 
 class Table

@@ -99,11 +99,11 @@ fuzz_one(fuzz_input input)
 {
 	static store_program program = {"bpf/rocksdb_get.o", rocksdb_get, nullptr};
 	Scratch scratch = {};
-	sode::Table table;
+	sode::File file;
 
 	fuzz_take(&input, &scratch.query, sizeof(scratch.query));
 	g_table = input;
-	const sode::Layout &layout = table.GetLayout();
+	const sode::Layout layout = sode::Layout::Read(file);
 	rocksdb::Slice key(scratch.query.key, scratch.query.key_len % sizeof(scratch.query));
 
 	if (layout.obstacle) {
