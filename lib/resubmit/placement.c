@@ -64,8 +64,9 @@ place_auto(const struct sode_hop_view *view, void *arg)
 	uint64_t host = hops * host_hop_ns(view);
 
 	/*
-	 * A chain that is under way moves only for a clear gain, so it does not bounce. Nor does one
-	 * that the host's kernel can read for, since its reads and the device's disturb each other.
+	 * A chain that is under way moves only for a clear gain, so it does not bounce. Nor does
+	 * one that the host's kernel can read for, since its reads and the device's disturb each
+	 * other.
 	 */
 	if (view->side == SODE_SIDE_DEVICE) {
 		host += host / 4;
