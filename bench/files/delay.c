@@ -16,23 +16,17 @@ static pthread_mutex_t g_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sode_model g_model;
 static bool g_modelled;
 
-enum trip {
-	/* A chunk that runs on the device is read, but stays there. */
-	TRIP_NONE,
-	TRIP_TO_HOST,
-	TRIP_TO_DEVICE,
-};
-
+/* A chunk that runs on the device is read, but does not go to the host. */
 static uint64_t
-book_piece(uint64_t at, enum trip trip, uint64_t offset, uint64_t len)
+book_piece(uint64_t at, bool to_host, uint64_t offset, uint64_t len)
 {
-	at = sode_model_link(&g_model, at, SODE_TO_DEVICE, trip == TRIP_TO_DEVICE ? len : 0);
-	at = sode_model_media(&g_model, at, trip == TRIP_TO_DEVICE, offset, len);
-	return sode_model_link(&g_model, at, SODE_TO_HOST, trip == TRIP_TO_HOST ? len : 0);
+	at = sode_model_link(&g_model, at, SODE_TO_DEVICE, 0);
+	at = sode_model_media(&g_model, at, false, offset, len);
+	return sode_model_link(&g_model, at, SODE_TO_HOST, to_host ? len : 0);
 }
 
 static double
-book(double at, enum trip trip, uint64_t offset, uint64_t len)
+book(double at, bool to_host, uint64_t offset, uint64_t len)
 {
 	uint64_t start = (uint64_t)(at * 1e9), end = start;
 
@@ -42,7 +36,7 @@ book(double at, enum trip trip, uint64_t offset, uint64_t len)
 	pthread_mutex_lock(&g_lock);
 	for (uint64_t done = 0; done < len; done += PIECE) {
 		uint64_t piece_end =
-			book_piece(start, trip, offset + done, spdk_min(len - done, PIECE));
+			book_piece(start, to_host, offset + done, spdk_min(len - done, PIECE));
 
 		end = spdk_max(end, piece_end);
 	}
@@ -58,27 +52,13 @@ bench_delay_read(int fd, uint64_t offset, uint64_t len)
 	if (g_modelled && !(fcntl(fd, F_GETFL) & O_DIRECT)) {
 		len -= (uint64_t)(sode_page_cache_share(fd, offset, len, &probe) * (double)len);
 	}
-	return book(bench_scan_seconds(), TRIP_TO_HOST, offset, len);
-}
-
-double
-bench_delay_write(double at, uint64_t offset, uint64_t len)
-{
-	return book(at, TRIP_TO_DEVICE, offset, len);
-}
-
-void
-bench_delay_wait(double until)
-{
-	while (bench_scan_seconds() < until) {
-		sched_yield();
-	}
+	return book(bench_scan_seconds(), true, offset, len);
 }
 
 static uint64_t
 hold_chunk(int fd, uint64_t offset, uint32_t length, bool on_device)
 {
-	double end = on_device ? book(bench_scan_seconds(), TRIP_NONE, offset, length)
+	double end = on_device ? book(bench_scan_seconds(), false, offset, length)
 			       : bench_delay_read(fd, offset, length);
 	double left = end - bench_scan_seconds();
 

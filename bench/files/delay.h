@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A profile's media and link, for I/O that goes through the kernel and so past the target's model.
+ * A profile's media and link, for reads that go through the kernel and so past the target's model.
  * The process has one such device, which any thread may book. Times are bench_scan_seconds().
  */
 
@@ -24,11 +24,5 @@ void bench_delay_set(const struct sode_profile *profile);
  * O_DIRECT all of it, and returns when the bytes would have arrived.
  */
 double bench_delay_read(int fd, uint64_t offset, uint64_t len);
-
-/* Books a write that could start at `at`, and returns when it would be on the media. */
-double bench_delay_write(double at, uint64_t offset, uint64_t len);
-
-/* Yields until then. */
-void bench_delay_wait(double until);
 
 #endif
