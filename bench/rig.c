@@ -2,6 +2,7 @@
 
 #include "bench/rig.h"
 
+#include "bench/failure.h"
 #include "launch/child.h"
 #include "launch/rpc.h"
 #include "spdk/string.h"
@@ -219,29 +220,18 @@ bench_rig_report_memory(struct bench_rig *rig, struct bench_report *report, cons
 	return 0;
 }
 
-/* Keeps the first failure, since later ones are likely to be its consequences. */
-static void
-keep_first(int *first, char *message, int rc)
-{
-	if (*first == 0 && rc != 0) {
-		*first = rc;
-		snprintf(message, SODE_ERROR_MAX, "%s", sode_last_error());
-	}
-}
-
 int
 bench_rig_stop(struct bench_rig *rig, int rc)
 {
-	char message[SODE_ERROR_MAX];
-	int first = 0;
+	struct bench_failure failure = {};
 
-	keep_first(&first, message, rc);
-	keep_first(&first, message, sode_unmount(rig->volume));
+	bench_failure_keep(&failure, rc);
+	bench_failure_keep(&failure, sode_unmount(rig->volume));
 	sode_disconnect(rig->conn);
 	bench_plain_close(&rig->through);
 	bench_plain_close(&rig->bare);
 	if (rig->child != NULL) {
-		keep_first(&first, message, sode_child_stop(rig->child));
+		bench_failure_keep(&failure, sode_child_stop(rig->child));
 	}
-	return first == 0 ? 0 : sode_fail(first, "%s", message);
+	return bench_failure_raise(&failure);
 }

@@ -2,6 +2,7 @@
 
 #include "bench/round.h"
 
+#include "bench/failure.h"
 #include "spdk/env.h"
 #include "spdk/histogram_data.h"
 #include "spdk/util.h"
@@ -30,9 +31,7 @@ struct bench_round {
 	uint64_t timed_length;
 	uint64_t timed_requests;
 	uint32_t in_flight;
-	int status;
-	/* The first failure's message, which draining could otherwise overwrite. */
-	char error[SODE_ERROR_MAX];
+	struct bench_failure failure;
 	uint64_t started[BENCH_MAX_IN_FLIGHT];
 
 	/* For an open loop. Its queue is the arrivals from `next_arrival` up to now. */
@@ -50,10 +49,7 @@ ticks(double seconds)
 static void
 fail_round(struct bench_round *round, int status)
 {
-	if (round->status == 0) {
-		round->status = status;
-		snprintf(round->error, sizeof(round->error), "%s", sode_last_error());
-	}
+	bench_failure_keep(&round->failure, status);
 	round->phase = PHASE_DRAIN;
 }
 
@@ -145,8 +141,8 @@ admit_arrivals(struct bench_variant *variant)
 	struct bench_round *round = variant->round;
 	uint64_t now = spdk_get_ticks();
 
-	while (round->next_arrival <= spdk_min(now, round->phase_end) && round->status == 0 &&
-	       round->in_flight < round->load->in_flight) {
+	while (round->next_arrival <= spdk_min(now, round->phase_end) &&
+	       round->failure.status == 0 && round->in_flight < round->load->in_flight) {
 		start_request(variant, round->free_slots[round->in_flight], take_arrival(round));
 	}
 	if (now >= round->phase_end) {
@@ -173,7 +169,8 @@ begin(struct bench_variant *variant, double seconds)
 		round->phase = PHASE_TIMED;
 		round->timed_start = round->phase_end = now;
 	}
-	for (uint32_t slot = 0; slot < round->load->in_flight && round->status == 0; slot++) {
+	for (uint32_t slot = 0; slot < round->load->in_flight && round->failure.status == 0;
+	     slot++) {
 		round->free_slots[slot] = slot;
 		if (round->load->rate == 0) {
 			start_request(variant, slot, spdk_get_ticks());
@@ -209,5 +206,5 @@ bench_round_run(struct bench_variant *variant, const struct bench_load *load, do
 	}
 	variant->round = NULL;
 	tally->rate = (double)round.timed_requests * spdk_get_ticks_hz() / round.timed_length;
-	return round.status != 0 ? sode_fail(round.status, "%s", round.error) : 0;
+	return bench_failure_raise(&round.failure);
 }

@@ -3,6 +3,7 @@
 /* Blocking calls from more threads than the client's one core can run. */
 
 #include "bench/dispatch/dispatch.h"
+#include "bench/failure.h"
 #include "spdk/env.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -36,8 +37,7 @@ struct worker {
 	const struct bench_work *work;
 	uint64_t end;
 	uint64_t checked;
-	int status;
-	char error[SODE_ERROR_MAX];
+	struct bench_failure failure;
 };
 
 static void *
@@ -49,9 +49,9 @@ work_until_the_end(void *arg)
 	bench_job_init(&job, worker->work, NULL);
 	while (spdk_get_ticks() < worker->end) {
 		worker->work->draw(worker->work, &job);
-		if ((worker->status = sode_run(&job.request)) != 0 ||
-		    (worker->status = bench_job_check(&job, worker->work)) != 0) {
-			snprintf(worker->error, sizeof(worker->error), "%s", sode_last_error());
+		if (bench_failure_keep(&worker->failure,
+				       sode_run(&job.request)
+					       ?: bench_job_check(&job, worker->work)) != 0) {
 			break;
 		}
 		worker->checked++;
@@ -83,8 +83,7 @@ take_turn(const struct bench_dispatch *run, uint32_t count, double *rate)
 	for (uint32_t i = 0; i < started; i++) {
 		pthread_join(workers[i].thread, NULL);
 		checked += workers[i].checked;
-		rc = workers[i].status != 0 ? sode_fail(workers[i].status, "%s", workers[i].error)
-					    : rc;
+		rc = bench_failure_raise(&workers[i].failure) ?: rc;
 	}
 	*rate = (double)checked * spdk_get_ticks_hz() / (spdk_get_ticks() - start);
 	return rc;

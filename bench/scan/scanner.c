@@ -8,21 +8,14 @@
 #define OPTIMISE_SECONDS 60
 #define RETRY_US 100000
 
-static void
-keep_failure(struct bench_scanner *scanner, int status)
-{
-	if (scanner->status == 0 && status != 0) {
-		scanner->status = status;
-		snprintf(scanner->error, sizeof(scanner->error), "%s", sode_last_error());
-	}
-}
-
 static int
 failure_of(const struct bench_scanner *scanner)
 {
-	return scanner->status == 0 ? 0
-				    : sode_fail(scanner->status, "placement %s: %s",
-						scanner->placement, scanner->error);
+	const struct bench_failure *failure = &scanner->failure;
+
+	return failure->status == 0 ? 0
+				    : sode_fail(failure->status, "placement %s: %s",
+						scanner->placement, failure->message);
 }
 
 static int
@@ -51,7 +44,7 @@ scan_done(struct sode_scan *scan, int status, void *arg)
 	if (job->wrong || (status == 0 && scan->consume != NULL && job->right != scanner->chunks)) {
 		status = bench_dataset_fail_wrong(job->dataset, "a scan", job->first + job->right);
 	}
-	keep_failure(scanner, status);
+	bench_failure_keep(&scanner->failure, status);
 	scanner->running--;
 	scanner->totals.chunks += scan->chunks;
 	scanner->totals.device_chunks += scan->device_chunks;
@@ -144,12 +137,13 @@ scanner_check(struct bench_variant *variant, uint32_t slot)
 {
 	struct bench_scanner *scanner = scanner_of(variant);
 
-	for (uint32_t i = 0; scanner->status == 0 && i < scanner->count; i++) {
+	for (uint32_t i = 0; scanner->failure.status == 0 && i < scanner->count; i++) {
 		const struct bench_scanner_job *job = &scanner->jobs[i];
 
 		if (job->dataset->program->writes) {
-			keep_failure(scanner, bench_dataset_check_file(job->dataset, job->first,
-								       scanner->chunks));
+			bench_failure_keep(&scanner->failure,
+					   bench_dataset_check_file(job->dataset, job->first,
+								    scanner->chunks));
 		}
 	}
 	return failure_of(scanner);

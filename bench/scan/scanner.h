@@ -5,10 +5,10 @@
 #ifndef SODE_BENCH_SCAN_SCANNER_H
 #define SODE_BENCH_SCAN_SCANNER_H
 
+#include "bench/failure.h"
 #include "bench/scan/dataset.h"
 #include "bench/scan/grid.h"
 #include "sode/scan.h"
-#include "util/error.h"
 
 struct bench_scanner {
 	/* Its request is a scan of each dataset, all at once. */
@@ -30,9 +30,7 @@ struct bench_scanner {
 	} jobs[BENCH_SCAN_TOGETHER];
 	uint32_t running;
 
-	/* The first failure. */
-	int status;
-	char error[SODE_ERROR_MAX];
+	struct bench_failure failure;
 
 	/* Of the scans that have ended. */
 	struct bench_scanner_totals {

@@ -4,6 +4,7 @@
 
 #include <semaphore.h>
 
+#include "bench/failure.h"
 #include "spdk/env.h"
 #include "spdk/histogram_data.h"
 #include "util/error.h"
@@ -20,8 +21,7 @@ struct member {
 	sem_t go;
 	sem_t done;
 	struct bench_turn_time ticks;
-	int rc;
-	char error[SODE_ERROR_MAX];
+	struct bench_failure failure;
 };
 
 struct bench_crew {
@@ -77,8 +77,8 @@ take_turn(struct member *member)
 		if (crew->job.rate > 0) {
 			pace(member, i);
 		}
-		if ((member->rc = bench_db_run(crew->db, member->index, &op, &time)) != 0) {
-			snprintf(member->error, sizeof(member->error), "%s", sode_last_error());
+		if (bench_failure_keep(&member->failure,
+				       bench_db_run(crew->db, member->index, &op, &time)) != 0) {
 			return;
 		}
 		member->ticks.all += time.all;
@@ -171,8 +171,8 @@ bench_crew_run(struct bench_crew *crew, const struct bench_turn *turn,
 	*ticks = crew->count > 1 ? (struct bench_turn_time){spdk_get_ticks() - crew->start, 0}
 				 : crew->members[0].ticks;
 	for (uint32_t i = 0; i < crew->count; i++) {
-		if (crew->members[i].rc != 0) {
-			return sode_fail(crew->members[i].rc, "%s", crew->members[i].error);
+		if (crew->members[i].failure.status != 0) {
+			return bench_failure_raise(&crew->members[i].failure);
 		}
 	}
 	return 0;

@@ -2,6 +2,7 @@
 
 #include "bench/stores/db.h"
 
+#include "bench/failure.h"
 #include "spdk/env.h"
 #include "util/error.h"
 
@@ -32,14 +33,13 @@ bench_db_open(struct bench_db *db, const struct bench_layout *layout,
 int
 bench_db_close(struct bench_db *db, int rc)
 {
-	char message[SODE_ERROR_MAX];
-	int closing;
+	struct bench_failure failure = {};
 
-	snprintf(message, sizeof(message), "%s", sode_last_error());
-	closing = db->store != NULL ? db->ops->close(db->store) : 0;
+	bench_failure_keep(&failure, rc);
+	bench_failure_keep(&failure, db->store != NULL ? db->ops->close(db->store) : 0);
 	free(db->versions);
 	*db = (struct bench_db){};
-	return rc != 0 ? sode_fail(rc, "%s", message) : closing;
+	return bench_failure_raise(&failure);
 }
 
 int

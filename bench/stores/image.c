@@ -4,6 +4,7 @@
 
 #include <sys/sendfile.h>
 
+#include "bench/failure.h"
 #include "spdk/stdinc.h"
 #include "util/error.h"
 
@@ -14,8 +15,7 @@ struct builder {
 	const struct bench_records *records;
 	pthread_t thread;
 	bool started;
-	int rc;
-	char error[SODE_ERROR_MAX];
+	struct bench_failure failure;
 };
 
 static volatile sig_atomic_t g_signal;
@@ -69,13 +69,13 @@ build(void *arg)
 	const struct bench_layout *layout = builder->image->layout;
 	const char *parent = getenv("TMPDIR") ?: "/tmp";
 	char path[PATH_MAX];
+	int rc;
 
 	snprintf(path, sizeof(path), "%s/sode-bench-XXXXXX", parent);
-	builder->rc = mkdtemp(path) == NULL
-			      ? sode_fail(-EIO, "cannot make a directory in %s: %m", parent)
-			      : take_files(builder->image, path,
-					   layout->ops->build(layout, builder->records, path));
-	snprintf(builder->error, sizeof(builder->error), "%s", sode_last_error());
+	rc = mkdtemp(path) == NULL ? sode_fail(-EIO, "cannot make a directory in %s: %m", parent)
+				   : take_files(builder->image, path,
+						layout->ops->build(layout, builder->records, path));
+	bench_failure_keep(&builder->failure, rc);
 	return NULL;
 }
 
@@ -92,9 +92,8 @@ run_builders(struct builder *builders, uint32_t count)
 		}
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		if (builders[i].started && pthread_join(builders[i].thread, NULL) == 0 &&
-		    builders[i].rc != 0) {
-			rc = sode_fail(builders[i].rc, "%s", builders[i].error);
+		if (builders[i].started && pthread_join(builders[i].thread, NULL) == 0) {
+			rc = bench_failure_raise(&builders[i].failure) ?: rc;
 		}
 	}
 	return rc;

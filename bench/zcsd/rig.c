@@ -2,6 +2,7 @@
 
 #include "bench/rig.h"
 
+#include "bench/failure.h"
 #include "bench/zcsd/zcsd.h"
 #include "sode/zone.h"
 #include "spdk/string.h"
@@ -173,10 +174,9 @@ zcsd_rig_fill(struct zcsd_rig *rig, uint64_t seed)
 int
 zcsd_rig_stop(struct zcsd_rig *rig, int rc)
 {
-	char message[SODE_ERROR_MAX];
-	int stopped;
+	struct bench_failure failure = {};
 
-	snprintf(message, sizeof(message), "%s", sode_last_error());
+	bench_failure_keep(&failure, rc);
 	sode_program_free(rig->scan);
 	for (int i = 0; i < ZCSD_COMPILERS; i++) {
 		sode_program_free(rig->devices[i].filter);
@@ -185,6 +185,6 @@ zcsd_rig_stop(struct zcsd_rig *rig, int rc)
 	}
 	bench_plain_close(&rig->plain);
 	spdk_dma_free(rig->buffer);
-	stopped = sode_child_stop(rig->child);
-	return rc != 0 ? sode_fail(rc, "%s", message) : stopped;
+	bench_failure_keep(&failure, sode_child_stop(rig->child));
+	return bench_failure_raise(&failure);
 }

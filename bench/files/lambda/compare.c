@@ -4,6 +4,7 @@
 
 #include <sys/prctl.h>
 
+#include "bench/failure.h"
 #include "bench/files/lambda/stage.h"
 #include "model/model.h"
 #include "spdk/stdinc.h"
@@ -27,7 +28,7 @@ struct runner {
 	double start;
 	double seconds;
 	double cached;
-	struct lambda_failure failure;
+	struct bench_failure failure;
 };
 
 struct entrant {
@@ -101,8 +102,8 @@ run(void *arg)
 
 	/* The threads that it starts inherit this. */
 	prctl(PR_SET_TIMERSLACK, 1);
-	lambda_failure_keep(&runner->failure, pass->queue != NULL ? lambda_pass_scan(pass)
-								  : lambda_pass_native(pass));
+	bench_failure_keep(&runner->failure,
+			   pass->queue != NULL ? lambda_pass_scan(pass) : lambda_pass_native(pass));
 	runner->seconds = bench_scan_seconds() - runner->start;
 	return NULL;
 }
@@ -151,7 +152,7 @@ run_together(const struct contest *contest, struct runner *runners)
 	}
 	while (count-- > 0) {
 		pthread_join(runners[count].thread, NULL);
-		rc = rc ?: lambda_failure_raise(&runners[count].failure);
+		rc = rc ?: bench_failure_raise(&runners[count].failure);
 	}
 	charge_link(contest, runners, bytes_fetched() - fetched);
 	return rc;

@@ -2,6 +2,7 @@
 
 /* The baselines: threads that take chunks in turn, and run the program's faster native build. */
 
+#include "bench/failure.h"
 #include "bench/files/delay.h"
 #include "bench/files/lambda/pass.h"
 #include "spdk/stdinc.h"
@@ -27,7 +28,7 @@ struct worker {
 	/* The bytes that the model was given, and when it delivers the last. */
 	uint64_t fetched;
 	double arrival;
-	struct lambda_failure failure;
+	struct bench_failure failure;
 };
 
 static uint8_t *
@@ -151,7 +152,7 @@ work(void *arg)
 		rc = writes ? write_chunk(worker, index) : read_chunk(worker, index);
 	}
 	sleep_until(worker->arrival);
-	lambda_failure_keep(&worker->failure, rc);
+	bench_failure_keep(&worker->failure, rc);
 	return NULL;
 }
 
@@ -174,7 +175,7 @@ run_crew(struct crew *crew)
 	while (count-- > 0) {
 		pthread_join(workers[count].thread, NULL);
 		pass->compute_seconds += workers[count].compute_seconds;
-		rc = rc ?: lambda_failure_raise(&workers[count].failure);
+		rc = rc ?: bench_failure_raise(&workers[count].failure);
 	}
 	return rc;
 }

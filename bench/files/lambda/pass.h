@@ -5,10 +5,7 @@
 #ifndef SODE_BENCH_FILES_LAMBDA_PASS_H
 #define SODE_BENCH_FILES_LAMBDA_PASS_H
 
-#include <stdio.h>
-
 #include "bench/files/lambda/app.h"
-#include "util/error.h"
 
 /* The paper's B, I, M, K, D and λ, and then ours. */
 enum lambda_mode {
@@ -44,27 +41,6 @@ struct lambda_pass {
 	double compute_seconds;
 	uint64_t device_chunks;
 };
-
-/* The first failure of a thread or a callback, with its message. */
-struct lambda_failure {
-	int status;
-	char message[SODE_ERROR_MAX];
-};
-
-static inline void
-lambda_failure_keep(struct lambda_failure *failure, int status)
-{
-	if (failure->status == 0 && status != 0) {
-		failure->status = status;
-		snprintf(failure->message, sizeof(failure->message), "%s", sode_last_error());
-	}
-}
-
-static inline int
-lambda_failure_raise(const struct lambda_failure *failure)
-{
-	return failure->status == 0 ? 0 : sode_fail(failure->status, "%s", failure->message);
-}
 
 /* They return once a write is on the disk. lambda_app_check_file() is left to the caller. */
 int lambda_pass_native(struct lambda_pass *pass);

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "bench/failure.h"
 #include "bench/files/lambda/pass.h"
 #include "util/error.h"
 
@@ -17,7 +18,7 @@ struct job {
 	/* For a read: the chunks that have passed their check. */
 	uint64_t right;
 	bool ended;
-	struct lambda_failure failure;
+	struct bench_failure failure;
 };
 
 static int
@@ -25,8 +26,8 @@ check_output(const void *output, size_t len, void *arg)
 {
 	struct job *job = arg;
 
-	lambda_failure_keep(&job->failure,
-			    lambda_app_check_output(job->app, job->right++, output, len));
+	bench_failure_keep(&job->failure,
+			   lambda_app_check_output(job->app, job->right++, output, len));
 	return job->failure.status;
 }
 
@@ -35,7 +36,7 @@ scan_done(struct sode_scan *scan, int status, void *arg)
 {
 	struct job *job = arg;
 
-	lambda_failure_keep(&job->failure, status);
+	bench_failure_keep(&job->failure, status);
 	job->ended = true;
 }
 
@@ -88,7 +89,7 @@ lambda_pass_scan(struct lambda_pass *pass)
 	while (rc >= 0 && !job.ended) {
 		rc = app->program->writes ? sode_wait(pass->queue) : poll_or_nap(pass->queue, &job);
 	}
-	if (rc < 0 || (rc = lambda_failure_raise(&job.failure)) != 0) {
+	if (rc < 0 || (rc = bench_failure_raise(&job.failure)) != 0) {
 		return rc;
 	}
 	pass->compute_seconds = scan.compute_ns / 1e9;
