@@ -3,7 +3,6 @@
 #include "bench/rig.h"
 
 #include "bench/failure.h"
-#include "launch/child.h"
 #include "launch/rpc.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -19,7 +18,7 @@ enum export {
 	EXPORT_SODE,
 };
 
-const char *const bench_transport_names[] = {[BENCH_VFIO] = "vfio", [BENCH_TCP] = "tcp"};
+static const char *const g_exports[] = {[EXPORT_BARE] = "Bare", [EXPORT_SODE] = "Sode", NULL};
 
 static const struct bench_table g_memory_table = {
 	"memory",
@@ -64,50 +63,6 @@ describe_bdevs(const struct bench_rig *rig, const struct bench_rig_opts *opts)
 }
 
 int
-bench_start_target(const struct bench_context *context, const struct sode_child_opts *opts,
-		   struct sode_child **child)
-{
-	/* The child inherits the core, so that none of its threads runs on the client's. */
-	int rc = bench_pin(context->cpus.target);
-
-	if (rc == 0 && (rc = sode_child_start(opts, child)) == 0) {
-		rc = bench_pin(context->cpus.client);
-	}
-	return rc;
-}
-
-static int
-start_target(struct bench_rig *rig, const struct bench_context *context,
-	     const struct bench_rig_opts *rig_opts)
-{
-	static const char *const exports[] = {[EXPORT_BARE] = "Bare", [EXPORT_SODE] = "Sode", NULL};
-	char *bdevs = describe_bdevs(rig, rig_opts);
-	struct sode_child_opts opts = {
-		.bdevs = bdevs,
-		.exports = exports,
-		/* The SODE bdev has two clients: `through`, and then libsode. */
-		.endpoints = rig->transport == BENCH_VFIO ? 2 : 0,
-		.tcp = rig->transport == BENCH_TCP,
-		.verbose = context->verbose,
-	};
-	int rc;
-
-	if (bdevs == NULL) {
-		return sode_fail_nomem();
-	}
-	rc = bench_start_target(context, &opts, &rig->child);
-	free(bdevs);
-	return rc;
-}
-
-static const char *
-address_of(const struct bench_rig *rig, enum export export, uint32_t endpoint)
-{
-	return rig->transport == BENCH_VFIO ? sode_child_vfio(rig->child, export, endpoint)
-					    : sode_child_tcp(rig->child, export);
-}
-
-int
 bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 		const struct bench_rig_opts *opts)
 {
@@ -121,12 +76,15 @@ bench_rig_start(struct bench_rig *rig, const struct bench_context *context,
 	};
 	if ((rc = bench_require_memory(rig->disk_bytes + bare_bytes(rig, opts) + PROCESS_MEMORY)) !=
 		    0 ||
-	    (rc = start_target(rig, context, opts)) != 0 ||
-	    (rc = bench_plain_connect(&rig->through, address_of(rig, EXPORT_SODE, 0))) != 0) {
+	    (rc = bench_target_start(context, rig->transport, describe_bdevs(rig, opts), g_exports,
+				     &rig->child)) != 0 ||
+	    (rc = bench_plain_connect(&rig->through,
+				      bench_target_address(rig->child, EXPORT_SODE, 0))) != 0) {
 		return rc;
 	}
 	if (!opts->no_bare &&
-	    ((rc = bench_plain_connect(&rig->bare, address_of(rig, EXPORT_BARE, 0))) != 0 ||
+	    ((rc = bench_plain_connect(&rig->bare,
+				       bench_target_address(rig->child, EXPORT_BARE, 0))) != 0 ||
 	     (rc = bench_plain_zero_all(&rig->bare)) != 0)) {
 		return rc;
 	}
@@ -141,7 +99,8 @@ bench_rig_connect(struct bench_rig *rig)
 	struct sode_connect_opts opts = {.size = sizeof(opts), .flags = SODE_CONNECT_ONCE};
 
 	return rig->conn != NULL ? 0
-				 : sode_connect(address_of(rig, EXPORT_SODE, 1), &opts, &rig->conn);
+				 : sode_connect(bench_target_address(rig->child, EXPORT_SODE, 1),
+						&opts, &rig->conn);
 }
 
 int
@@ -181,7 +140,7 @@ bench_rig_hand_over(struct bench_rig *rig, const char **target)
 	rig->volume = NULL;
 	sode_disconnect(rig->conn);
 	rig->conn = NULL;
-	*target = address_of(rig, EXPORT_SODE, 1);
+	*target = bench_target_address(rig->child, EXPORT_SODE, 1);
 	return rc;
 }
 

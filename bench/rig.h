@@ -9,19 +9,9 @@
 #define SODE_BENCH_RIG_H
 
 #include "bench/plain.h"
-#include "bench/suite.h"
-#include "launch/child.h"
+#include "bench/target.h"
 #include "model/profile.h"
 #include "sode/sode.h"
-
-enum bench_transport {
-	BENCH_VFIO,
-	BENCH_TCP,
-	BENCH_TRANSPORTS,
-};
-
-/* As reports name them. */
-extern const char *const bench_transport_names[BENCH_TRANSPORTS];
 
 struct bench_rig_opts {
 	enum bench_transport transport;
@@ -50,10 +40,6 @@ struct bench_rig {
 	/* After bench_rig_mount(), which also connects. */
 	struct sode_volume *volume;
 };
-
-/* sode_child_start() on the target's core, for a suite that needs other bdevs than a rig's. */
-int bench_start_target(const struct bench_context *context, const struct sode_child_opts *opts,
-		       struct sode_child **child);
 
 /* Starts the target and touches all of both disks. Stop the rig even if this fails. */
 int bench_rig_start(struct bench_rig *rig, const struct bench_context *context,

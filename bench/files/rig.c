@@ -19,26 +19,10 @@ start_target(struct bench_files_rig *rig, const struct bench_context *context)
 		"  \"params\": {\"name\": \"Sode\", \"base_bdev_name\": \"Disk\","
 		"             \"compiler\": \"%s\"}}]",
 		json_object_to_json_string(device), rig->target.no_optimiser ? "jit" : "auto");
-	struct sode_child_opts opts = {
-		.bdevs = bdevs,
-		.exports = exports,
-		.endpoints = context->options.tcp ? 0 : 2,
-		.tcp = context->options.tcp,
-		.verbose = context->verbose,
-	};
-	int rc = bdevs != NULL ? bench_start_target(context, &opts, &rig->target.child)
-			       : sode_fail_nomem();
 
 	json_object_put(device);
-	free(bdevs);
-	return rc;
-}
-
-static const char *
-address_of(const struct bench_rig *target, uint32_t endpoint)
-{
-	return target->transport == BENCH_TCP ? sode_child_tcp(target->child, 0)
-					      : sode_child_vfio(target->child, 0, endpoint);
+	return bench_target_start(context, rig->target.transport, bdevs, exports,
+				  &rig->target.child);
 }
 
 static int
@@ -49,15 +33,16 @@ start(struct bench_files_rig *rig, const struct bench_context *context, uint64_t
 	int rc;
 
 	*rig = (struct bench_files_rig){
-		.target.transport = context->options.tcp ? BENCH_TCP : BENCH_VFIO,
+		.target.transport = bench_chosen_transport(context),
 		.target.no_optimiser = no_optimiser,
 	};
 	rc = bench_disk_make(&rig->disk, &context->options, bytes) ?: start_target(rig, context);
 	if (rc != 0) {
 		return rc;
 	}
-	rig->spare_address = address_of(&rig->target, 1);
-	return sode_connect(address_of(&rig->target, 0), &once, &rig->target.conn);
+	rig->spare_address = bench_target_address(rig->target.child, 0, 1);
+	return sode_connect(bench_target_address(rig->target.child, 0, 0), &once,
+			    &rig->target.conn);
 }
 
 int

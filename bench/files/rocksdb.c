@@ -108,15 +108,6 @@ struct run {
 	struct entrant entrants[CONTENDERS];
 };
 
-static const char *
-address_of(const struct run *run, enum export export, uint32_t endpoint)
-{
-	const struct sode_child *child = run->rig.target.child;
-
-	return run->context->options.tcp ? sode_child_tcp(child, export)
-					 : sode_child_vfio(child, export, endpoint);
-}
-
 /* Also the room for any other copy. */
 static uint64_t
 volume_bytes(const struct run *run)
@@ -150,21 +141,12 @@ start_target(struct run *run)
 		"  \"params\": {\"name\": \"RamVolume\", \"base_bdev_name\": \"Ram\"}}]",
 		json_object_to_json_string(device), json_object_to_json_string(volume),
 		volume_bytes(run) / 512);
-	struct sode_child_opts opts = {
-		.bdevs = bdevs,
-		.exports = exports,
-		.endpoints = run->context->options.tcp ? 0 : 2,
-		.tcp = run->context->options.tcp,
-		.verbose = run->context->verbose,
-	};
-	int rc = bdevs != NULL ? bench_start_target(run->context, &opts, &run->rig.target.child)
-			       : sode_fail_nomem();
 
 	json_object_put(device);
 	json_object_put(volume);
 	free(path);
-	free(bdevs);
-	return rc;
+	return bench_target_start(run->context, bench_chosen_transport(run->context), bdevs,
+				  exports, &run->rig.target.child);
 }
 
 static int
@@ -172,7 +154,7 @@ load_volume(struct run *run, enum export export)
 {
 	struct sode_volume *volume = NULL;
 	struct sode_conn *conn = NULL;
-	int rc = sode_connect(address_of(run, export, 1), NULL, &conn)
+	int rc = sode_connect(bench_target_address(run->rig.target.child, export, 1), NULL, &conn)
 			 ?: sode_format(conn, NULL) ?: sode_mount(conn, NULL, &volume);
 
 	rc = rc ?: bench_image_copy(&run->image, volume);
@@ -219,9 +201,10 @@ start_entrant(struct run *run, uint32_t index)
 		enum export export = contender->kind == ON_VOLUME ? EXPORT_VOLUME : EXPORT_RAM;
 
 		return bench_worker_start(worker, run->layout.name, options, run->records,
-					  address_of(run, export, 0));
+					  bench_target_address(run->rig.target.child, export, 0));
 	}
-	snprintf(target, sizeof(target), "%s?files", address_of(run, EXPORT_DISK, index % 2));
+	snprintf(target, sizeof(target), "%s?files",
+		 bench_target_address(run->rig.target.child, EXPORT_DISK, index % 2));
 	return bench_image_save(&run->image, dir)
 		       ?: bench_worker_start(worker, dir, options, run->records,
 					     contender->kind == ON_FILES ? target : NULL);

@@ -98,13 +98,6 @@ start_rig(struct bench_rig *rig, const struct bench_context *context,
 	return rc;
 }
 
-static const char *
-address_of(const struct bench_rig *rig, uint32_t endpoint)
-{
-	return rig->transport == BENCH_TCP ? sode_child_tcp(rig->child, EXPORT)
-					   : sode_child_vfio(rig->child, EXPORT, endpoint);
-}
-
 static int
 open_link(struct link *link, struct sode_conn *conn, uint32_t depth)
 {
@@ -193,7 +186,10 @@ measure_latency(const struct bench_context *context, struct bench_rig *rig, stru
 
 	bench_built_path("bench/sode_hog", hog);
 	g_checked = 0;
-	g_failure = abuse != NULL ? neighbour_start(&neighbour, hog, address_of(rig, 0), abuse) : 0;
+	g_failure = abuse != NULL
+			    ? neighbour_start(&neighbour, hog,
+					      bench_target_address(rig->child, EXPORT, 0), abuse)
+			    : 0;
 	for (uint64_t end = end_of_run(context), start;
 	     g_failure == 0 && (start = spdk_get_ticks()) < end;) {
 		submit_sum(link, link->sums);
@@ -299,7 +295,9 @@ measure_scale(const struct bench_context *context, uint32_t clients, uint32_t co
 	memset(links, 0, sizeof(links));
 	rc = rc ?: bench_peak_memory(sode_child_pid(rig.child), &before);
 	for (uint32_t i = 0; rc == 0 && i < count; i++) {
-		rc = i < clients ? sode_connect(address_of(&rig, 0), NULL, &links[i].conn) : 0;
+		rc = i < clients ? sode_connect(bench_target_address(rig.child, EXPORT, 0), NULL,
+						&links[i].conn)
+				 : 0;
 		rc = rc ?: open_link(&links[i], links[i % clients].conn, depth);
 	}
 	if (rc == 0) {

@@ -30,7 +30,7 @@ int
 bench_stage_start(struct bench_stage *stage, const struct bench_context *context, uint64_t bytes)
 {
 	struct bench_rig_opts opts = {
-		.transport = context->options.tcp ? BENCH_TCP : BENCH_VFIO,
+		.transport = bench_chosen_transport(context),
 		.file_bytes = bytes,
 		.no_bare = true,
 	};

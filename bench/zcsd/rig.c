@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "bench/rig.h"
-
 #include "bench/failure.h"
+#include "bench/target.h"
 #include "bench/zcsd/zcsd.h"
 #include "sode/zone.h"
 #include "spdk/string.h"
@@ -36,32 +35,6 @@ describe_bdevs(uint64_t blocks)
 			i + 1 < ZCSD_COMPILERS ? ',' : ']');
 	}
 	return text;
-}
-
-static int
-start_target(struct zcsd_rig *rig, const struct bench_context *context)
-{
-	char *bdevs = describe_bdevs(rig->zone_bytes / BENCH_BLOCK_SIZE);
-	struct sode_child_opts opts = {
-		.bdevs = bdevs,
-		.exports = g_names,
-		.endpoints = context->options.tcp ? 0 : 2,
-		.tcp = context->options.tcp,
-		.verbose = context->verbose,
-	};
-	int rc =
-		bdevs != NULL ? bench_start_target(context, &opts, &rig->child) : sode_fail_nomem();
-
-	free(bdevs);
-	return rc;
-}
-
-static const char *
-address_of(const struct zcsd_rig *rig, const struct bench_context *context, uint32_t index,
-	   uint32_t endpoint)
-{
-	return context->options.tcp ? sode_child_tcp(rig->child, index)
-				    : sode_child_vfio(rig->child, index, endpoint);
 }
 
 static int
@@ -120,16 +93,20 @@ zcsd_rig_start(struct zcsd_rig *rig, const struct bench_context *context, uint64
 		return sode_fail_nomem();
 	}
 	if ((rc = bench_require_memory(ZCSD_COMPILERS * zone_bytes + PROCESS_MEMORY)) != 0 ||
-	    (rc = start_target(rig, context)) != 0) {
+	    (rc = bench_target_start(context, bench_chosen_transport(context),
+				     describe_bdevs(zone_bytes / BENCH_BLOCK_SIZE), g_names,
+				     &rig->child)) != 0) {
 		return rc;
 	}
 	for (int i = 0; rc == 0 && i < ZCSD_COMPILERS; i++) {
-		rc = open_device(&rig->devices[i], address_of(rig, context, i, 0), g_flags[i]);
+		rc = open_device(&rig->devices[i], bench_target_address(rig->child, i, 0),
+				 g_flags[i]);
 	}
 	if (rc != 0 || (rc = optimise(rig)) != 0) {
 		return rc;
 	}
-	return bench_plain_connect(&rig->plain, address_of(rig, context, ZCSD_OPTIMISER, 1));
+	return bench_plain_connect(&rig->plain,
+				   bench_target_address(rig->child, ZCSD_OPTIMISER, 1));
 }
 
 /* Appends the buffer to each zone. */
