@@ -3,6 +3,7 @@
 #include "bench/rig.h"
 
 #include "bench/failure.h"
+#include "bench/shipped.h"
 #include "launch/rpc.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -147,15 +148,8 @@ bench_rig_hand_over(struct bench_rig *rig, const char **target)
 int
 bench_rig_load_program(struct bench_rig *rig, const char *name, struct sode_program **program)
 {
-	const struct sode_program_opts opts = {
-		.size = sizeof(opts),
-		.flags = rig->no_optimiser ? SODE_PROGRAM_NO_OPTIMISER : 0,
-	};
-	char relative[NAME_MAX], path[PATH_MAX];
-
-	snprintf(relative, sizeof(relative), "bpf/%s.o", name);
-	bench_built_path(relative, path);
-	return sode_program_load_file(rig->conn, path, &opts, program);
+	return bench_shipped_program(rig->conn, name,
+				     rig->no_optimiser ? SODE_PROGRAM_NO_OPTIMISER : 0, program);
 }
 
 int

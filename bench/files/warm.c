@@ -6,7 +6,7 @@
 #include "bench/files/parts.h"
 #include "bench/files/rig.h"
 #include "bench/scan/scanner.h"
-#include "bench/workload/choice.h"
+#include "bench/shipped.h"
 #include "spdk/util.h"
 #include "util/page_cache.h"
 

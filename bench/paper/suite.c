@@ -7,7 +7,7 @@
 #include "bench/kv/workload.h"
 #include "bench/paper/paper.h"
 #include "bench/plots.h"
-#include "bench/workload/choice.h"
+#include "bench/shipped.h"
 #include "spdk/util.h"
 #include "util/error.h"
 

@@ -6,7 +6,6 @@
 
 #include "bench/paper/paper.h"
 #include "bench/stores/stores.h"
-#include "model/model.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
@@ -243,17 +242,6 @@ figure_10(struct study *study, const struct bench_job *job)
 }
 
 static int
-use_setup(struct study *study, enum paper_setup setup)
-{
-	char *text = sode_profile_text(&study->paper->profiles[setup]);
-	int rc = text != NULL ? bench_rig_set_profile(&study->rig, text) : sode_fail_nomem();
-
-	free(text);
-	study->setup = setup;
-	return rc;
-}
-
-static int
 run_workload(struct study *study, char workload)
 {
 	int rc = 0;
@@ -276,7 +264,8 @@ run_figures(struct study *study)
 
 	for (const char *workload = "CBAFDE"; rc == 0 && *workload != '\0'; workload++) {
 		for (int setup = 0; rc == 0 && setup < PAPER_KERNEL; setup++) {
-			rc = use_setup(study, setup);
+			study->setup = setup;
+			rc = bench_rig_emulate(&study->rig, &study->paper->profiles[setup]);
 			if (rc == 0 && *workload == 'C' && (rc = figure_13(study)) == 0) {
 				rc = figure_11(study);
 			}

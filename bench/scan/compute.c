@@ -8,6 +8,7 @@
 
 #include "bench/scan/compute.h"
 #include "bench/scan/native.h"
+#include "bench/shipped.h"
 #include "client/handles.h"
 #include "resubmit/chunk.h"
 #include "spdk/util.h"
@@ -248,17 +249,12 @@ static int
 prepare(struct trial *trial)
 {
 	const struct bench_scan_program *program = trial->program;
-	char relative[NAME_MAX], path[PATH_MAX];
 	int rc = 0;
 
-	snprintf(relative, sizeof(relative), "bpf/%s.o", program->name);
-	bench_built_path(relative, path);
 	for (enum way way = 0; rc == 0 && way < WAYS; way++) {
-		const struct sode_program_opts opts = {.size = sizeof(opts),
-						       .flags = g_ways[way].flags};
-
-		if (opts.flags != 0) {
-			rc = sode_program_load_file(NULL, path, &opts, &trial->loaded[way]);
+		if (g_ways[way].flags != 0) {
+			rc = bench_shipped_program(NULL, program->name, g_ways[way].flags,
+						   &trial->loaded[way]);
 		}
 	}
 	if (rc != 0 || (sode_has_optimiser() &&

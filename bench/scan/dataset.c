@@ -4,7 +4,7 @@
 
 #include <malloc.h>
 
-#include "sode/scan.h"
+#include "bench/shipped.h"
 #include "spdk/util.h"
 #include "util/error.h"
 
@@ -14,13 +14,9 @@ int
 bench_dataset_load(struct bench_dataset *dataset, struct bench_rig *rig,
 		   const struct bench_scan_program *program)
 {
-	char relative[NAME_MAX], path[PATH_MAX];
-
 	*dataset = (struct bench_dataset){.program = program,
 					  .compiler = bench_scan_faster_compiler(program)};
-	snprintf(relative, sizeof(relative), "bpf/%s.o", program->name);
-	bench_built_path(relative, path);
-	return sode_load_lambda(rig->conn, path, &dataset->loaded);
+	return bench_shipped_program(rig->conn, program->name, SODE_PROGRAM_SCAN, &dataset->loaded);
 }
 
 int

@@ -2,7 +2,7 @@
 
 #include "bench/scan/stage.h"
 
-#include "bench/workload/choice.h"
+#include "bench/shipped.h"
 #include "spdk/util.h"
 
 /* A file holds two scans, so that no CPU's cache has what a turn is about to read. */

@@ -51,34 +51,6 @@ bench_choose_workload(const struct bench_context *context, struct bench_workload
 	return rc;
 }
 
-static void
-shipped_path(const char *name, char path[PATH_MAX])
-{
-	char relative[NAME_MAX];
-
-	snprintf(relative, sizeof(relative), "share/profiles/%s.json", name);
-	bench_built_path(relative, path);
-}
-
-int
-bench_shipped_profile(const char *name, struct sode_profile *profile)
-{
-	char path[PATH_MAX];
-
-	shipped_path(name, path);
-	return sode_profile_load(path, profile);
-}
-
-int
-bench_choose_profile(const char *name, struct sode_profile *profile)
-{
-	char path[PATH_MAX];
-
-	shipped_path(name, path);
-	return sode_profile_load(access(name, F_OK) != 0 && access(path, F_OK) == 0 ? path : name,
-				 profile);
-}
-
 uint32_t
 bench_choose_loads(const struct bench_options *options, const struct bench_list *closed,
 		   uint32_t open, struct bench_load loads[BENCH_MAX_LIST * BENCH_MAX_LIST])

@@ -5,16 +5,12 @@
 #ifndef SODE_BENCH_WORKLOAD_CHOICE_H
 #define SODE_BENCH_WORKLOAD_CHOICE_H
 
+#include "bench/shipped.h"
 #include "bench/workload/stage.h"
 
 /* Opens the user's workload, or else a demonstration, and runs it for reference. Always close it.
  */
 int bench_choose_workload(const struct bench_context *context, struct bench_workload *workload);
-
-int bench_shipped_profile(const char *name, struct sode_profile *profile);
-
-/* `name` is a file, or else one of the shipped profiles, such as "optane". */
-int bench_choose_profile(const char *name, struct sode_profile *profile);
 
 /* Every count of clients with every rate, or in a closed loop. Returns how many loads that is. */
 uint32_t bench_choose_loads(const struct bench_options *options, const struct bench_list *closed,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "bench/failure.h"
+#include "bench/shipped.h"
 #include "bench/target.h"
 #include "bench/zcsd/zcsd.h"
 #include "sode/zone.h"
@@ -38,16 +39,6 @@ describe_bdevs(uint64_t blocks)
 }
 
 static int
-load(struct sode_conn *conn, const char *relative, uint64_t flags, struct sode_program **program)
-{
-	struct sode_program_opts opts = {.size = sizeof(opts), .flags = flags};
-	char path[PATH_MAX];
-
-	bench_built_path(relative, path);
-	return sode_program_load_file(conn, path, &opts, program);
-}
-
-static int
 open_device(struct zcsd_device *device, const char *address, uint64_t flags)
 {
 	/* A figure must not hide a reconnection. */
@@ -58,7 +49,7 @@ open_device(struct zcsd_device *device, const char *address, uint64_t flags)
 	    (rc = sode_open_zone(device->conn, 0, &device->zone)) != 0) {
 		return rc;
 	}
-	return load(device->conn, "bpf/pull_filter.o", flags, &device->filter);
+	return bench_shipped_program(device->conn, "pull_filter", flags, &device->filter);
 }
 
 static int
@@ -71,8 +62,8 @@ optimise(struct zcsd_rig *rig)
 	if (!rig->optimises) {
 		return 0;
 	}
-	if (rc != 0 ||
-	    (rc = load(device->conn, "bpf/filter.o", SODE_PROGRAM_SCAN, &rig->scan)) != 0) {
+	if (rc != 0 || (rc = bench_shipped_program(device->conn, "filter", SODE_PROGRAM_SCAN,
+						   &rig->scan)) != 0) {
 		return rc;
 	}
 	return sode_program_optimise(rig->scan);

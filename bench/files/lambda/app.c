@@ -2,6 +2,7 @@
 
 #include "bench/files/lambda/app.h"
 
+#include "bench/shipped.h"
 #include "program/program.h"
 #include "sode/scan.h"
 #include "spdk/stdinc.h"
@@ -180,11 +181,7 @@ lambda_app_open(struct lambda_app *app, struct bench_files_rig *rig, enum lambda
 {
 	const struct bench_scan_program *program = &bench_scan_programs[id];
 	bool optimises = sode_has_optimiser() && !rig->target.no_optimiser;
-	const struct sode_program_opts opts = {
-		.size = sizeof(opts),
-		.flags = SODE_PROGRAM_SCAN | (optimises ? 0 : SODE_PROGRAM_NO_OPTIMISER),
-	};
-	char relative[NAME_MAX], path[PATH_MAX];
+	uint64_t flags = SODE_PROGRAM_SCAN | (optimises ? 0 : SODE_PROGRAM_NO_OPTIMISER);
 	int rc;
 
 	*app = (struct lambda_app){.rig = rig,
@@ -192,9 +189,7 @@ lambda_app_open(struct lambda_app *app, struct bench_files_rig *rig, enum lambda
 				   .compiler = bench_scan_faster_compiler(program),
 				   .fd = -1,
 				   .direct_fd = -1};
-	snprintf(relative, sizeof(relative), "bpf/%s.o", program->name);
-	bench_built_path(relative, path);
-	rc = sode_program_load_file(rig->target.conn, path, &opts, &app->loaded)
+	rc = bench_shipped_program(rig->target.conn, program->name, flags, &app->loaded)
 		     ?: lambda_app_shape(app, BENCH_MIB, BENCH_MIB);
 	return rc == 0 && optimises ? optimise(app) : rc;
 }

@@ -3,7 +3,7 @@
 #include "bench/files/lambda/stage.h"
 
 #include "bench/files/delay.h"
-#include "bench/workload/choice.h"
+#include "bench/shipped.h"
 #include "spdk/util.h"
 
 /* A 128th of the paper's. */
