@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "bench/random.h"
 #include "bench/scan/native.h"
 
 #define MIB (1U << 20)
@@ -20,23 +21,13 @@
 
 #define TRIALS 8
 
-static uint64_t
-next(uint64_t *seed)
-{
-	uint64_t bits = *seed += 0x9e3779b97f4a7c15;
-
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-	return bits ^ bits >> 31;
-}
-
 static void
 fill_random(void *input, size_t length, uint64_t seed)
 {
 	uint64_t *words = input;
 
 	for (size_t i = 0; i < length / sizeof(*words); i++) {
-		words[i] = next(&seed);
+		words[i] = bench_random(&seed);
 	}
 }
 
@@ -47,7 +38,7 @@ fill_positive(void *input, size_t length, uint64_t seed)
 	uint64_t *pairs = input;
 
 	for (size_t i = 0; i < length / sizeof(*pairs); i++) {
-		pairs[i] = next(&seed) & 0x7fffffff7fffffff;
+		pairs[i] = bench_random(&seed) & 0x7fffffff7fffffff;
 	}
 }
 
@@ -58,13 +49,13 @@ fill_text(void *input, size_t length, uint64_t seed)
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ,";
 	unsigned char *text = input;
 
-	fill_random(text, length, next(&seed));
+	fill_random(text, length, bench_random(&seed));
 	for (size_t i = 0; i < length; i++) {
 		text[i] = alphabet[text[i] % sizeof(alphabet)];
 	}
 	for (size_t row = 0; row < length; row += SODE_GREP_ROW) {
-		if (next(&seed) % ROWS_PER_MATCH == 0) {
-			memcpy(text + row + next(&seed) % (SODE_GREP_ROW - PATTERN_LEN + 1),
+		if (bench_random(&seed) % ROWS_PER_MATCH == 0) {
+			memcpy(text + row + bench_random(&seed) % (SODE_GREP_ROW - PATTERN_LEN + 1),
 			       PATTERN, PATTERN_LEN);
 		}
 	}
@@ -76,9 +67,9 @@ fill_runs(void *input, size_t length, uint64_t seed)
 {
 	struct sode_bitmap_run *runs = input;
 
-	fill_random(runs, length, next(&seed));
+	fill_random(runs, length, bench_random(&seed));
 	for (size_t i = 0; i < length / sizeof(*runs); i += 2) {
-		runs[i].count = 1 + next(&seed) % 255;
+		runs[i].count = 1 + bench_random(&seed) % 255;
 		runs[i + 1].count = 256 - runs[i].count;
 	}
 }

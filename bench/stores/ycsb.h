@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#include "bench/random.h"
+
 /* YCSB's own. */
 #define BENCH_YCSB_SKEW 0.99
 #define BENCH_YCSB_LONGEST_SCAN 100
@@ -48,17 +50,6 @@ struct bench_ycsb {
 	uint64_t keys;
 	struct bench_zipfian zipfian;
 };
-
-/* SplitMix64. Any state will do. */
-static inline uint64_t
-bench_random(uint64_t *state)
-{
-	uint64_t z = *state += 0x9e3779b97f4a7c15;
-
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-	z = (z ^ z >> 27) * 0x94d049bb133111eb;
-	return z ^ z >> 31;
-}
 
 /* What follows "user" in a record's key. */
 uint64_t bench_ycsb_hash(uint64_t number);
