@@ -3,7 +3,6 @@
 /* format, fsck, grow, ls, put, get and rm. */
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -14,6 +13,7 @@
 
 #include "copy.h"
 #include "directory.h"
+#include "local.h"
 #include "process.h"
 #include "session.h"
 
@@ -122,17 +122,15 @@ cli_put(const struct cli_args *args)
 {
 	struct cli_local_file local = {.path = args->operands[0]};
 	struct cli_source source = {.read = cli_read_local, .arg = &local};
-	bool from_stdin = strcmp(local.path, "-") == 0;
 	struct cli_session session = {};
 	struct stat st;
 	int status;
 
-	if (from_stdin && args->operand_count == 1) {
+	if (strcmp(local.path, "-") == 0 && args->operand_count == 1) {
 		return cli_misuse("put needs a FILE to copy standard input to");
 	}
-	local.fd = from_stdin ? dup(STDIN_FILENO) : open(local.path, O_RDONLY | O_CLOEXEC);
-	if (local.fd < 0) {
-		return cli_fail_errno(local.path);
+	if ((status = cli_open_input(local.path, &local.fd)) != 0) {
+		return status;
 	}
 	if (fstat(local.fd, &st) != 0) {
 		status = cli_fail_errno(local.path);

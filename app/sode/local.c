@@ -36,13 +36,27 @@ cli_open_local(const char *path, int *fd, uint64_t *length)
 }
 
 int
+cli_open_input(const char *path, int *fd)
+{
+	/* Not /dev/stdin, which cannot be opened if it is a socket or another user's pipe. */
+	*fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				     : open(path, O_RDONLY | O_CLOEXEC);
+	return *fd < 0 ? cli_fail_errno(path) : 0;
+}
+
+int
 cli_read_small(const char *path, const char *what, void *buf, uint32_t size, uint32_t *len)
 {
-	FILE *stream = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
-	int status = 0;
+	int fd, status = cli_open_input(path, &fd);
+	FILE *stream;
 
-	if (!stream) {
-		return cli_fail_errno(path);
+	if (status != 0) {
+		return status;
+	}
+	if ((stream = fdopen(fd, "r")) == NULL) {
+		status = cli_fail_errno(path);
+		close(fd);
+		return status;
 	}
 	*len = fread(buf, 1, size, stream);
 	if (*len == size && fgetc(stream) != EOF) {

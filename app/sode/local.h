@@ -10,6 +10,9 @@
 /* Opens a regular file or a block device for reading, and measures it. */
 int cli_open_local(const char *path, int *fd, uint64_t *length);
 
+/* Opens anything that can be read through once, or for "-" standard input, from where it is. */
+int cli_open_input(const char *path, int *fd);
+
 /* Reads all of a file, which may be "-". If it is over `size`, the message names `what`. */
 int cli_read_small(const char *path, const char *what, void *buf, uint32_t size, uint32_t *len);
 

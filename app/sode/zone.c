@@ -2,7 +2,6 @@
 
 /* zone report, append, get, finish and reset. */
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "copy.h"
+#include "local.h"
 #include "process.h"
 #include "session.h"
 #include "sode/zone.h"
@@ -154,12 +154,8 @@ cli_zone_append(const struct cli_args *args)
 	uint64_t zone;
 	int fd, status = parse_zone(args->operands[0], &zone);
 
-	if (status != 0) {
+	if (status != 0 || (status = cli_open_input(path, &fd)) != 0) {
 		return status;
-	}
-	fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0) {
-		return cli_fail_errno(path);
 	}
 	if ((status = cli_connect(&session, args)) == 0 &&
 	    (status = cli_open_zone(&session, args->operands[0])) == 0) {

@@ -2,6 +2,7 @@
 """sode verify and sode chain."""
 
 import random
+import socket
 import struct
 
 import pytest
@@ -65,6 +66,16 @@ def test_chain_reads_up_to_the_last_byte_and_no_further(either, program):
     chain.ok("--offset", 991, "--length", 10)
     assert "1001" in chain.fails("--offset", 992, "--length", 10)
     assert (either.cwd / "out").read_bytes() == (b"input\0\0\0" + DATA[991:]).ljust(4096, b"\0")
+
+
+def test_the_scratch_comes_from_a_standard_input_that_is_a_socket(sode, program):
+    sode.provide("data", DATA)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"input")
+        ours.shutdown(socket.SHUT_WR)
+        sode.ok("chain", program(ECHO), "data", "--local", "--scratch=-", "--out=out", stdin=theirs)
+    assert (sode.cwd / "out").read_bytes()[:520] == b"input\0\0\0" + DATA[:512]
 
 
 def test_chain_without_out_shows_the_hops_and_the_scratch(remote):
