@@ -61,6 +61,21 @@ cli_mount(struct cli_session *session, const struct cli_args *args, uint64_t fla
 }
 
 int
+cli_parse_zone(const char *text, uint64_t *zone)
+{
+	return cli_number("a zone", text, 0, UINT32_MAX, zone);
+}
+
+int
+cli_open_zone(struct cli_session *session, const char *number)
+{
+	uint64_t zone;
+
+	return cli_parse_zone(number, &zone)
+		       ?: cli_check(sode_open_zone(session->conn, zone, &session->file));
+}
+
+int
 cli_mount_to_run(struct cli_session *session, const struct cli_args *args, const char *name,
 		 uint64_t flags)
 {

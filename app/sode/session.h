@@ -42,6 +42,8 @@ int cli_mount_to_run(struct cli_session *session, const struct cli_args *args, c
 /* Opens for reading: an ordinary file, a name or a zone on --target, or by an embedded target. */
 int cli_open(struct cli_session *session, const struct cli_args *args, const char *name);
 
+int cli_parse_zone(const char *text, uint64_t *zone);
+
 /* Opens a zone, once connected. */
 int cli_open_zone(struct cli_session *session, const char *number);
 

@@ -26,21 +26,6 @@ static const char *const g_states[16] = {
 };
 
 static int
-parse_zone(const char *text, uint64_t *zone)
-{
-	return cli_number("a zone", text, 0, UINT32_MAX, zone);
-}
-
-int
-cli_open_zone(struct cli_session *session, const char *number)
-{
-	uint64_t zone;
-
-	return parse_zone(number, &zone)
-		       ?: cli_check(sode_open_zone(session->conn, zone, &session->file));
-}
-
-static int
 print_zone(const struct sode_zone_info *info, void *arg)
 {
 	bool *has_heading = arg;
@@ -61,7 +46,7 @@ cli_zone_report(const struct cli_args *args)
 	struct cli_session session = {};
 	bool has_heading = false;
 	uint64_t zone = 0;
-	int status = args->operand_count > 0 ? parse_zone(args->operands[0], &zone) : 0;
+	int status = args->operand_count > 0 ? cli_parse_zone(args->operands[0], &zone) : 0;
 
 	if (status != 0 || (status = cli_connect(&session, args)) != 0) {
 		return cli_close(&session, status);
@@ -152,7 +137,7 @@ cli_zone_append(const struct cli_args *args)
 	const char *path = args->operands[1];
 	struct cli_session session = {};
 	uint64_t zone;
-	int fd, status = parse_zone(args->operands[0], &zone);
+	int fd, status = cli_parse_zone(args->operands[0], &zone);
 
 	if (status != 0 || (status = cli_open_input(path, &fd)) != 0) {
 		return status;
@@ -182,7 +167,7 @@ static int
 parse_zone_or_all(const char *text, uint64_t *zone)
 {
 	*zone = SODE_ALL_ZONES;
-	return strcmp(text, "all") == 0 ? 0 : parse_zone(text, zone);
+	return strcmp(text, "all") == 0 ? 0 : cli_parse_zone(text, zone);
 }
 
 static int
