@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "file_bdev/bdev_file.h"
+#include "sode_bdev/rpc_params.h"
 #include "spdk/rpc.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
@@ -23,14 +24,11 @@ static void
 rpc_create(struct spdk_jsonrpc_request *request, const struct spdk_json_val *json)
 {
 	struct params params = {};
-	int rc;
+	int rc = sode_rpc_decode(json, g_decoders, SPDK_COUNTOF(g_decoders), &params);
 
-	if (spdk_json_decode_object(json, g_decoders, SPDK_COUNTOF(g_decoders), &params) != 0) {
-		spdk_jsonrpc_send_error_response(
-			request, SPDK_JSONRPC_ERROR_INVALID_PARAMS,
-			"expected the strings name and filename, and at most the boolean direct");
-	} else if ((rc = sode_file_bdev_create(params.name, params.filename, params.direct)) != 0) {
-		spdk_jsonrpc_send_error_response(request, rc, sode_last_error());
+	if (rc != 0 ||
+	    (rc = sode_file_bdev_create(params.name, params.filename, params.direct)) != 0) {
+		sode_rpc_respond(request, rc);
 	} else {
 		struct spdk_json_write_ctx *w = spdk_jsonrpc_begin_result(request);
 
@@ -45,24 +43,17 @@ SPDK_RPC_REGISTER("bdev_sode_file_create", rpc_create, SPDK_RPC_RUNTIME)
 static void
 deleted(void *request, int rc)
 {
-	if (rc == 0) {
-		spdk_jsonrpc_send_bool_response(request, true);
-	} else {
-		spdk_jsonrpc_send_error_response(request, rc, spdk_strerror(-rc));
-	}
+	sode_rpc_respond(request, rc == 0 ? 0 : sode_fail(rc, "%s", spdk_strerror(-rc)));
 }
 
 static void
 rpc_delete(struct spdk_jsonrpc_request *request, const struct spdk_json_val *json)
 {
 	struct params params = {};
-	int rc;
+	int rc = sode_rpc_decode(json, g_decoders, 1, &params);
 
-	if (spdk_json_decode_object(json, g_decoders, 1, &params) != 0) {
-		spdk_jsonrpc_send_error_response(request, SPDK_JSONRPC_ERROR_INVALID_PARAMS,
-						 "expected the string name");
-	} else if ((rc = sode_file_bdev_delete(params.name, deleted, request)) != 0) {
-		spdk_jsonrpc_send_error_response(request, rc, sode_last_error());
+	if (rc != 0 || (rc = sode_file_bdev_delete(params.name, deleted, request)) != 0) {
+		sode_rpc_respond(request, rc);
 	}
 	free(params.name);
 }

@@ -10,6 +10,9 @@ expected_type(spdk_json_decode_fn decode)
 	if (decode == spdk_json_decode_string) {
 		return "a string";
 	}
+	if (decode == spdk_json_decode_bool) {
+		return "true or false";
+	}
 	return decode == spdk_json_decode_uuid ? "a UUID" : "a whole number from 0 to 4294967295";
 }
 
