@@ -3,7 +3,7 @@
 
 include $(wildcard test/unit/*/build.mk test/client/build.mk test/client/*/build.mk \
 	test/rocksdb/build.mk test/wiredtiger/build.mk test/stress/*/build.mk \
-	test/fuzz/build.mk test/vm/build.mk)
+	test/fuzz/build.mk test/vm/build.mk test/versions/build.mk test/baselines/build.mk)
 
 .PHONY: test-programs
 test-programs: all $(TEST_BINS) $(TEST_DEPS)

@@ -98,7 +98,7 @@ struct sode_connect_opts {
  * may end in `?NAME=VALUE&...`, to give `hostnqn` and the key files in place of `opts`.
  * \return 0; -ECONNREFUSED if no target there admits this host; -ENOKEY if it asks for a key that
  * was not given; -EKEYREJECTED if a key is wrong; -EBUSY if the endpoint has a client; -ETIMEDOUT;
- * -EPROTO if the namespace is not a SODE bdev or speaks another wire version.
+ * -EPROTO if the namespace is not a SODE bdev or speaks no wire version that this library does.
  */
 int sode_connect(const char *target, const struct sode_connect_opts *opts, struct sode_conn **conn);
 
@@ -116,6 +116,10 @@ struct sode_conn_info {
 	char placement[32];
 	/** How many times the connection was lost and made again. */
 	uint64_t reconnects;
+	/** The version agreed with the target, or 0 while there is no target to talk to. */
+	uint32_t wire_version;
+	/** Non-zero if the target's operator has turned pushdown off. The host then runs it all. */
+	uint32_t pushdown_off;
 };
 
 /** Describe a connection's namespace. */

@@ -77,6 +77,14 @@ struct sode_side_stats {
 int sode_program_get_side_stats(struct sode_program *program, enum sode_side side,
 				struct sode_side_stats *stats);
 
+/**
+ * Write the figures of all this process's connections and their programs, in Prometheus's text
+ * format. As snprintf() does, it stores at most `size` bytes, with a NUL. It asks no target.
+ *
+ * \return The whole text's length. If that is `size` or more, call again with more room.
+ */
+ssize_t sode_metrics(char *text, size_t size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@
 
 #include "client/address.h"
 #include "client/env.h"
+#include "client/metrics.h"
 #include "client/sized.h"
 #include "client/transfer.h"
 #include "sode/fd.h"
@@ -72,9 +73,13 @@ sode_conn_fail_lost(const struct sode_conn *conn)
 int
 sode_conn_fail_version(const struct sode_conn *conn, uint32_t version)
 {
+	struct sode_wire_versions ours = sode_wire_versions();
+
 	return sode_fail(-EPROTO,
-			 "%s: the target speaks wire version %u, but this client speaks %u",
-			 conn->name, version, SODE_WIRE_VERSION);
+			 "%s: the target speaks wire version %u, but this client speaks %u to %u: "
+			 "upgrade the %s",
+			 conn->name, version, ours.oldest, ours.newest,
+			 version > ours.newest ? "client" : "target");
 }
 
 static const char *
@@ -111,7 +116,7 @@ establish(struct sode_conn *conn, const struct sode_connect_opts *opts)
 	const struct sode_geometry *geometry;
 	int rc;
 
-	if ((rc = sode_env_ensure()) != 0 ||
+	if ((rc = sode_env_ensure()) != 0 || (rc = sode_metrics_file_start()) != 0 ||
 	    (rc = sode_address_parse(conn->name, &conn->trid)) != 0 ||
 	    (rc = sode_credentials_load(&conn->credentials, conn->name, opts)) != 0) {
 		return rc;
@@ -180,6 +185,7 @@ sode_connect(const char *target, const struct sode_connect_opts *user_opts,
 		sode_disconnect(conn);
 		return rc;
 	}
+	sode_metrics_add(conn);
 	*_conn = conn;
 	return 0;
 }
@@ -190,7 +196,7 @@ sode_connect_none(struct sode_conn **_conn)
 	struct sode_conn *conn;
 	int rc = _conn != NULL ? sode_env_ensure() : sode_fail_null();
 
-	if (rc != 0) {
+	if (rc != 0 || (rc = sode_metrics_file_start()) != 0) {
 		return rc;
 	}
 	conn = allocate("the connection");
@@ -206,6 +212,7 @@ sode_connect_none(struct sode_conn **_conn)
 		memcpy(conn->hello.policies[i], sode_policy_at(i)->name, SODE_POLICY_NAME_SIZE);
 	}
 	match_policies(conn);
+	sode_metrics_add(conn);
 	*_conn = conn;
 	return 0;
 }
@@ -216,6 +223,7 @@ sode_disconnect(struct sode_conn *conn)
 	if (conn == NULL) {
 		return;
 	}
+	sode_metrics_remove(conn);
 	sode_keeper_stop(conn);
 	sode_pool_fini(&conn->writers);
 	sode_pool_fini(&conn->pool);
@@ -230,10 +238,15 @@ int
 sode_conn_get_info(struct sode_conn *conn, struct sode_conn_info *user_info)
 {
 	struct sode_conn_info info = {};
+	struct sode_session *session;
 
 	if (conn == NULL) {
 		return sode_fail_null();
 	}
+	session = sode_conn_get_session(conn);
+	info.wire_version = session != NULL ? session->version : 0;
+	sode_session_put(session);
+	info.pushdown_off = conn->pushdown_off;
 	info.capacity = conn->capacity;
 	info.block_size = conn->block_size;
 	info.can_flush = (conn->hello.flags & SODE_HELLO_CAN_FLUSH) != 0;

@@ -30,7 +30,8 @@ struct sode_conn {
 
 	/* For good. `why_lost` is then set. */
 	atomic_bool lost;
-	/* The keeper follows these two. */
+	/* The keeper follows these three. */
+	atomic_bool pushdown_off;
 	atomic_uint default_policy;
 	struct sode_gauge gauge;
 	/* The target's policies, each as this process knows it. */
@@ -60,6 +61,9 @@ struct sode_conn {
 	/* What the chunks of write scans may be holding on the device. */
 	_Atomic int64_t kept_bytes;
 	struct sode_ledger ledger;
+	/* For metrics.c, whose lock guards these. */
+	uint64_t number;
+	LIST_ENTRY(sode_conn) link;
 };
 
 /* A new reference to the session, or NULL if there is none that works. */

@@ -43,7 +43,7 @@ sode_op_place(struct sode_op *op)
 	if (op->pull != NULL && op->hops % PULL_PROBE_HOPS == PULL_PROBE_HOPS - 1) {
 		view.task_ns = view.processor_share_ns = view.reactor_share_ns = 0;
 	}
-	if (!op->needs_host || sode_op_needs_device(op)) {
+	if (!conn->pushdown_off && (!op->needs_host || sode_op_needs_device(op))) {
 		side = sode_policy_place(policy, &view);
 	}
 	sode_estimates_charge(estimates, &view, side, &op->charge);

@@ -69,4 +69,7 @@ void sode_program_prepare_upload(struct sode_transfer *transfer, struct sode_wir
 int sode_program_check_verdict(const struct sode_program *program,
 			       const struct sode_wire_verdict *verdict);
 
+/* For when pushdown is off. Returns 0, or -ENOSYS if only the target has the program's helpers. */
+int sode_program_check_host_can_run(const struct sode_program *program);
+
 #endif

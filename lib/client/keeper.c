@@ -34,7 +34,7 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 	if (rc != 0) {
 		return rc;
 	}
-	if (hello->magic == SODE_WIRE_MAGIC && hello->version != SODE_WIRE_VERSION) {
+	if (hello->magic == SODE_WIRE_MAGIC && !sode_wire_speaks(hello->version)) {
 		return sode_conn_fail_version(conn, hello->version);
 	}
 	if (hello->magic != SODE_WIRE_MAGIC || hello->policy_count > SODE_MAX_POLICIES ||
@@ -46,6 +46,7 @@ greet(struct sode_conn *conn, struct sode_wire_hello *hello)
 		hello->policies[i][SODE_POLICY_NAME_SIZE - 1] = '\0';
 	}
 	conn->keeper.lease_ms = hello->lease_ms;
+	conn->pushdown_off = (hello->flags & SODE_HELLO_PUSHDOWN_OFF) != 0;
 	if (hello->default_policy < conn->hello.policy_count) {
 		conn->default_policy = hello->default_policy;
 	}
@@ -60,6 +61,7 @@ sode_keeper_join(struct sode_conn *conn, struct sode_session *session,
 	int rc = sode_link_open_on(&conn->keeper.link, conn, session, SODE_GAUGE_BURST, 0);
 
 	if (rc == 0 && (rc = greet(conn, hello)) == 0) {
+		session->version = (uint8_t)hello->version;
 		session->names_media = (hello->flags & SODE_HELLO_NAMES_MEDIA) != 0;
 	}
 	return rc;

@@ -2,8 +2,8 @@
 
 /*
  * A connection's background thread. It sleeps nearly all the time. A few times a second it renews
- * the leases, follows the bdev's placement and profile, tells the target each program's figures,
- * and checks that it is still there. If it is not, the keeper reconnects.
+ * the leases, follows the bdev's switch, placement and profile, tells the target each program's
+ * figures, and checks that it is still there. If it is not, the keeper reconnects.
  */
 
 #ifndef SODE_CLIENT_KEEPER_H

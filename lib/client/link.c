@@ -181,7 +181,7 @@ send_command(struct sode_link *link, struct sode_transfer *transfer, struct sode
 
 	command->wire.nsid = conn->nsid;
 	if (command->wire.opcode >= SODE_OP_LOAD_MAP) {
-		command->wire.version = SODE_WIRE_VERSION;
+		command->wire.version = link->pair->session->version;
 	}
 	if (command->wire.opcode == SODE_OP_LOAD_MAP) {
 		command->wire.disk = conn->tie.id;

@@ -81,6 +81,14 @@ keep_to(struct sode_program *program, enum sode_side side)
 	return program->lack != NULL ? 0 : sode_fail_nomem();
 }
 
+int
+sode_program_check_host_can_run(const struct sode_program *program)
+{
+	return program->lack != NULL && program->sole_side == SODE_SIDE_DEVICE
+		       ? sode_fail(-ENOSYS, "%s, and the target's pushdown is off", program->lack)
+		       : 0;
+}
+
 static bool
 has_target(const struct sode_program *program)
 {

@@ -107,6 +107,9 @@ keep_to_sole_side(const struct sode_conn *conn, struct sode_request *request, in
 	bool on_host = request->program->sole_side == SODE_SIDE_HOST;
 	const char *other = on_host ? "device" : "host";
 
+	if (conn->pushdown_off) {
+		return sode_program_check_host_can_run(request->program) ?: policy;
+	}
 	if (strcmp(conn->hello.policies[policy], other) == 0 &&
 	    !(on_host && request->files[0]->fd != NULL)) {
 		return sode_fail(-ENOSYS, "%s, so the placement '%s' cannot run it: use 'auto'",

@@ -186,6 +186,7 @@ sode_session_open(struct sode_conn *conn, struct sode_session **_session)
 		return sode_fail_nomem();
 	}
 	session->references = 1;
+	session->version = sode_wire_versions().newest;
 	session->endpoint = (struct sode_endpoint){.lock = -1, .socket = -1};
 	if ((rc = attach(session, conn)) != 0 ||
 	    (rc = open_namespace(session, conn->name, conn->nsid)) != 0) {

@@ -37,6 +37,8 @@ struct sode_exposure {
 struct sode_session {
 	struct spdk_nvme_ctrlr *ctrlr;
 	atomic_bool lost;
+	/* Of the wire: this client's newest, until the keeper has greeted the target. */
+	uint8_t version;
 	/* Its target has SODE_HELLO_NAMES_MEDIA. */
 	bool names_media;
 	struct sode_geometry geometry;

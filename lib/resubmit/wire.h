@@ -8,10 +8,10 @@
 #include "resubmit/chain.h"
 #include "resubmit/estimate.h"
 #include "resubmit/placement.h"
+#include "resubmit/version.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structs go on the wire as they are");
 
-#define SODE_WIRE_VERSION 2
 #define SODE_WIRE_MAGIC UINT64_C(0x4552495745444f53) /* "SODEWIRE" */
 
 /* Holds a whole arena with a whole trail, the largest program, or the largest map. */
@@ -48,7 +48,7 @@ enum sode_opcode {
 /* Status codes, under NVMe's vendor-specific status type. */
 enum sode_status {
 	SODE_STATUS_OK,
-	SODE_STATUS_VERSION, /* dword 0: the target's version */
+	SODE_STATUS_VERSION, /* dword 0: the target's nearest version */
 	SODE_STATUS_MALFORMED,
 	SODE_STATUS_NO_PROGRAM,
 	SODE_STATUS_NO_MAP, /* dword 0: a bit for each file whose map is missing */
@@ -62,6 +62,7 @@ enum sode_status {
 	SODE_STATUS_REMOVED,
 	SODE_STATUS_NO_MEMORY,
 	SODE_STATUS_OTHER_DISK,
+	SODE_STATUS_PUSHDOWN_OFF,
 
 	SODE_STATUS_ZONE_RESET = 0x20,
 	SODE_STATUS_UNWRITTEN,
@@ -178,10 +179,12 @@ _Static_assert(sizeof(struct sode_wire_cmd) == 64, "an NVMe command");
 #define SODE_HELLO_HOLES (1U << 7)
 /* It has SODE_OP_DISK, and checks the `disk` of a SODE_OP_LOAD_MAP. */
 #define SODE_HELLO_DISK (1U << 8)
+#define SODE_HELLO_PUSHDOWN_OFF (1U << 9)
 
 /* The reply to SODE_OP_HELLO, which a target of any version answers. */
 struct sode_wire_hello {
 	uint64_t magic;
+	/* Of those that the target speaks, the nearest to the command's. */
 	uint32_t version;
 	uint32_t flags;
 	uint32_t lease_ms;

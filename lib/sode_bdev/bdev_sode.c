@@ -146,6 +146,7 @@ write_params(struct sode_device *device, const char *key, struct spdk_json_write
 						 spdk_cpuset_fmt(&device->cpumask));
 	}
 	spdk_json_write_named_string(w, "placement", placement_of(device));
+	spdk_json_write_named_bool(w, "pushdown", device->pushdown);
 	spdk_json_write_named_string(w, "protection_keys", device->wall.mode);
 	spdk_json_write_named_uint32(w, "lease_ms", device->lease.duration_ms);
 	spdk_json_write_named_uint32(w, "max_programs", device->programs.max_count);
@@ -359,6 +360,7 @@ set_up(struct sode_device *device, const struct sode_bdev_opts *opts)
 	sode_cache_init(&device->maps, opts->max_maps, MAX_MAP_BYTES);
 	sode_allowed_init(&device->allowed);
 	device->reactor_fuel = opts->reactor_fuel;
+	device->pushdown = opts->pushdown;
 	device->bdev.name = strdup(opts->name);
 	if (sode_lease_init(&device->lease, opts->lease_ms) != 0 || device->bdev.name == NULL) {
 		return sode_fail_nomem();
@@ -394,7 +396,8 @@ sode_bdev_opts_init(struct sode_bdev_opts *opts)
 	*opts = (struct sode_bdev_opts){.lease_ms = 5000,
 					.max_programs = 64,
 					.max_maps = 4096,
-					.reactor_fuel = DEFAULT_REACTOR_FUEL};
+					.reactor_fuel = DEFAULT_REACTOR_FUEL,
+					.pushdown = true};
 }
 
 static void
@@ -521,6 +524,18 @@ sode_bdev_set_placement(const char *name, const char *placement)
 }
 
 int
+sode_bdev_set_pushdown(const char *name, bool pushdown)
+{
+	struct sode_device *device = find_device(name);
+
+	if (device == NULL) {
+		return -ENODEV;
+	}
+	device->pushdown = pushdown;
+	return 0;
+}
+
+int
 sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile)
 {
 	struct sode_device *device = find_device(name);
@@ -559,6 +574,8 @@ sode_bdev_write_stats(const char *name, struct spdk_json_write_ctx *w)
 		spdk_json_write_object_begin(w);
 		spdk_json_write_named_string(w, "name", device->bdev.name);
 		spdk_json_write_named_string(w, "placement", placement_of(device));
+		spdk_json_write_named_bool(w, "pushdown", device->pushdown);
+		spdk_json_write_named_uint32(w, "wire_version", sode_wire_versions().newest);
 		spdk_json_write_named_bool(w, "emulated", device->emulator.generation != 0);
 		sode_stats_write(&device->stats, w);
 		sode_wall_write_stats(&device->wall, w);

@@ -37,6 +37,8 @@ struct sode_bdev_opts {
 	const struct spdk_json_val *allowed_programs;
 	/* "auto", "jit" or "interpreter". NULL is "auto". */
 	char *compiler;
+	/* Unset, no task runs here. The default is set. */
+	bool pushdown;
 };
 
 /* Sets the defaults. */
@@ -54,6 +56,9 @@ void sode_bdev_create(const struct sode_bdev_opts *opts, sode_bdev_create_cb don
 int sode_bdev_delete(const char *name, spdk_bdev_unregister_cb done, void *arg);
 
 int sode_bdev_set_placement(const char *name, const char *placement);
+
+/* Requests in flight go on at the host. */
+int sode_bdev_set_pushdown(const char *name, bool pushdown);
 
 /* NULL ends the emulation. A failure leaves the running profile as it was. */
 int sode_bdev_set_profile(const char *name, const struct spdk_json_val *profile);

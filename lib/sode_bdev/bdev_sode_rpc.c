@@ -79,6 +79,7 @@ rpc_bdev_sode_create(struct spdk_jsonrpc_request *request, const struct spdk_jso
 		PARAM(max_maps, uint32, true),	   PROFILE_PARAM,
 		PARAM(reactor_fuel, uint32, true), ALLOWED_PARAM(true),
 		PARAM(compiler, string, true),	   PARAM(reset_zones, bool, true),
+		PARAM(pushdown, bool, true),
 	};
 	struct create_request *create = calloc(1, sizeof(*create));
 	int rc;
@@ -133,6 +134,21 @@ rpc_bdev_sode_set_placement(struct spdk_jsonrpc_request *request,
 	free_opts(&opts);
 }
 SPDK_RPC_REGISTER("bdev_sode_set_placement", rpc_bdev_sode_set_placement, SPDK_RPC_RUNTIME)
+
+static void
+rpc_bdev_sode_set_pushdown(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)
+{
+	static const struct spdk_json_object_decoder decoders[] = {
+		PARAM(name, string, false),
+		PARAM(pushdown, bool, false),
+	};
+	struct sode_bdev_opts opts;
+	int rc = DECODE(params, decoders, &opts);
+
+	sode_rpc_respond(request, rc != 0 ? rc : sode_bdev_set_pushdown(opts.name, opts.pushdown));
+	free_opts(&opts);
+}
+SPDK_RPC_REGISTER("bdev_sode_set_pushdown", rpc_bdev_sode_set_pushdown, SPDK_RPC_RUNTIME)
 
 static void
 rpc_bdev_sode_set_profile(struct spdk_jsonrpc_request *request, const struct spdk_json_val *params)

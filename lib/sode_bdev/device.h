@@ -67,6 +67,8 @@ struct sode_device {
 	struct sode_slab spare_arenas;
 
 	atomic_uint default_policy;
+	/* While it is unset, every hop is handed to the host, and every chunk is refused. */
+	atomic_bool pushdown;
 	/* Set once the device is going away, so that chains end at their next hop. */
 	atomic_bool removing;
 

@@ -93,7 +93,8 @@ place_hop(struct sode_timing *timing)
 	slot->channel->usage.hops++;
 	if (!sode_reader_finish(slot)) {
 		sode_run_abort(slot, slot->read_status);
-	} else if (sode_dispatch_place(slot) == SODE_SIDE_HOST) {
+	} else if (!slot->channel->device->pushdown ||
+		   sode_dispatch_place(slot) == SODE_SIDE_HOST) {
 		sode_observe_place(slot, SODE_SIDE_HOST);
 		sode_run_reply(slot, SODE_REPLY_OFFLOAD);
 	} else {

@@ -63,7 +63,7 @@ hello(struct sode_io *io)
 	uint64_t totals[SODE_COUNTERS];
 	struct sode_wire_hello reply = {
 		.magic = SODE_WIRE_MAGIC,
-		.version = SODE_WIRE_VERSION,
+		.version = sode_wire_nearest(io->cmd.version),
 		.flags = sode_base_can_flush(&device->base) ? SODE_HELLO_CAN_FLUSH : 0,
 		.lease_ms = device->lease.duration_ms,
 		.default_policy = (uint16_t)device->default_policy,
@@ -75,6 +75,15 @@ hello(struct sode_io *io)
 	reply.flags |= SODE_HELLO_RESUMES | SODE_HELLO_NAMES_MEDIA | SODE_HELLO_SCANS;
 	reply.flags |= SODE_HELLO_PULLS | SODE_HELLO_HOLES | SODE_HELLO_DISK;
 	reply.flags |= pacer->generation != 0 ? SODE_HELLO_EMULATED : 0;
+	if (!device->pushdown && reply.version >= SODE_WIRE_KNOWS_SWITCH) {
+		reply.flags |= SODE_HELLO_PUSHDOWN_OFF;
+	} else if (!device->pushdown) {
+		/* Which saves an older client from sending chains only to have them handed back. */
+		reply.default_policy = SODE_POLICY_HOST;
+	}
+	if (io->cmd.version < sode_wire_versions().newest) {
+		sode_count(&io->channel->stats, SODE_COUNT_OLD_GREETINGS);
+	}
 	sode_stats_total(&device->stats, totals);
 	reply.emulated_commands = totals[SODE_COUNT_EMULATED_COMMANDS];
 	reply.emulated_ns = totals[SODE_COUNT_EMULATED_NS];
@@ -173,10 +182,10 @@ dispatch_command(struct sode_io *io)
 		arrive(io,
 		       (io->cmd.opcode & 3) == SPDK_NVME_DATA_HOST_TO_CONTROLLER ? io->nbytes : 0);
 	}
-	if (io->cmd.version == SODE_WIRE_VERSION) {
+	if (sode_wire_speaks(io->cmd.version)) {
 		handler(io);
 	} else {
-		sode_io_finish(io, SODE_STATUS_VERSION, SODE_WIRE_VERSION);
+		sode_io_finish(io, SODE_STATUS_VERSION, sode_wire_nearest(io->cmd.version));
 	}
 }
 

@@ -16,6 +16,7 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_EXPIRED_MESSAGES] = "expired_messages",
 	[SODE_COUNT_SCAN_CHUNKS] = "scan_chunks",
 	[SODE_COUNT_SCAN_PREEMPTIONS] = "scan_preemptions",
+	[SODE_COUNT_OLD_GREETINGS] = "old_greetings",
 	[SODE_COUNT_BUSY_SLOTS] = "busy_slots",
 };
 

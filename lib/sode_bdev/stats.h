@@ -25,6 +25,7 @@ enum sode_counter {
 	SODE_COUNT_EXPIRED_MESSAGES,
 	SODE_COUNT_SCAN_CHUNKS,
 	SODE_COUNT_SCAN_PREEMPTIONS,
+	SODE_COUNT_OLD_GREETINGS,
 	/* A level and not a count, which is up to 100 ms old. */
 	SODE_COUNT_BUSY_SLOTS,
 	SODE_COUNTERS,

@@ -2,8 +2,8 @@
 
 #include "stats/histogram.h"
 
-static uint64_t
-bucket_start(uint32_t bucket)
+uint64_t
+sode_histogram_start(uint32_t bucket)
 {
 	uint32_t range = bucket / SODE_HISTOGRAM_RANGE;
 	uint64_t index = bucket % SODE_HISTOGRAM_RANGE;
@@ -25,9 +25,10 @@ sode_histogram_percentile(const uint64_t buckets[SODE_HISTOGRAM_BUCKETS], double
 		double count = (double)buckets[i];
 
 		if (count > 0 && below + count >= rank) {
-			double width = (double)(bucket_start(i + 1) - bucket_start(i) - 1);
+			double width =
+				(double)(sode_histogram_start(i + 1) - sode_histogram_start(i) - 1);
 
-			return bucket_start(i) + (uint64_t)(width * (rank - below) / count);
+			return sode_histogram_start(i) + (uint64_t)(width * (rank - below) / count);
 		}
 		below += count;
 	}

@@ -26,6 +26,9 @@ sode_histogram_bucket(uint64_t ns)
 	return bucket < SODE_HISTOGRAM_BUCKETS ? bucket : SODE_HISTOGRAM_BUCKETS - 1;
 }
 
+/* The least time in a bucket. */
+uint64_t sode_histogram_start(uint32_t bucket);
+
 /* The time that `percent` of the samples are within, or 0 if there are none. */
 uint64_t sode_histogram_percentile(const uint64_t buckets[SODE_HISTOGRAM_BUCKETS], double percent);
 

@@ -28,6 +28,12 @@ def profile_file(path: str) -> Any:
         raise argparse.ArgumentTypeError(f"{path}: {error}") from error
 
 
+def on_or_off(text: str) -> bool:
+    if text not in ("on", "off"):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither on nor off")
+    return text == "on"
+
+
 class Command:
     """An rpc.py subcommand whose arguments are the parameters of the RPC of the same name."""
 
@@ -60,6 +66,7 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command.add("-u", "--uuid", help="its UUID (default: derived from the base's)")
     command.add("-m", "--cpumask", help="the reactors that run tasks (default: each its own)")
     command.add("-p", "--placement", help=f"{PLACEMENT_HELP} (default: auto)")
+    command.add("--pushdown", type=on_or_off, help="on or off (default: on)")
     command.add("--protection-keys", help="auto, on or off (default: auto)")
     command.add("--compiler", help="auto, jit or interpreter (default: auto)")
     command.add("--lease-ms", type=int, help="how long a lease lasts (default: 5000)")
@@ -76,6 +83,10 @@ def spdk_rpc_plugin_initialize(subparsers: argparse._SubParsersAction[Any]) -> N
     command = Command(subparsers, "bdev_sode_set_placement", "Set where hops run by default")
     command.add("name", help="the bdev")
     command.add("placement", help=PLACEMENT_HELP)
+
+    command = Command(subparsers, "bdev_sode_set_pushdown", "Turn pushdown off, or on again")
+    command.add("name", help="the bdev")
+    command.add("pushdown", type=on_or_off, help="on or off")
 
     command = Command(subparsers, "bdev_sode_set_profile", "Emulate a device, or stop emulating")
     command.add("name", help="the bdev")

@@ -50,6 +50,16 @@ do_reconnects(const char *unused)
 }
 
 static int
+do_wire(const char *unused)
+{
+	struct sode_conn_info info = {.size = sizeof(info)};
+	int rc = sode_conn_get_info(g_conn, &info);
+
+	snprintf(g_text, sizeof(g_text), "%u", info.wire_version);
+	return rc;
+}
+
+static int
 do_format(const char *unused)
 {
 	return sode_format(g_conn, NULL);
@@ -320,6 +330,7 @@ obey(const char *name, const char *argument)
 		{"overwrite", do_overwrite},
 		{"reconnects", do_reconnects},
 		{"append", do_append},
+		{"wire", do_wire},
 	};
 
 	for (size_t i = 0; i < SPDK_COUNTOF(commands); i++) {

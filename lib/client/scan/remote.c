@@ -238,6 +238,9 @@ heal(struct sode_pass *pass, struct sode_part *part)
 		if (pass->loading == SODE_LOADING_NOTHING && part->loads == pass->loads) {
 			start_load(pass, lacks_map ? SODE_LOADING_MAP : SODE_LOADING_PROGRAM);
 		}
+	} else if (status == SODE_STATUS_PUSHDOWN_OFF) {
+		pass->view.policy = SODE_SCAN_HOST;
+		sode_remote_give_up_turn(pass);
 	} else if (status != SODE_STATUS_EXPIRED && !sode_pass_may_resume(pass, &part->transfer)) {
 		sode_part_finish(pass, part, -EIO);
 		return;

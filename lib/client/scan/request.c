@@ -142,6 +142,9 @@ choose_policy(const struct sode_scan *scan)
 	    (scan->flags & SODE_SCAN_WRITE)) {
 		return SODE_SCAN_HOST;
 	}
+	if (policy >= 0 && program->conn->pushdown_off) {
+		return sode_program_check_host_can_run(program) ?: SODE_SCAN_HOST;
+	}
 	if (policy < 0 || lack == NULL) {
 		return policy;
 	}

@@ -189,6 +189,8 @@ sode_scan_start(struct sode_slot *slot)
 		sode_slot_finish(slot, SODE_STATUS_MALFORMED, 0);
 	} else if (sode_slot_is_fenced(slot)) {
 		sode_slot_finish(slot, SODE_STATUS_FENCED, 0);
+	} else if (!slot->channel->device->pushdown) {
+		sode_slot_finish(slot, SODE_STATUS_PUSHDOWN_OFF, 0);
 	} else if (scans->jobs == NULL &&
 		   (scans->jobs = calloc(SODE_SLOTS, sizeof(*scans->jobs))) == NULL) {
 		sode_slot_finish(slot, SODE_STATUS_NO_MEMORY, 0);
