@@ -20,7 +20,7 @@ for group in "$@"; do
 			packages+=(build-essential ca-certificates cmake pkg-config clang-19
 				libelf-dev libssl-dev liburing-dev libnuma-dev libaio-dev uuid-dev
 				libjson-c-dev liblz4-dev libcmocka-dev libpfm4-dev python3
-				librocksdb-dev libwiredtiger-dev libbpf-dev)
+				librocksdb-dev libwiredtiger-dev libbpf-dev libevent-dev)
 			rust_is_recent || packages+=(rustc-web cargo-web)
 			;;
 		spdk)
@@ -32,7 +32,7 @@ for group in "$@"; do
 		ccache) packages+=(ccache) ;;
 		test)
 			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb
-				rocksdb-tools wiredtiger e2fsprogs xfsprogs mount)
+				rocksdb-tools wiredtiger e2fsprogs xfsprogs mount python3-prometheus-client)
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;

@@ -90,6 +90,8 @@ static const struct meaning g_options[OPT_END] = {
 	[OPT_FRAMES] = {"frames", "N",
 			"print N frames as plain text (default 1, or live on a terminal)", 1,
 			UINT32_MAX},
+	[OPT_LISTEN] = {"listen", "ADDRESS",
+			"serve them over HTTP, at loopback's PORT or at HOST:PORT", 0, 0},
 	[OPT_VERBOSE] = {"verbose", NULL, "show SPDK's messages", 0, 0},
 	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
 };

@@ -49,6 +49,7 @@ enum cli_option {
 	OPT_RECURSIVE,
 	OPT_INTERVAL,
 	OPT_FRAMES,
+	OPT_LISTEN,
 	OPT_VERBOSE,
 	OPT_HELP,
 	OPT_END,
@@ -124,5 +125,7 @@ int cli_zone_get(const struct cli_args *args);
 int cli_zone_finish(const struct cli_args *args);
 int cli_zone_reset(const struct cli_args *args);
 int cli_top(const struct cli_args *args);
+int cli_metrics(const struct cli_args *args);
+int cli_doctor(const struct cli_args *args);
 
 #endif

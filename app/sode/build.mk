@@ -2,9 +2,8 @@
 
 all: $(BUILD)/bin/sode
 
-$(BUILD)/bin/sode: $(call objects,app/sode) $(KV_OBJS) $(LAUNCH_OBJS) $(MODEL_OBJS) \
-		$(LIBSODE_A)
-	$(call link,$(EXTENSION_EXPORTS) $(LAUNCH_LIBS) $(LIBSODE_LIBS) -lbpf)
+$(BUILD)/bin/sode: $(call objects,app/sode) $(call objects,app/sode/doctor) $(KV_OBJS) \
+		$(LAUNCH_OBJS) $(MODEL_OBJS) $(LIBSODE_A)
+	$(call link,$(EXTENSION_EXPORTS) $(LAUNCH_LIBS) $(LIBSODE_LIBS) -lbpf -levent_extra -levent_core)
 
-$(BUILD)/obj/app/sode/kv_programs.o: $(BPF_OBJS)
-$(BUILD)/obj/app/sode/kv_programs.o: private SODE_CPPFLAGS += -DBPF_DIR='"$(BUILD)/bpf"'
+$(addprefix $(BUILD)/obj/app/sode/,kv_programs.o doctor/trial.o): $(BPF_OBJS)

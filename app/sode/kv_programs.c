@@ -7,22 +7,12 @@
 #include <string.h>
 
 #include "process.h"
+#include "store/loader.h"
 
-#ifndef BPF_DIR
-#define BPF_DIR "build/bpf"
-#endif
-
-/* Defines NAME_start and NAME_end around the bytes of NAME.o. */
-#define EMBED(name)                                                                                \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name "_start:\n"                              \
-		".incbin \"" BPF_DIR "/" #name ".o\"\n" #name "_end:\n.popsection");               \
-	extern const char name##_start[] __attribute__((visibility("hidden"))),                    \
-		name##_end[] __attribute__((visibility("hidden")))
-
-EMBED(kv_get);
-EMBED(kv_multi_get);
-EMBED(kv_range);
-EMBED(kv_range_sum);
+SODE_EMBED_PROGRAM(kv_get);
+SODE_EMBED_PROGRAM(kv_multi_get);
+SODE_EMBED_PROGRAM(kv_range);
+SODE_EMBED_PROGRAM(kv_range_sum);
 
 static const struct {
 	const char *name, *start, *end;

@@ -64,6 +64,10 @@ static const struct cli_command g_commands[] = {
 	 OPT(TARGET)},
 	{"top", "SOCKET", "Watch the statistics at a target's RPC socket", cli_top, 1, 1,
 	 OPT(INTERVAL) | OPT(FRAMES), 0},
+	{"metrics", "SOCKET", "Print or serve a target's statistics for Prometheus", cli_metrics, 1,
+	 1, OPT(LISTEN), 0},
+	{"doctor", "[SOCKET]", "Check this machine and a target, and say what to change",
+	 cli_doctor, 0, 1, 0, 0},
 	{},
 };
 

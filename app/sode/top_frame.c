@@ -2,9 +2,8 @@
 
 #include "top_frame.h"
 
-#include "spdk/base64.h"
+#include "answer.h"
 #include "spdk/util.h"
-#include "stats/histogram.h"
 
 #define MAX_NAME_WIDTH 40
 
@@ -19,30 +18,6 @@ struct frame {
 	double seconds;
 	int name_width;
 };
-
-static struct json_object *
-member(struct json_object *object, const char *key)
-{
-	return json_object_object_get(object, key);
-}
-
-static const char *
-text_of(struct json_object *object, const char *key)
-{
-	return json_object_get_string(member(object, key)) ?: "";
-}
-
-static double
-number_of(struct json_object *object, const char *key)
-{
-	return json_object_get_double(member(object, key));
-}
-
-static size_t
-length_of(struct json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
 
 /* Pairs an element with the earlier one that has the same `key`. */
 static struct row
@@ -117,28 +92,11 @@ print_time(FILE *out, int width, double ns)
 	}
 }
 
-/* With room for the empty range at the end, and for the decoder's rounding. */
-struct buckets {
-	uint64_t counts[SODE_HISTOGRAM_BUCKETS + SODE_HISTOGRAM_RANGE + 1];
-};
-
-static struct buckets
-latencies_of(struct json_object *object)
-{
-	const char *text = text_of(member(object, "latency"), "histogram");
-	struct buckets buckets = {};
-
-	if (spdk_base64_get_decoded_len(strlen(text)) > sizeof(buckets) ||
-	    spdk_base64_decode(buckets.counts, NULL, text) != 0) {
-		return (struct buckets){};
-	}
-	return buckets;
-}
-
 static void
 print_percentiles(FILE *out, const struct row *row)
 {
-	struct buckets gained = latencies_of(row->now), before = latencies_of(row->before);
+	struct cli_buckets gained = cli_buckets_of(row->now, "latency");
+	struct cli_buckets before = cli_buckets_of(row->before, "latency");
 
 	for (uint32_t i = 0; i < SODE_HISTOGRAM_BUCKETS; i++) {
 		gained.counts[i] -= spdk_min(gained.counts[i], before.counts[i]);

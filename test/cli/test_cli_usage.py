@@ -24,6 +24,8 @@ COMMANDS = [
     "zone finish",
     "zone reset",
     "top",
+    "metrics",
+    "doctor",
 ]
 
 
@@ -84,6 +86,10 @@ def test_no_command_is_wrong_usage(sode):
         ("rm f", "rm needs --target"),
         ("top", "top takes SOCKET"),
         ("top s --interval 0", "--interval must be"),
+        ("metrics s --target t", "metrics does not take --target"),
+        ("metrics s --listen 65536", "port must be a number from 0 to 65535"),
+        ("metrics s --listen :80", "takes PORT or HOST:PORT"),
+        ("doctor a b", "doctor takes [SOCKET]"),
     ],
 )
 def test_wrong_usage_exits_2_and_names_the_fault(sode, line, message):
