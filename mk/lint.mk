@@ -9,7 +9,6 @@ UNIFIED := lib/rocksdb test/rocksdb
 TIDY_SOURCES := $(filter-out $(wildcard $(UNIFIED:=/*.cc)), \
 	$(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc'))
 TIDY_STAMPS := $(UNIFIED:%=$(BUILD)/tidy/%.unified) $(TIDY_SOURCES:%=$(BUILD)/tidy/%.ok)
-VENV := $(SODE_CACHE)/lint-$(shell sha256sum mk/lint-requirements.txt | cut -c 1-12)
 
 .PHONY: lint-tools lint-format lint-tidy lint-python lint-shell
 
@@ -18,12 +17,6 @@ lint-format lint-python lint-shell lint-rust format-rust: lint-tools
 
 lint-tools:
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh lint
-
-$(VENV)/.installed: | lint-tools
-	@echo "==> Installing $$(grep -v '^#' mk/lint-requirements.txt | xargs) in $(VENV)"
-	$(Q)/usr/bin/python3 -m venv --clear $(VENV)
-	$(Q)$(VENV)/bin/pip install --quiet --requirement mk/lint-requirements.txt
-	$(Q)touch $@
 
 lint-format:
 	$(Q)clang-format-19 --dry-run -Werror $(C_SOURCES)
@@ -49,14 +42,15 @@ $(BUILD)/tidy/%/UnifiedSource.cc: %
 	$(call step,LIST)
 	$(Q)printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' $(wildcard $</*.cc) > $@
 
-lint-python: $(VENV)/.installed
-	$(Q)$(VENV)/bin/ruff check --quiet
-	$(Q)$(VENV)/bin/ruff format --quiet --check
-	$(Q)$(VENV)/bin/mypy --no-error-summary
+# mypy takes the types of PySpark and PyArrow from the tests' environment.
+lint-python:
+	$(Q)tools=$$($(call venv,lint))/bin && tests=$$($(call venv,test)) && \
+		$$tools/ruff check --quiet && $$tools/ruff format --quiet --check && \
+		$$tools/mypy --no-error-summary --python-executable $$tests/bin/python
 
 lint-shell:
 	$(Q)shellcheck --external-sources $(SCRIPTS)
 
-format: format-rust $(VENV)/.installed
+format: format-rust
 	$(Q)clang-format-19 -i $(C_SOURCES)
-	$(Q)$(VENV)/bin/ruff format --quiet
+	$(Q)tools=$$($(call venv,lint))/bin && $$tools/ruff format --quiet

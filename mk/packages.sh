@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
 # packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, llvm,
-# ccache, test, fuzz, stores, paper, vm and lint.
+# ccache, test, fuzz, stores, paper, venv, vm and lint.
 set -euo pipefail
 # shellcheck source=mk/common.sh
 source "$(dirname "$0")/common.sh"
@@ -36,6 +36,7 @@ for group in "$@"; do
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;
+		venv) packages+=(python3-venv) ;;
 		fuzz) packages+=(libclang-rt-19-dev) ;;
 		stores) packages+=(ninja-build python3-venv) ;;
 		paper) packages+=(python3-matplotlib) ;;

@@ -34,6 +34,9 @@ BPF_CFLAGS = $(WARNINGS) -O2 -g -target bpf -mcpu=v3 -I. -Iinclude -fdebug-prefi
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1)/*.c)))
 cxx_objects = $(patsubst %.cc,$(BUILD)/obj/%.o,$(wildcard $(1)/*.cc))
 
+# $(call venv,NAME) is a command that prints a virtual environment's directory, as mk/venv.sh does.
+venv = { [ $(CONFIG_INSTALL) = n ] || mk/packages.sh venv; } && SODE_CACHE=$(SODE_CACHE) mk/venv.sh $(1)
+
 # $(call link,LIBS) is a recipe that links the objects and archives among the prerequisites.
 define link
 $(call step,LINK)
