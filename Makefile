@@ -22,8 +22,8 @@ include mk/spdk.mk mk/rules.mk
 include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/stats lib/model \
 	lib/sode_bdev lib/file_bdev lib/volume lib/client lib/launch bpf \
 	lib/store lib/rocksdb lib/wiredtiger \
-	app/sode_tgt app/sode app/sode_native \
-	examples bench test))
+	app/sode_tgt app/sode app/sode_native app/sode_launch \
+	python examples bench test))
 include mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d')
 else

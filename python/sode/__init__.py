@@ -1,2 +1,110 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""SODE: eBPF programs that run beside the data, on SPDK."""
+"""SODE: eBPF programs that run beside the data, on SPDK.
+
+Importing it loads no native code, so `sode.rpc` works without any, and a process may still fork.
+"""
+
+from .connection import Connection, connect, connect_none, init
+from .embedded import EmbeddedTarget
+from .errors import (
+    AuthenticationError,
+    BusyError,
+    ClosedError,
+    DeadlineError,
+    Error,
+    ExistsError,
+    FaultError,
+    ForkError,
+    FuelError,
+    HopLimitError,
+    InvalidArgumentError,
+    LeaseLostError,
+    LimitError,
+    NoSpaceError,
+    NotFormattedError,
+    NotFoundError,
+    OutOfRangeError,
+    OutputTooLargeError,
+    PlacementError,
+    ProgramError,
+    ProgramRefusedError,
+    ProgramStatusError,
+    ReadOnlyError,
+    RpcError,
+    StaleError,
+    TargetError,
+    UnsupportedError,
+    VolumeError,
+)
+from .file import File
+from .paths import include_directory, shipped_program
+from .program import Program, ScanOptions
+from .results import (
+    ChainResult,
+    ChainStats,
+    ConnectionInfo,
+    DescriptorInfo,
+    PullResult,
+    PullStats,
+    ScanResult,
+    ScanStats,
+    TrailEntry,
+    VolumeInfo,
+    ZoneInfo,
+)
+from .stream import Stream
+from .volume import Volume
+
+__all__ = [
+    "AuthenticationError",
+    "BusyError",
+    "ChainResult",
+    "ChainStats",
+    "ClosedError",
+    "Connection",
+    "ConnectionInfo",
+    "DeadlineError",
+    "DescriptorInfo",
+    "EmbeddedTarget",
+    "Error",
+    "ExistsError",
+    "FaultError",
+    "File",
+    "ForkError",
+    "FuelError",
+    "HopLimitError",
+    "InvalidArgumentError",
+    "LeaseLostError",
+    "LimitError",
+    "NoSpaceError",
+    "NotFormattedError",
+    "NotFoundError",
+    "OutOfRangeError",
+    "OutputTooLargeError",
+    "PlacementError",
+    "Program",
+    "ProgramError",
+    "ProgramRefusedError",
+    "ProgramStatusError",
+    "PullResult",
+    "PullStats",
+    "ReadOnlyError",
+    "RpcError",
+    "ScanOptions",
+    "ScanResult",
+    "ScanStats",
+    "StaleError",
+    "Stream",
+    "TargetError",
+    "TrailEntry",
+    "UnsupportedError",
+    "Volume",
+    "VolumeError",
+    "VolumeInfo",
+    "ZoneInfo",
+    "connect",
+    "connect_none",
+    "include_directory",
+    "init",
+    "shipped_program",
+]

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""libsode itself, loaded on first use. ctypes releases the GIL for each call of it."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import functools
+import os
+from typing import Any
+
+from . import _abi
+from ._failures import OF_ANY_CALL, Meanings, failure
+from .errors import Error, ForkError
+from .paths import built
+
+# The process in which SPDK has started.
+_owner: int | None = None
+
+
+@functools.cache
+def _load() -> ctypes.CDLL:
+    path = built("lib/libsode.so.0")
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise Error(errno.ELIBACC, f"cannot load {path}: {error}") from None
+    for name, (result, *arguments) in _abi.FUNCTIONS.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def claim() -> None:
+    """Comes before a call that starts SPDK, whose heap a forked child shares with its parent."""
+    global _owner
+    if _owner not in (None, os.getpid()):
+        raise ForkError(
+            errno.EPERM,
+            f"this process was forked after process {_owner} had started libsode: "
+            "fork before the first connection, or use multiprocessing's 'spawn' or 'forkserver'",
+        )
+    _load()
+    _owner = os.getpid()
+
+
+def invoke(name: str, *arguments: Any, meanings: Meanings = OF_ANY_CALL) -> int:
+    """Calls a function, and raises the exception for a negative result."""
+    library = _load()
+    result: int = getattr(library, name)(*arguments) or 0
+    if result < 0:
+        message = library.sode_last_error().decode(errors="backslashreplace")
+        raise failure(-result, message, meanings)
+    return result
