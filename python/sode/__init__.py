@@ -4,7 +4,7 @@
 Importing it loads no native code, so `sode.rpc` works without any, and a process may still fork.
 """
 
-from .connection import Connection, connect, connect_none, init
+from .connection import Connection, connect, connect_none, init, metrics
 from .embedded import EmbeddedTarget
 from .errors import (
     AuthenticationError,
@@ -106,5 +106,6 @@ __all__ = [
     "connect_none",
     "include_directory",
     "init",
+    "metrics",
     "shipped_program",
 ]

@@ -116,6 +116,7 @@ ConnInfo = _struct(
     (u32, "block_size can_flush"),
     (c_char * 32, "placement"),
     (u64, "reconnects"),
+    (u32, "wire_version pushdown_off"),
 )
 FormatOpts = _struct("sode_format_opts", (u32, "cluster_size flags"))
 MountOpts = _struct("sode_mount_opts", (u64, "flags"))
@@ -186,6 +187,7 @@ Pull = _struct(
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sode_last_error": (text,),
     "sode_init": (c_int, pointer),
+    "sode_metrics": (c_ssize_t, pointer, c_size_t),
     "sode_connect": (c_int, text, pointer, pointer),
     "sode_connect_none": (c_int, pointer),
     "sode_disconnect": (None, pointer),

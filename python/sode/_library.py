@@ -31,15 +31,20 @@ def _load() -> ctypes.CDLL:
     return library
 
 
-def claim() -> None:
-    """Comes before a call that starts SPDK, whose heap a forked child shares with its parent."""
-    global _owner
+def check_not_forked() -> None:
+    """A forked child shares SPDK's heap with its parent."""
     if _owner not in (None, os.getpid()):
         raise ForkError(
             errno.EPERM,
             f"this process was forked after process {_owner} had started libsode: "
             "fork before the first connection, or use multiprocessing's 'spawn' or 'forkserver'",
         )
+
+
+def claim() -> None:
+    """Comes before a call that starts SPDK."""
+    global _owner
+    check_not_forked()
     _load()
     _owner = os.getpid()
 

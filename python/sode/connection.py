@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from ctypes import byref, c_uint64
+from ctypes import byref, c_uint64, create_string_buffer
 from typing import TYPE_CHECKING
 
 from . import _abi, _library
@@ -33,7 +33,10 @@ class Connection(Handle):
         info = _abi.ConnInfo()
         self._call("sode_conn_get_info", byref(info))
         return info.read(
-            ConnectionInfo, can_flush=bool(info.can_flush), placement=info.placement.decode()
+            ConnectionInfo,
+            can_flush=bool(info.can_flush),
+            placement=info.placement.decode(),
+            pushdown_off=bool(info.pushdown_off),
         )
 
     def format(self, *, cluster_size: int = 0, force: bool = False) -> None:
@@ -124,6 +127,15 @@ def init(*, heap_mib: int = 0, verbose: bool = False) -> None:
     opts = _abi.InitOpts(heap_mib=heap_mib, flags=_abi.INIT_VERBOSE if verbose else 0)
     _library.claim()
     _library.invoke("sode_init", byref(opts))
+
+
+def metrics() -> str:
+    """The figures of this process's connections and programs, in Prometheus's text format."""
+    _library.check_not_forked()
+    text = create_string_buffer(1)
+    while (length := _library.invoke("sode_metrics", text, len(text))) >= len(text):
+        text = create_string_buffer(2 * length)
+    return text.value.decode(errors="backslashreplace")
 
 
 def open_connection(target: StrPath, opts: _abi.Sized, *parents: Handle) -> Connection:

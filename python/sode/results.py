@@ -14,6 +14,8 @@ class ConnectionInfo:
     can_flush: bool
     placement: str
     reconnects: int
+    wire_version: int
+    pushdown_off: bool
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from . import _abi
 from ._buffers import Input
 from ._failures import invalid
-from ._lifetime import CallbackThread, Handle
+from ._lifetime import CallbackThread, Handle, Resource
 from ._requests import run
-from .errors import Error
+from .errors import Error, LimitError
 from .results import ScanStats
 
 if TYPE_CHECKING:
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 # How many outputs may wait for the reader, beside the chunks that are in flight.
 _READ_AHEAD = 2
+# Each keeps a queue pair while it waits for its reader. Once they had all, any call would hang.
+_MAX_STREAMS = 16
+
+_unfinished: set[Resource] = set()
 
 
 class BackgroundScan(Handle):
@@ -82,6 +86,12 @@ class Stream(BackgroundScan):
     """
 
     def __init__(self, program: Handle, file: Handle, scan: _abi.Sized, params: Input) -> None:
+        _unfinished.difference_update([stream for stream in list(_unfinished) if stream.closed])
+        if len(_unfinished) >= _MAX_STREAMS:
+            raise LimitError(
+                errno.E2BIG,
+                f"{_MAX_STREAMS} streams are unfinished: read one to its end, or close it",
+            )
         outputs: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         credits: queue.SimpleQueue[None] = queue.SimpleQueue()
 
@@ -96,6 +106,7 @@ class Stream(BackgroundScan):
             credits.put(None)
         ended, wake = lambda: outputs.put(None), lambda: credits.put(None)
         super().__init__(program, file, scan, params, deliver, ended, wake)
+        _unfinished.add(self._resource)
 
     def __iter__(self) -> Self:
         return self
@@ -112,6 +123,7 @@ class Stream(BackgroundScan):
         if output is not None:
             return output
         self._outputs.put(None)
+        _unfinished.discard(self._resource)
         self._finish()
         self._complete = True
         raise StopIteration

@@ -73,6 +73,14 @@ def test_each_failure_of_a_scan(make_file, expand):
         print(stream.stats)
 
 
+def test_a_stream_whose_file_is_cut_is_stale(make_file, count_byte):
+    file = make_file(bytes(1 << 20))
+    with count_byte.stream(file, chunk_size=4096) as stream, pytest.raises(sode.StaleError):
+        next(stream)
+        file.truncate(0)
+        list(stream)
+
+
 def test_each_failure_of_a_volume(connection, mounted, make_file):
     file = make_file(b"kept")
     for kinds, call in [

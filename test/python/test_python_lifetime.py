@@ -82,6 +82,19 @@ def test_an_abandoned_stream_ends(make_file, count_byte):
     wait_until(lambda: scans_running() == 0, "the scan to end")
 
 
+def test_waiting_streams_leave_queue_pairs_for_other_calls(make_file, count_byte):
+    file = make_file(b"\n" * 64)
+    streams = [count_byte.stream(file, chunk_size=8) for _ in range(16)]
+    assert [numbers(next(stream)) for stream in streams] == [[8]] * 16
+    with pytest.raises(sode.LimitError, match="16 streams are unfinished"):
+        count_byte.stream(file)
+    assert file.read(1) == b"\n"
+    streams[0].close()
+    assert len(list(streams[1])) == 7
+    more = [count_byte.stream(file), count_byte.stream(file)]
+    assert [numbers(next(stream)) for stream in more] == [[64]] * 2
+
+
 def test_closing_waits_for_another_threads_call(embedded, make_file, list_sum):
     file = make_file(LIST)
     with ThreadPoolExecutor(2) as threads, paused(embedded):

@@ -3,6 +3,7 @@
 
 import os
 import random
+import re
 import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -70,6 +71,16 @@ def test_a_chain_reads_several_files(connection, make_file):
     program = connection.load((BUILD / "test/client/programs/script.o").read_bytes())
     trail = program.chain(files, 0, 5, input=read_second, trail=48).trail
     assert trail == [sode.TrailEntry(0, 0, b"first"), sode.TrailEntry(1, 2, b"con")]
+
+
+def test_the_pushdown_switch_and_the_metrics_show():
+    with sode.EmbeddedTarget(size=1 << 20, settings={"pushdown": False}) as target:
+        connection = target.connect()
+        info = connection.info()
+        assert info.pushdown_off is True and info.wire_version > 0
+        labels = f'target="{target.endpoints[0]}"}}'
+        (line,) = re.findall(f"^sode_client_pushdown.*{labels}.*", sode.metrics(), re.M)
+        assert line.endswith(" 0")
 
 
 def test_the_hash_is_the_commands(list_sum):
