@@ -119,11 +119,11 @@ append(struct cli_session *session, uint64_t zone, const char *path, int fd)
 	    !(status = cli_check(
 		      sode_zone_append(session->conn, zone, mapping.bytes, len, &offset))) &&
 	    !(status = cli_check(sode_sync(session->file)))) {
-		printf("%" PRIu64 "\t%" PRIu64 "\n", offset, len);
 		if (len > mapping.len) {
 			cli_say("%s: padded with %" PRIu64 " zeros, to a whole block", path,
 				len - mapping.len);
 		}
+		printf("%" PRIu64 "\t%" PRIu64 "\n", offset, len);
 	}
 	if (mapping.bytes != MAP_FAILED) {
 		munmap(mapping.bytes, mapping.size);
