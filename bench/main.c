@@ -60,6 +60,7 @@ static const struct option g_options[] = {
 	{"smoke", no_argument, NULL, 's'},
 	{"json", no_argument, NULL, 'j'},
 	{"verbose", no_argument, NULL, 'v'},
+	{"dry-run", no_argument, NULL, 'n'},
 	{"help", no_argument, NULL, 'h'},
 	{"profile", required_argument, NULL, BENCH_OPT_PROFILE},
 	{"transport", required_argument, NULL, BENCH_OPT_TRANSPORT},
@@ -96,6 +97,7 @@ usage(FILE *out)
 		"  --smoke            only show that it runs: the figures mean nothing\n"
 		"  --json             print one JSON object instead of Markdown tables\n"
 		"  --verbose          let SPDK and the target log to standard error\n"
+		"  --dry-run          only check the options, the cells and a workload's files\n"
 		"\nFor dispatch and stores:\n"
 		"  --cells PATTERN    only some of the grid, such as 'tcp/heavy/4/*/@(1|64)'\n"
 		"                     or 'tcp/rocksdb/*/[AC]/uniform'\n"
@@ -202,6 +204,22 @@ run_suite(const struct suite *suite, struct bench_context *context, bool json)
 	return rc;
 }
 
+/* Parsing has checked all that the other suites take. */
+static int
+check_suite(const struct suite *suite, struct bench_context *context)
+{
+	/* A workload's reference run needs SPDK's clock. */
+	int rc = suite->options & OPT(ENTRY) ? sode_init(NULL) : 0;
+
+	if (rc == 0 && suite->options & (OPT(CELLS) | OPT(ENTRY))) {
+		context->report = bench_report_create(suite->name, context->quick,
+						      bench_hardware(&context->cpus));
+		rc = suite->run(context);
+		bench_report_free(context->report);
+	}
+	return rc;
+}
+
 static int
 check_real_loads(const struct bench_options *options)
 {
@@ -289,6 +307,9 @@ main(int argc, char **argv)
 		case 'v':
 			context.verbose = true;
 			break;
+		case 'n':
+			context.dry_run = true;
+			break;
 		case 'h':
 			usage(stdout);
 			return EXIT_SUCCESS;
@@ -307,7 +328,8 @@ main(int argc, char **argv)
 		usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (run_suite(suite, &context, json) != 0) {
+	rc = context.dry_run ? check_suite(suite, &context) : run_suite(suite, &context, json);
+	if (rc != 0) {
 		show_error();
 		return EXIT_FAILURE;
 	}

@@ -17,6 +17,8 @@ struct bench_context {
 	/* With `quick`: do every step, but too briefly for a figure to mean anything. */
 	bool smoke;
 	bool verbose;
+	/* Return once --cells, or the workload, has been checked. */
+	bool dry_run;
 	struct bench_options options;
 	struct bench_cpus cpus;
 	struct bench_report *report;

@@ -130,6 +130,9 @@ bench_dispatch(const struct bench_context *context)
 				 "no cell matches '%s': each is named like tcp/heavy/4/2.5/64",
 				 context->options.cells);
 	}
+	if (context->dry_run) {
+		return 0;
+	}
 	bench_report_note(
 		context->report,
 		"Every figure is from the client's wall clock. A ratio is the median of "

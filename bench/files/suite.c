@@ -58,6 +58,15 @@ bench_files(const struct bench_context *context)
 	bool any = false;
 	int rc;
 
+	for (size_t i = 0; i < SPDK_COUNTOF(g_parts); i++) {
+		any |= is_chosen(&g_parts[i], context);
+	}
+	if (!any) {
+		return fail_unknown(options->cells);
+	}
+	if (context->dry_run) {
+		return 0;
+	}
 	if (options->out != NULL && (rc = bench_prepare_plots(options->out)) != 0) {
 		return rc;
 	}
@@ -68,14 +77,10 @@ bench_files(const struct bench_context *context)
 		if (!is_chosen(part, context)) {
 			continue;
 		}
-		any = true;
 		warnx("%s", part->name);
 		if ((rc = part->run(context)) != 0) {
 			return sode_fail(rc, "%s: %s", part->name, sode_last_error());
 		}
-	}
-	if (!any) {
-		return fail_unknown(options->cells);
 	}
 	return options->out != NULL
 		       ? bench_plot(context->report, options->out, "files", "files/plot_lambda.py")

@@ -94,6 +94,9 @@ bench_scan(const struct bench_context *context)
 	struct bench_scan_run run = {.context = context};
 	int rc = bench_scan_grid_choose(&grid, context);
 
+	if (context->dry_run) {
+		return rc;
+	}
 	for (uint32_t i = 0; i < grid.count; i++) {
 		run.contests_left += g_parts[grid.cells[i].part] == bench_scan_contest;
 	}

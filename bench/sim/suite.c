@@ -114,7 +114,7 @@ bench_sim(const struct bench_context *context)
 		return rc;
 	}
 	rc = bench_choose_workload(context, &workload);
-	if (rc == 0) {
+	if (rc == 0 && !context->dry_run) {
 		rc = simulate(context, &setup);
 	}
 	bench_workload_close(&workload);

@@ -237,6 +237,9 @@ run_all(struct run *run)
 				 "tcp/rocksdb/partitioned/C/uniform",
 				 context->options.cells);
 	}
+	if (context->dry_run) {
+		return 0;
+	}
 	run->stores.first_share = run->stores.seconds_left / run->stores.cells_left;
 	warnx("stores: loading");
 	if ((rc = bench_records_init(&run->records, records,

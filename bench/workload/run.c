@@ -120,7 +120,7 @@ bench_run(const struct bench_context *context)
 		return rc;
 	}
 	rc = bench_choose_workload(context, &workload);
-	if (rc == 0) {
+	if (rc == 0 && !context->dry_run) {
 		rc = run_on_target(&run, &workload, name != NULL ? &profile : NULL);
 	}
 	bench_workload_close(&workload);

@@ -234,7 +234,7 @@ bench_zcsd(const struct bench_context *context)
 								     : ZONE_MIB);
 	int rc = choose_ways(&run, context->options.cells ?: "*");
 
-	if (rc != 0) {
+	if (rc != 0 || context->dry_run) {
 		return rc;
 	}
 	rc = zcsd_rig_start(&run.rig, context, zone_bytes) ?: warm_up(&run);
