@@ -33,6 +33,7 @@ for group in "$@"; do
 		test)
 			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb
 				rocksdb-tools wiredtiger e2fsprogs xfsprogs mount python3-prometheus-client)
+			packages+=(python3-markdown-it jq)
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;

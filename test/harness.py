@@ -102,6 +102,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def reserve_port(owner):
+    """Keeps other tests off a port while its owner lives. A target can share it."""
+    holder = socket.socket()
+    weakref.finalize(owner, holder.close)
+    holder.bind(("127.0.0.1", 0))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return holder.getsockname()[1]
+
+
 @functools.cache
 def _sanitizer_runtimes():
     libraries = subprocess.check_output(["ldd", BUILD / "lib/libsode.so"], text=True)
@@ -141,16 +150,8 @@ class Target:
             address["traddr"] = str(self.directory / f"vfio{len(self.endpoints)}")
             self.endpoints.append(address["traddr"])
         else:
-            address.update(traddr="127.0.0.1", trsvcid=str(self._reserve_port()))
+            address.update(traddr="127.0.0.1", trsvcid=str(reserve_port(self)))
             self.tcp = self.tcp or f"tcp://127.0.0.1:{address['trsvcid']}"
-
-    def _reserve_port(self):
-        """Keeps other tests off a port, also while the target is down. The target can share it."""
-        holder = socket.socket()
-        weakref.finalize(self, holder.close)
-        holder.bind(("127.0.0.1", 0))
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        return holder.getsockname()[1]
 
     @property
     def vfio(self):
