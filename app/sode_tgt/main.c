@@ -157,6 +157,9 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 		return rc;
 	}
 	rc = spdk_app_start(opts, started, NULL);
+	/* SPDK's handlers would send a message to the thread that it now frees. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
 	spdk_app_fini();
 	return rc != 0 ? sode_refusal_explain(rc, path) : 0;
 }

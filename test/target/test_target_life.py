@@ -7,8 +7,17 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, last_cpu_mask, peak_memory_mib, ram_config, wait_until, with_shadow
+from harness import (
+    BUILD,
+    last_cpu_mask,
+    peak_memory_mib,
+    ram_config,
+    wait_until,
+    with_shadow,
+    with_small_pool,
+)
 from peer import ENDLESS, Peer
+from store_support import run
 
 NOBODY = 65534
 CPUS = sorted(os.sched_getaffinity(0))
@@ -45,6 +54,16 @@ def test_shutdown_under_load_is_clean(busy_target, transport, start_peer, sig):
     assert busy_target.stop(sig) == 0, busy_target.log()
     assert peer.answer()[0] in (errno.ENOTCONN, errno.ENODEV)
     assert not os.path.exists(busy_target.vfio)
+
+
+def test_a_signal_while_a_failed_start_winds_up_is_harmless(make_target):
+    """An embedded target's parent sends one as soon as the RPC socket closes."""
+    target = make_target(with_small_pool(ram_config(placement="nowhere")))
+    steps = ["tbreak spdk_env_fini", "run", "signal SIGTERM"]
+    gdb = ["gdb", "-batch", "-readnever", *(f"-ex={step}" for step in steps), "--args"]
+    options = ["-c", target.config_path, "-r", target.socket, "-m", last_cpu_mask()]
+    output = run(*gdb, BUILD / "bin/sode_tgt", *options)
+    assert "breakpoint 1, " in output and "exited with code 01" in output
 
 
 def test_a_client_killed_under_load_leaves_the_target_serving(start_target, transport, start_peer):
