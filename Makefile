@@ -24,9 +24,9 @@ include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/
 	lib/store lib/rocksdb lib/wiredtiger \
 	app/sode_tgt app/sode app/sode_native app/sode_launch \
 	python examples bench test))
-include mk/lint.mk
+include mk/install.mk mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d')
 else
-all demo test lint format:
+all demo test lint format install uninstall deb:
 	@echo "error: ./configure did not finish" >&2; exit 1
 endif

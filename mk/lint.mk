@@ -3,7 +3,8 @@
 
 SOURCE_DIRS := app bench bpf examples include lib test
 C_SOURCES = $(shell find $(SOURCE_DIRS) -name '*.c' -o -name '*.cc' -o -name '*.h')
-SCRIPTS = configure .ci/run $(shell find mk examples test -name '*.sh')
+SCRIPTS = configure .ci/run packaging/sode_rpc packaging/completion.bash \
+	$(shell find mk examples test -name '*.sh')
 # clang-tidy spends seconds on RocksDB's headers, so each of these folders is checked as one file.
 UNIFIED := lib/rocksdb test/rocksdb
 TIDY_SOURCES := $(filter-out $(wildcard $(UNIFIED:=/*.cc)), \

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
 # packages.sh GROUP...: installs the missing Debian packages of the groups build, spdk, llvm,
-# ccache, test, fuzz, stores, paper, venv, vm and lint.
+# ccache, test, fuzz, stores, paper, venv, vm, deb and lint.
 set -euo pipefail
 # shellcheck source=mk/common.sh
 source "$(dirname "$0")/common.sh"
@@ -34,10 +34,12 @@ for group in "$@"; do
 			packages+=(python3-pytest python3-pytest-xdist python3-matplotlib gdb
 				rocksdb-tools wiredtiger e2fsprogs xfsprogs mount python3-prometheus-client)
 			packages+=(python3-markdown-it jq)
+			packages+=(debhelper git man-db systemd)
 			command -v javac > /dev/null || packages+=(default-jdk-headless)
 			command -v mvn > /dev/null || packages+=(maven)
 			;;
 		venv) packages+=(python3-venv) ;;
+		deb) packages+=(debhelper) ;;
 		fuzz) packages+=(libclang-rt-19-dev) ;;
 		stores) packages+=(ninja-build python3-venv) ;;
 		paper) packages+=(python3-matplotlib) ;;

@@ -57,7 +57,7 @@ build() {
 	fi
 	# Debian's Python is the one that has the modules that packages.sh installs.
 	export PATH=/usr/bin:$PATH
-	unset MAKEFLAGS MAKELEVEL
+	unset MAKEFLAGS MAKELEVEL DESTDIR PREFIX
 	logged build.log ./configure "${options[@]}"
 	logged build.log make -j "$(nproc)"
 	touch .built

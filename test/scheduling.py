@@ -14,7 +14,7 @@ import pytest
 
 CPUS = sorted(os.sched_getaffinity(0))
 # Their files share targets and reports between tests, so each file stays with one worker.
-SHARING = {"bench", "python", "stress"}
+SHARING = {"bench", "install", "python", "stress"}
 
 
 def wants_all(item):

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# `make install`, `make uninstall` and `make deb`, and the generated files that they ship.
+
+PREFIX ?= /usr/local
+VERSION := $(file < VERSION)
+
+# The bdevs, for another SPDK application. The two hooks mend how SPDK's target treats slow commands.
+BDEV_A := $(BUILD)/lib/libsode_bdev.a
+BDEV_A_LIBS := $(VFIO_WRAPS) -Xlinker --wrap=spdk_nvmf_subsystem_pause $(PROGRAM_LIBS) \
+	$(STATS_LIBS) -luring
+
+$(BDEV_A): $(BDEV_OBJS) $(FILE_BDEV_OBJS) $(MODEL_OBJS) $(STATS_OBJS) $(RESUBMIT_OBJS) \
+		$(PROGRAM_OBJS) $(UTIL_OBJS) $(addprefix $(BUILD)/obj/app/sode_tgt/,pause.o vfio_memory.o)
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+FILLED := $(patsubst %.in,$(BUILD)/%,$(wildcard packaging/*.pc.in packaging/*.cmake.in))
+
+# pkg-config would drop a repeated -Xlinker.
+comma := ,
+$(FILLED): $(BUILD)/%: %.in VERSION mk/install.mk $(BUILD)/config.mk
+	$(call step,FILL)
+	$(Q)sed -e 's|@VERSION@|$(VERSION)|; s|@SANITIZE@|$(strip $(SANITIZE))|' \
+		-e 's|@BDEV_LIBS@|$(subst -Xlinker ,-Wl$(comma),$(BDEV_A_LIBS))|' $< > $@
+
+MAN_PAGES := $(BUILD)/man/man1/sode.1
+
+$(MAN_PAGES): $(wildcard packaging/man/*.* include/sode/*.h) python/sode/rpc.py VERSION \
+		$(addprefix $(BUILD)/bin/,sode sode_tgt sode_bench)
+	$(call step,MAN)
+	$(Q)rm -rf $(BUILD)/man && python3 -B packaging/man/generate.py $(BUILD)
+
+all: $(BDEV_A) $(FILLED) $(MAN_PAGES)
+
+# Through the environment, where a path may hold any character.
+install uninstall: export PREFIX := $(PREFIX)
+install uninstall: export DESTDIR := $(DESTDIR)
+
+.PHONY: install uninstall deb
+install: all
+	$(Q)mk/install.sh $(BUILD) $(SPDK_DIR) $(SHARED_FILES:$(BUILD)/%=%)
+
+uninstall:
+	$(Q)mk/uninstall.sh
+
+# dpkg-buildpackage litters its directory and writes to the parent, so it runs on a copy of debian/.
+DEB_DIR ?= $(BUILD)/deb
+deb: all
+	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh deb
+	$(Q)rm -rf $(DEB_DIR)/sode && mkdir -p $(DEB_DIR)/sode && cp -r debian $(DEB_DIR)/sode
+	$(Q)cd $(DEB_DIR)/sode && MAKEFLAGS= SODE_SOURCE=$(CURDIR) SODE_BUILD=$(BUILD) \
+		dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+	$(Q)rm -rf $(DEB_DIR)/sode
