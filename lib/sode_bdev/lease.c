@@ -2,25 +2,11 @@
 
 #include "sode_bdev/lease.h"
 
+#include "resubmit/lease_record.h"
 #include "sode_bdev/device.h"
-#include "spdk/crc32.h"
 #include "spdk/env.h"
 #include "spdk/util.h"
 #include "util/error.h"
-
-/* The second page of a volume's header is the device's. */
-#define RECORD_ADDRESS 4096
-#define RECORD_SIZE 4096
-#define RECORD_MAGIC UINT64_C(0x5341454c45444f53) /* "SODELEAS" */
-
-struct record {
-	uint64_t magic;
-	uint64_t epoch;
-	/* CRC-32C of the fields above. */
-	uint32_t crc;
-	/* How many restarted targets the epoch's writer has come back to. */
-	uint32_t resumptions;
-};
 
 struct sode_lease_holder {
 	uint64_t mount;
@@ -39,8 +25,8 @@ sode_lease_init(struct sode_lease *lease, uint32_t duration_ms)
 {
 	pthread_mutex_init(&lease->lock, NULL);
 	lease->duration_ms = duration_ms;
-	lease->record.iov_len = RECORD_SIZE;
-	lease->record.iov_base = spdk_dma_zmalloc(RECORD_SIZE, RECORD_SIZE, NULL);
+	lease->record.iov_len = SODE_LEASE_PAGE_SIZE;
+	lease->record.iov_base = spdk_dma_zmalloc(SODE_LEASE_PAGE_SIZE, SODE_LEASE_PAGE_SIZE, NULL);
 	return lease->record.iov_base != NULL ? 0 : sode_fail_nomem();
 }
 
@@ -150,8 +136,8 @@ record_io(struct sode_io *io, enum spdk_bdev_io_type type,
 
 	op->iovs = &lease_of(io)->record;
 	op->iovcnt = 1;
-	op->offset_blocks = RECORD_ADDRESS / op->base->block_size;
-	op->num_blocks = RECORD_SIZE / op->base->block_size;
+	op->offset_blocks = SODE_LEASE_ADDRESS / op->base->block_size;
+	op->num_blocks = SODE_LEASE_PAGE_SIZE / op->base->block_size;
 	sode_base_submit(op);
 }
 
@@ -176,23 +162,17 @@ record_written(struct sode_base_op *op, bool success)
 	}
 }
 
-static uint32_t
-record_crc(const struct record *record)
-{
-	return ~spdk_crc32c_update(record, offsetof(struct record, crc), ~0U);
-}
-
 static void
 write_record(struct sode_io *io)
 {
 	struct sode_lease *lease = lease_of(io);
-	struct record *record = lease->record.iov_base;
+	struct sode_lease_record *record = lease->record.iov_base;
 
 	lease->unrecorded = true;
-	memset(record, 0, RECORD_SIZE);
-	record->magic = RECORD_MAGIC;
+	memset(record, 0, SODE_LEASE_PAGE_SIZE);
+	record->magic = SODE_LEASE_MAGIC;
 	record->epoch = lease->epoch;
-	record->crc = record_crc(record);
+	record->crc = sode_lease_record_crc(record);
 	record->resumptions = lease->resumptions;
 	record_io(io, SPDK_BDEV_IO_TYPE_WRITE, record_written);
 }
@@ -251,15 +231,14 @@ record_read(struct sode_base_op *op, bool success)
 {
 	struct sode_io *io = SPDK_CONTAINEROF(op, struct sode_io, op);
 	struct sode_lease *lease = lease_of(io);
-	const struct record *record = lease->record.iov_base;
+	const struct sode_lease_record *record = lease->record.iov_base;
 	uint64_t epoch = lease->epoch;
 
 	if (!success) {
 		end_grant(io, SODE_STATUS_MEDIA);
 		return;
 	}
-	if (record->magic == RECORD_MAGIC && record->crc == record_crc(record) &&
-	    record->epoch >= epoch) {
+	if (sode_lease_record_is_valid(record) && record->epoch >= epoch) {
 		epoch = record->epoch;
 		lease->resumptions = record->resumptions;
 	}
@@ -317,7 +296,8 @@ begin_grant(struct sode_io *io, uint32_t *wait_ms)
 	struct sode_lease *lease = lease_of(io);
 	enum sode_status status;
 
-	if (RECORD_SIZE % base->block_size != 0 || base->capacity < RECORD_ADDRESS + RECORD_SIZE) {
+	if (SODE_LEASE_PAGE_SIZE % base->block_size != 0 ||
+	    base->capacity < SODE_LEASE_ADDRESS + SODE_LEASE_PAGE_SIZE) {
 		return SODE_STATUS_MALFORMED;
 	}
 	if (is_for_writing(&io->cmd) &&

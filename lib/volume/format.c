@@ -4,6 +4,7 @@
 
 #include "spdk/util.h"
 
+#include "resubmit/lease_record.h"
 #include "util/error.h"
 #include "volume/store.h"
 
@@ -32,6 +33,16 @@ next_piece(uint64_t address, uint64_t capacity)
 			SPDK_ALIGN_FLOOR(capacity - END_SIZE, PIECE_SIZE));
 }
 
+/* Whether a page holds the device's lease record, and nothing else. */
+static bool
+is_lease_record(const void *page)
+{
+	const struct sode_lease_record *record = page;
+
+	return sode_lease_record_is_valid(record) &&
+	       sode_is_blank(record + 1, SODE_LEASE_PAGE_SIZE - sizeof(*record));
+}
+
 /* Searches the pieces that start below `end`. */
 static int
 check_blank(struct sode_disk *disk, uint64_t end)
@@ -47,8 +58,8 @@ check_blank(struct sode_disk *disk, uint64_t end)
 
 		rc = disk->read(disk, piece, len, at);
 		/* Taking the lease in order to format leaves a record. */
-		if (rc == 0 && at == 0 && sode_page_is_lease_record(piece + SODE_LEASE_ADDRESS)) {
-			memset(piece + SODE_LEASE_ADDRESS, 0, SODE_PAGE_SIZE);
+		if (rc == 0 && at == 0 && is_lease_record(piece + SODE_LEASE_ADDRESS)) {
+			memset(piece + SODE_LEASE_ADDRESS, 0, SODE_LEASE_PAGE_SIZE);
 		}
 		if (rc == 0 && !sode_is_blank(piece, len)) {
 			rc = sode_fail(-EEXIST,
@@ -102,8 +113,9 @@ sode_fs_format(struct sode_disk *disk, const struct sode_format_opts *opts)
 		rc = disk->flush(disk);
 	}
 	if (rc == 0) {
-		rc = disk->zero(disk, layout.store_address - SODE_LEASE_ADDRESS - SODE_PAGE_SIZE,
-				SODE_LEASE_ADDRESS + SODE_PAGE_SIZE);
+		rc = disk->zero(disk,
+				layout.store_address - SODE_LEASE_ADDRESS - SODE_LEASE_PAGE_SIZE,
+				SODE_LEASE_ADDRESS + SODE_LEASE_PAGE_SIZE);
 	}
 	if (rc == 0) {
 		rc = sode_store_format(disk, &layout);

@@ -10,7 +10,6 @@
 #include "util/error.h"
 
 #define MAGIC "SODE-VOL"
-#define LEASE_MAGIC "SODELEAS"
 #define FORMAT_VERSION 1
 #define SUPER_MAGIC "SPDKBLOB"
 #define SUPER_VERSION 3
@@ -42,14 +41,6 @@ struct header {
 	uint32_t md_pages;
 };
 SPDK_STATIC_ASSERT(offsetof(struct header, md_pages) == 72, "the header is a stored format");
-
-/* The device writes it, followed by zeros. */
-struct __attribute__((packed)) lease_record {
-	char magic[8];
-	uint64_t epoch;
-	uint32_t crc;
-	uint32_t resumptions;
-};
 
 struct seal {
 	uint64_t blobs;
@@ -113,16 +104,6 @@ sode_is_blank(const void *bytes, size_t len)
 	const uint8_t *first = bytes;
 
 	return *first == 0 && memcmp(first, first + 1, len - 1) == 0;
-}
-
-bool
-sode_page_is_lease_record(const void *page)
-{
-	const struct lease_record *record = page;
-
-	return memcmp(record->magic, LEASE_MAGIC, sizeof(record->magic)) == 0 &&
-	       record->crc == ~spdk_crc32c_update(page, offsetof(struct lease_record, crc), ~0U) &&
-	       sode_is_blank(record + 1, SODE_PAGE_SIZE - sizeof(*record));
 }
 
 int

@@ -9,8 +9,6 @@
 
 /* The unit of all metadata, which the disk must write atomically. */
 #define SODE_PAGE_SIZE 4096U
-/* The page that the device keeps its lease record in. */
-#define SODE_LEASE_ADDRESS 4096U
 
 #define sode_fail_damaged(format, ...)                                                             \
 	sode_fail(-EUCLEAN, "the volume is damaged: " format, ##__VA_ARGS__)
@@ -58,9 +56,6 @@ bool sode_page_is_intact(const void *page);
 
 /* Whether all bytes, of at least one, are zero. SPDK's own call compares them one at a time. */
 bool sode_is_blank(const void *bytes, size_t len);
-
-/* Whether a page holds the device's lease record, and nothing else. */
-bool sode_page_is_lease_record(const void *page);
 
 /* Lays out a new volume. A `cluster_size` of 0 selects the default. */
 int sode_layout_plan(const struct sode_disk *disk, uint32_t cluster_size,
