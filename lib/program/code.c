@@ -14,6 +14,7 @@
 #include "program/proved.h"
 #include "sode/bpf.h"
 #include "util/error.h"
+#include "util/monotonic.h"
 
 /* Room for the longest translation, a signed division, and for uBPF's entry code and tables. */
 #define NATIVE_BYTES_PER_INSN 160
@@ -42,7 +43,7 @@ static pthread_mutex_t g_load_lock = PTHREAD_MUTEX_INITIALIZER;
 static int
 translate(struct sode_code *code, const struct sode_confined *confined)
 {
-	uint64_t start = sode_code_clock_ns();
+	uint64_t start = sode_monotonic_ns();
 	char *message = NULL;
 	int rc;
 
@@ -64,7 +65,7 @@ translate(struct sode_code *code, const struct sode_confined *confined)
 			       message != NULL ? message : "out of memory");
 	}
 	free(message);
-	code->report.jit_ns = sode_code_clock_ns() - start;
+	code->report.jit_ns = sode_monotonic_ns() - start;
 	return rc;
 }
 
@@ -138,7 +139,7 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 		struct sode_bytecode checked;
 		struct sode_confined confined;
 	} *work = calloc(1, sizeof(*work));
-	uint64_t start = sode_code_clock_ns();
+	uint64_t start = sode_monotonic_ns();
 	int rc;
 
 	*insn = SODE_NO_INSN;
@@ -156,7 +157,7 @@ sode_code_compile(const void *bytecode, size_t len, struct sode_code **code, uin
 		rc = create(&work->checked, &work->confined, code);
 	}
 	if (rc == 0) {
-		(*code)->report.prove_ns = sode_code_clock_ns() - start - (*code)->report.jit_ns;
+		(*code)->report.prove_ns = sode_monotonic_ns() - start - (*code)->report.jit_ns;
 	}
 	free(work);
 	return rc;

@@ -7,7 +7,6 @@
 
 #include <sched.h>
 #include <sys/queue.h>
-#include <time.h>
 
 #include "program/confine.h"
 
@@ -62,14 +61,5 @@ struct sode_code {
 };
 
 void sode_code_destroy(struct sode_code *code);
-
-static inline uint64_t
-sode_code_clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 #endif

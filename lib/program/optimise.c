@@ -15,6 +15,7 @@
 #include "program/optimiser/protocol.h"
 #include "program/tool.h"
 #include "util/error.h"
+#include "util/monotonic.h"
 #include "util/thread.h"
 
 #define ADDRESS(function) (void *)(function)
@@ -198,13 +199,13 @@ work(void *unused)
 	lock_queue();
 	while ((code = take_next()) != NULL) {
 		struct sode_optimisation *optimisation = &code->optimisation;
-		uint64_t start = sode_code_clock_ns();
+		uint64_t start = sode_monotonic_ns();
 		int rc;
 
 		unlock_queue();
 		sched_setaffinity(0, sizeof(optimisation->cpus), &optimisation->cpus);
 		rc = compile(code);
-		optimisation->ns = sode_code_clock_ns() - start;
+		optimisation->ns = sode_monotonic_ns() - start;
 		lock_queue();
 		conclude(optimisation, rc);
 		if (optimisation->abandoned) {

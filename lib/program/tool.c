@@ -10,8 +10,9 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "util/monotonic.h"
 
 #define HEED_MS 100
 
@@ -72,15 +73,6 @@ spawn(struct sode_tool *tool, int image, int socket)
 	return -rc;
 }
 
-static time_t
-now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec;
-}
-
 int
 sode_tool_start(struct sode_tool *tool)
 {
@@ -100,7 +92,7 @@ sode_tool_start(struct sode_tool *tool)
 		return rc;
 	}
 	tool->socket = pair[0];
-	tool->deadline = now() + SODE_TOOL_SECONDS;
+	tool->deadline_ns = sode_monotonic_ns() + SODE_TOOL_SECONDS * SODE_NS_PER_SECOND;
 	return 0;
 }
 
@@ -122,7 +114,7 @@ await(struct sode_tool *tool, short events)
 {
 	struct pollfd fd = {.fd = tool->socket, .events = events};
 
-	while (now() < tool->deadline && (tool->stop == NULL || !*tool->stop)) {
+	while (sode_monotonic_ns() < tool->deadline_ns && (tool->stop == NULL || !*tool->stop)) {
 		if (poll(&fd, 1, HEED_MS) > 0) {
 			return true;
 		}

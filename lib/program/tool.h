@@ -10,6 +10,7 @@
 #define SODE_PROGRAM_TOOL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* How long a tool may take in all. */
@@ -27,7 +28,7 @@ struct sode_tool {
 
 	pid_t pid;
 	int socket;
-	time_t deadline;
+	uint64_t deadline_ns;
 	bool timed_out;
 };
 

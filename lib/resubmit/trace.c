@@ -3,7 +3,8 @@
 #include "resubmit/trace.h"
 
 #include <string.h>
-#include <time.h>
+
+#include "util/monotonic.h"
 
 #define HOP_RECORDS_SIZE(jobs, scratch_size)                                                       \
 	((SODE_MAX_READS + 2 * ((jobs) + 1) + 1) * sizeof(struct sode_record) +                    \
@@ -98,22 +99,13 @@ sode_tracer_begin_hop(const struct sode_chain *chain)
 	}
 }
 
-static uint64_t
-now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 void
 sode_tracer_run(const struct sode_chain *chain, uint32_t job, uint8_t *arena,
 		struct sode_service *service, struct sode_outcome *outcome)
 {
 	struct sode_traced_task *task = &chain->tracer->tasks[job];
 	uint32_t size = sode_chain_arena_size(chain);
-	uint64_t start = now_ns();
+	uint64_t start = sode_monotonic_ns();
 
 	if (service != NULL) {
 		sode_code_run_served(chain->code, arena, size, chain->spec.fuel, &task->console,
@@ -122,7 +114,7 @@ sode_tracer_run(const struct sode_chain *chain, uint32_t job, uint8_t *arena,
 		sode_code_run_printing(chain->code, arena, size, chain->spec.fuel, &task->console,
 				       outcome);
 	}
-	task->ns = now_ns() - start;
+	task->ns = sode_monotonic_ns() - start;
 	task->ran = true;
 }
 
