@@ -17,8 +17,9 @@
 /* The most steps that run between two charges. In a bulk program, twice as many. */
 #define MAX_DEBT 32U
 
-uint16_t
-sode_insn_reads(struct bpf_insn insn)
+/* As sode_insn_writes(), but the registers that it reads. */
+static uint16_t
+insn_reads(struct bpf_insn insn)
 {
 	uint32_t dst = 1U << insn.dst_reg, src = 1U << insn.src_reg;
 	uint32_t operand = BPF_SRC(insn.code) == BPF_X ? src : 0;
@@ -158,8 +159,8 @@ sweep_liveness(struct sode_flow *flow)
 		for (int i = successors(flow, at, next); i-- > 0;) {
 			step->live_out |= flow->steps[next[i]].live_in;
 		}
-		step->live_in = sode_insn_reads(step->insn) |
-				(step->live_out & ~sode_insn_writes(step->insn));
+		step->live_in =
+			insn_reads(step->insn) | (step->live_out & ~sode_insn_writes(step->insn));
 		changed |= step->live_in != before;
 	}
 	return changed;

@@ -53,8 +53,7 @@ int sode_flow_inline(const struct sode_bytecode *bytecode, struct sode_flow *flo
 /* Finds constant pointers, free registers, and where to charge fuel. Fails as compiling does. */
 int sode_flow_analyse(struct sode_flow *flow, uint32_t *insn);
 
-/* Masks of the registers, from r0 to r9, that an instruction reads and that it writes. */
-uint16_t sode_insn_reads(struct bpf_insn insn);
+/* A mask of the registers, from r0 to r9, that an instruction writes. */
 uint16_t sode_insn_writes(struct bpf_insn insn);
 
 #endif

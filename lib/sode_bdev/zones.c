@@ -9,6 +9,16 @@
 /* Zone Append answers with a block's address, and SPDK passes on only 32 bits of an answer. */
 #define MAX_BLOCKS (UINT64_C(1) << 32)
 
+static const enum spdk_nvme_zns_zone_state g_nvme_states[] = {
+	[SPDK_BDEV_ZONE_STATE_EMPTY] = SPDK_NVME_ZONE_STATE_EMPTY,
+	[SPDK_BDEV_ZONE_STATE_IMP_OPEN] = SPDK_NVME_ZONE_STATE_IOPEN,
+	[SPDK_BDEV_ZONE_STATE_FULL] = SPDK_NVME_ZONE_STATE_FULL,
+	[SPDK_BDEV_ZONE_STATE_CLOSED] = SPDK_NVME_ZONE_STATE_CLOSED,
+	[SPDK_BDEV_ZONE_STATE_READ_ONLY] = SPDK_NVME_ZONE_STATE_RONLY,
+	[SPDK_BDEV_ZONE_STATE_OFFLINE] = SPDK_NVME_ZONE_STATE_OFFLINE,
+	[SPDK_BDEV_ZONE_STATE_EXP_OPEN] = SPDK_NVME_ZONE_STATE_EOPEN,
+};
+
 struct loading {
 	struct sode_base *base;
 	bool reset;
@@ -42,7 +52,7 @@ take_info(struct sode_zones *zones, struct sode_zone *zone, const struct spdk_bd
 	if (info->state == SPDK_BDEV_ZONE_STATE_OFFLINE) {
 		zone->written = 0;
 	}
-	zone->state = sode_zone_nvme_state(info->state);
+	zone->state = g_nvme_states[info->state];
 	zone->valid_from = zones->epoch;
 	STAILQ_INIT(&zone->changes);
 }
@@ -142,22 +152,6 @@ sode_zones_load(struct sode_base *base, bool reset, void (*done)(struct sode_bas
 	} else {
 		sode_base_issue(&loading->op);
 	}
-}
-
-static const enum spdk_nvme_zns_zone_state g_nvme_states[] = {
-	[SPDK_BDEV_ZONE_STATE_EMPTY] = SPDK_NVME_ZONE_STATE_EMPTY,
-	[SPDK_BDEV_ZONE_STATE_IMP_OPEN] = SPDK_NVME_ZONE_STATE_IOPEN,
-	[SPDK_BDEV_ZONE_STATE_FULL] = SPDK_NVME_ZONE_STATE_FULL,
-	[SPDK_BDEV_ZONE_STATE_CLOSED] = SPDK_NVME_ZONE_STATE_CLOSED,
-	[SPDK_BDEV_ZONE_STATE_READ_ONLY] = SPDK_NVME_ZONE_STATE_RONLY,
-	[SPDK_BDEV_ZONE_STATE_OFFLINE] = SPDK_NVME_ZONE_STATE_OFFLINE,
-	[SPDK_BDEV_ZONE_STATE_EXP_OPEN] = SPDK_NVME_ZONE_STATE_EOPEN,
-};
-
-enum spdk_nvme_zns_zone_state
-sode_zone_nvme_state(enum spdk_bdev_zone_state state)
-{
-	return g_nvme_states[state];
 }
 
 enum spdk_bdev_zone_state

@@ -95,7 +95,6 @@ bool sode_zones_hold(const struct sode_base *base, const struct sode_zone_guard 
 bool sode_zones_guard_maps(struct sode_io *io, struct sode_extent_map *const *maps, uint32_t count);
 
 /* Between the bdev layer's names and NVMe's. An action that NVMe lacks is 0. */
-enum spdk_nvme_zns_zone_state sode_zone_nvme_state(enum spdk_bdev_zone_state state);
 enum spdk_bdev_zone_state sode_zone_bdev_state(enum spdk_nvme_zns_zone_state state);
 enum spdk_nvme_zns_zone_send_action sode_zone_nvme_action(enum spdk_bdev_zone_action base_action);
 
