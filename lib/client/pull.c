@@ -8,6 +8,7 @@
 #include "client/zone_file.h"
 #include "resubmit/pull.h"
 #include "spdk/util.h"
+#include "util/check.h"
 
 #define FIRST_OUTPUT offsetof(struct sode_pull, output_len)
 #define FIRST_RELEASE_SIZE (offsetof(struct sode_pull, lag_ns) + sizeof(uint64_t))
@@ -23,22 +24,12 @@ _Static_assert(
 static int
 check_fields(const struct sode_pull *pull)
 {
-	if (pull->params_len > SODE_MAX_SCRATCH) {
-		return sode_fail(-E2BIG, "params_len is %u, but the limit is %u", pull->params_len,
-				 SODE_MAX_SCRATCH);
+	if (SODE_CHECK_LIMIT(pull, params_len, SODE_MAX_SCRATCH) != 0 ||
+	    SODE_CHECK_LIMIT(pull, memory_size, SODE_MAX_DATA) != 0) {
+		return -E2BIG;
 	}
-	if (pull->memory_size > SODE_MAX_DATA) {
-		return sode_fail(-E2BIG, "memory_size is %u, but the limit is %u",
-				 pull->memory_size, SODE_MAX_DATA);
-	}
-	if (pull->params == NULL && pull->params_len > 0) {
-		return sode_fail(-EINVAL, "params is NULL, but params_len is %u", pull->params_len);
-	}
-	if (pull->output == NULL && pull->output_size > 0) {
-		return sode_fail(-EINVAL, "output is NULL, but output_size is %" PRIu64,
-				 pull->output_size);
-	}
-	return 0;
+	return SODE_CHECK_BUFFER(pull, params, params_len)
+		       ?: SODE_CHECK_BUFFER(pull, output, output_size);
 }
 
 static int

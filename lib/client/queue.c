@@ -8,7 +8,7 @@
 #include "client/scan/scanner.h"
 #include "client/sized.h"
 #include "spdk/util.h"
-#include "util/error.h"
+#include "util/check.h"
 
 #define DEFAULT_DEPTH 64
 #define MAX_DEPTH 1024
@@ -352,11 +352,9 @@ sode_queue_create(struct sode_conn *conn, const struct sode_queue_opts *user_opt
 		return sode_fail_null();
 	}
 	if ((rc = sode_sized_in(&opts, sizeof(opts), user_opts)) != 0 ||
-	    (rc = sode_check_flags(opts.flags, SODE_QUEUE_OWN_CORE)) != 0) {
+	    (rc = sode_check_flags(opts.flags, SODE_QUEUE_OWN_CORE)) != 0 ||
+	    (rc = SODE_CHECK_LIMIT(&opts, depth, MAX_DEPTH)) != 0) {
 		return rc;
-	}
-	if (opts.depth > MAX_DEPTH) {
-		return sode_fail(-E2BIG, "depth is %u, but the limit is %u", opts.depth, MAX_DEPTH);
 	}
 	if (opts.core >= CPU_SETSIZE) {
 		return sode_fail(-EINVAL, "there is no core %" PRIu64, opts.core);

@@ -6,6 +6,7 @@
 #include "client/queue.h"
 #include "client/sized.h"
 #include "spdk/util.h"
+#include "util/check.h"
 
 #define FIRST_OUTPUT offsetof(struct sode_request, data_len)
 #define FIRST_RELEASE_SIZE (offsetof(struct sode_request, lag_ns) + sizeof(uint64_t))
@@ -57,15 +58,12 @@ check_handles(const struct sode_conn *conn, const struct sode_request *request,
 static int
 check_buffers(const struct sode_request *request, uint32_t scratch_size)
 {
-#define CHECK_BUFFER(buffer, len)                                                                  \
-	if (request->buffer == NULL && request->len > 0) {                                         \
-		return sode_fail(-EINVAL, #buffer " is NULL, but " #len " is %u", request->len);   \
+	if (SODE_CHECK_BUFFER(request, input, input_len) != 0 ||
+	    SODE_CHECK_BUFFER(request, result, result_len) != 0 ||
+	    SODE_CHECK_BUFFER(request, data, data_size) != 0 ||
+	    SODE_CHECK_BUFFER(request, trail, trail_size) != 0) {
+		return -EINVAL;
 	}
-	CHECK_BUFFER(input, input_len)
-	CHECK_BUFFER(result, result_len)
-	CHECK_BUFFER(data, data_size)
-	CHECK_BUFFER(trail, trail_size)
-#undef CHECK_BUFFER
 	if (request->input_len > scratch_size) {
 		return sode_fail(-EINVAL, "input_len is %u, but the scratch has %u bytes",
 				 request->input_len, scratch_size);
@@ -135,9 +133,8 @@ sode_op_prepare(struct sode_op *op, struct sode_request *user_request, struct so
 		return sode_fail(-EINVAL, "the request's size field is %zu: set it to its sizeof",
 				 user_request->size);
 	}
-	if (request->job_count > SODE_MAX_JOBS) {
-		return sode_fail(-E2BIG, "job_count is %" PRIu64 ", but the limit is %u",
-				 request->job_count, SODE_MAX_JOBS);
+	if ((rc = SODE_CHECK_LIMIT(request, job_count, SODE_MAX_JOBS)) != 0) {
+		return rc;
 	}
 	scratch_size = or_default(request->scratch_size,
 				  spdk_max(request->input_len, request->result_len));

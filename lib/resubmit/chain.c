@@ -8,7 +8,7 @@
 #include "resubmit/pull.h"
 #include "resubmit/trace.h"
 #include "sode/pull.h"
-#include "util/error.h"
+#include "util/check.h"
 
 _Static_assert(sizeof(struct bpf_sode) == SODE_CONTEXT_SIZE, "the context's size is a contract");
 _Static_assert(offsetof(struct bpf_sode, data) == 264, "the context starts with XRP's layout");
@@ -17,19 +17,19 @@ _Static_assert(offsetof(struct bpf_sode, job) == 280, "the offset of job is a co
 int
 sode_chain_spec_check(const struct sode_chain_spec *spec)
 {
-#define CHECK_AT_MOST(field, most)                                                                 \
-	if (spec->field > (most)) {                                                                \
-		return sode_fail(-E2BIG, #field " is %u, but the limit is %u", spec->field, most); \
+	uint32_t most_trail = spec->pull ? SODE_MAX_PULL_OUTPUT : SODE_MAX_TRAIL;
+	uint32_t most_ms = spec->pull ? SODE_MAX_PULL_TIMEOUT_MS : SODE_MAX_TIMEOUT_MS;
+
+	if (SODE_CHECK_LIMIT(spec, file_count, SODE_MAX_FILES) != 0 ||
+	    SODE_CHECK_LIMIT(spec, scratch_size, SODE_MAX_SCRATCH) != 0 ||
+	    SODE_CHECK_LIMIT(spec, trail_size, most_trail) != 0 ||
+	    SODE_CHECK_LIMIT(spec, fuel, SODE_MAX_FUEL) != 0 ||
+	    SODE_CHECK_LIMIT(spec, max_hops, SODE_MAX_HOPS) != 0 ||
+	    SODE_CHECK_LIMIT(spec, timeout_ms, most_ms) != 0 ||
+	    SODE_CHECK_LIMIT(spec, job_count, SODE_MAX_JOBS) != 0 ||
+	    SODE_CHECK_LIMIT(spec, trace, SODE_TRACING_ALL) != 0) {
+		return -E2BIG;
 	}
-	CHECK_AT_MOST(file_count, SODE_MAX_FILES)
-	CHECK_AT_MOST(scratch_size, SODE_MAX_SCRATCH)
-	CHECK_AT_MOST(trail_size, spec->pull ? SODE_MAX_PULL_OUTPUT : SODE_MAX_TRAIL)
-	CHECK_AT_MOST(fuel, SODE_MAX_FUEL)
-	CHECK_AT_MOST(max_hops, SODE_MAX_HOPS)
-	CHECK_AT_MOST(timeout_ms, spec->pull ? SODE_MAX_PULL_TIMEOUT_MS : SODE_MAX_TIMEOUT_MS)
-	CHECK_AT_MOST(job_count, SODE_MAX_JOBS)
-	CHECK_AT_MOST(trace, SODE_TRACING_ALL)
-#undef CHECK_AT_MOST
 	/* Jobs that run in turn hold their reactor, and all its clients, for the sum of theirs. */
 	if ((uint64_t)spec->fuel * spec->job_count > SODE_MAX_FUEL) {
 		return sode_fail(-E2BIG, "fuel is %u, but the limit with %u jobs is %u", spec->fuel,

@@ -6,18 +6,10 @@
 #include <sys/param.h>
 
 #include "resubmit/failure.h"
-#include "util/error.h"
+#include "util/check.h"
 
 /* A write that starts this near past the output's end counts as an overflow, and not as wild. */
 #define OVERFLOW_REACH (1U << 20)
-
-static int
-check_limit(const char *name, uint32_t value, uint32_t limit)
-{
-	return value <= limit
-		       ? 0
-		       : sode_fail(-E2BIG, "%s is %u, but the limit is %u", name, value, limit);
-}
 
 int
 sode_chunk_spec_check(const struct sode_chunk_spec *spec)
@@ -26,10 +18,10 @@ sode_chunk_spec_check(const struct sode_chunk_spec *spec)
 	    (spec->flags & ~SODE_CHUNK_LAST) != 0) {
 		return sode_fail(-EINVAL, "a chunk needs a length, fuel and a timeout");
 	}
-	return check_limit("chunk_size", spec->length, SODE_MAX_CHUNK)
-		       ?: check_limit("capacity", spec->capacity, SODE_MAX_CHUNK)
-		       ?: check_limit("params_len", spec->params_len, SODE_MAX_PARAMS)
-		       ?: check_limit("timeout_ms", spec->timeout_ms, SODE_MAX_TIMEOUT_MS);
+	return sode_check_limit("chunk_size", spec->length, SODE_MAX_CHUNK)
+		       ?: SODE_CHECK_LIMIT(spec, capacity, SODE_MAX_CHUNK)
+		       ?: SODE_CHECK_LIMIT(spec, params_len, SODE_MAX_PARAMS)
+		       ?: SODE_CHECK_LIMIT(spec, timeout_ms, SODE_MAX_TIMEOUT_MS);
 }
 
 void

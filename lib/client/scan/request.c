@@ -4,6 +4,7 @@
 #include "client/scan/pass.h"
 #include "client/sized.h"
 #include "spdk/util.h"
+#include "util/check.h"
 
 #define FIRST_OUTPUT offsetof(struct sode_scan, output_len)
 #define FIRST_RELEASE_SIZE (offsetof(struct sode_scan, lag_ns) + sizeof(uint64_t))
@@ -45,13 +46,12 @@ check_handles(const struct sode_conn *conn, const struct sode_scan *scan)
 static int
 check_buffers(const struct sode_scan *scan)
 {
-	if (scan->params == NULL && scan->params_len > 0) {
-		return sode_fail(-EINVAL, "params is NULL, but params_len is %u", scan->params_len);
+	if (SODE_CHECK_BUFFER(scan, params, params_len) != 0) {
+		return -EINVAL;
 	}
 	if (scan->flags & SODE_SCAN_WRITE) {
-		if (scan->input == NULL && scan->length > 0) {
-			return sode_fail(-EINVAL, "input is NULL, but length is %" PRIu64,
-					 scan->length);
+		if (SODE_CHECK_BUFFER(scan, input, length) != 0) {
+			return -EINVAL;
 		}
 		return scan->output == NULL && scan->consume == NULL
 			       ? 0
@@ -62,9 +62,8 @@ check_buffers(const struct sode_scan *scan)
 	if (scan->input != NULL || (scan->flags & SODE_SCAN_APPEND)) {
 		return sode_fail(-EINVAL, "input and SODE_SCAN_APPEND need SODE_SCAN_WRITE");
 	}
-	if (scan->output == NULL && scan->output_size > 0) {
-		return sode_fail(-EINVAL, "output is NULL, but output_size is %" PRIu64,
-				 scan->output_size);
+	if (SODE_CHECK_BUFFER(scan, output, output_size) != 0) {
+		return -EINVAL;
 	}
 	return scan->output == NULL || scan->consume == NULL
 		       ? 0
@@ -84,9 +83,8 @@ fill_defaults(struct sode_scan *scan)
 		scan->profile_length ?: spdk_min(DEFAULT_PROFILE_LENGTH, scan->profile_period);
 	larger = spdk_max(scan->chunk_size, scan->capacity);
 	scan->fuel = scan->fuel ?: spdk_min(SODE_DEFAULT_FUEL + FUEL_PER_BYTE * larger, UINT32_MAX);
-	if (scan->depth > SODE_MAX_SCAN_DEPTH) {
-		return sode_fail(-E2BIG, "depth is %u, but the limit is %u", scan->depth,
-				 SODE_MAX_SCAN_DEPTH);
+	if (SODE_CHECK_LIMIT(scan, depth, SODE_MAX_SCAN_DEPTH) != 0) {
+		return -E2BIG;
 	}
 	if (scan->profile_length > scan->profile_period) {
 		return sode_fail(-EINVAL, "profile_length is %u, but profile_period is only %u",
