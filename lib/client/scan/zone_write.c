@@ -129,7 +129,10 @@ sode_write_to_zone(struct sode_queue *queue, struct sode_pass *pass)
 	if (scan->length == 0 || scan->length > scan->chunk_size) {
 		struct sode_append trial = write.append;
 
-		rc = sode_append_claim(&trial) ?: sode_write_pass(queue, pass, deliver, NULL) ?: claim(&write, scan->output_len);
+		if ((rc = sode_append_claim(&trial)) == 0 &&
+		    (rc = sode_write_pass(queue, pass, deliver, NULL)) == 0) {
+			rc = claim(&write, scan->output_len);
+		}
 	}
 	if (rc == 0 && (rc = sode_write_pass(queue, pass, deliver, &write)) == 0 &&
 	    write.taken != write.total) {
