@@ -9,29 +9,14 @@
 static void
 book_reads(struct sode_slot *slot)
 {
-	struct sode_channel *channel = slot->channel;
-	struct sode_timing *timing = &slot->io->timing;
-	struct sode_cursor cursor = sode_chain_cursor(&slot->chain);
-	const struct sode_profile *profile = &channel->pacer.profile;
-	uint64_t end = timing->time;
+	const struct sode_profile *profile = &slot->channel->pacer.profile;
 
 	/* Neither the reads' places nor their lengths then matter. */
 	if (profile->media.units == 0 && profile->media.read.chunk_ns == 0) {
-		timing->time += profile->media.read.delay_ns;
-		return;
+		slot->io->timing.time += profile->media.read.delay_ns;
+	} else {
+		sode_slot_book_reads(slot, sode_chain_cursor(&slot->chain), SODE_MAX_DATA);
 	}
-	while (sode_cursor_has_more(&cursor)) {
-		struct sode_piece piece =
-			sode_cursor_next(&cursor, channel->device->base.block_size, SODE_MAX_DATA);
-
-		if (piece.address != SODE_HOLE) {
-			uint64_t done = sode_pacer_media(&channel->pacer, timing, false,
-							 piece.address, piece.span);
-
-			end = spdk_max(end, done);
-		}
-	}
-	timing->time = end;
 }
 
 static void

@@ -44,6 +44,28 @@ sode_slot_wait(struct sode_slot *slot, enum sode_turn turn,
 	}
 }
 
+/* Books reads on the modelled media, all from the command's time, and moves that to their end. */
+static inline void
+sode_slot_book_reads(struct sode_slot *slot, struct sode_cursor cursor, uint32_t max_span)
+{
+	struct sode_channel *channel = slot->channel;
+	struct sode_timing *timing = &slot->io->timing;
+	uint64_t end = timing->time;
+
+	while (sode_cursor_has_more(&cursor)) {
+		struct sode_piece piece =
+			sode_cursor_next(&cursor, channel->device->base.block_size, max_span);
+
+		if (piece.address != SODE_HOLE) {
+			uint64_t done = sode_pacer_media(&channel->pacer, timing, false,
+							 piece.address, piece.span);
+
+			end = spdk_max(end, done);
+		}
+	}
+	timing->time = end;
+}
+
 /* A pull takes its output to the host before a hop that might not find room for more. */
 static inline bool
 sode_slot_is_full(const struct sode_slot *slot)

@@ -31,30 +31,18 @@ wait_for_turn(struct sode_scan_job *job)
 }
 
 static void
-book_pieces(struct sode_scan_job *job, struct sode_timing *timing)
+book_pieces(struct sode_scan_job *job, const struct sode_timing *timing)
 {
 	struct sode_channel *channel = job->slot->channel;
 	struct sode_scan_media *media = &channel->scans.media;
-	struct sode_cursor cursor = sode_scan_job_cursor(job);
 	uint32_t block_size = channel->device->base.block_size;
-	uint64_t end = timing->time;
 
-	while (sode_cursor_has_more(&cursor)) {
-		struct sode_piece piece = sode_cursor_next(
-			&cursor, block_size, spdk_max(PIECE / block_size, 1) * block_size);
-
-		if (piece.address != SODE_HOLE) {
-			uint64_t done = sode_pacer_media(&channel->pacer, timing, false,
-							 piece.address, piece.span);
-
-			end = spdk_max(end, done);
-		}
-	}
-	timing->time = end;
+	sode_slot_book_reads(job->slot, sode_scan_job_cursor(job),
+			     spdk_max(PIECE / block_size, 1) * block_size);
 	media->bytes += job->range.length;
 	if (media->bytes >= STRETCH) {
 		media->earlier_end = media->later_end;
-		media->later_end = spdk_min(end, timing->limit);
+		media->later_end = spdk_min(timing->time, timing->limit);
 		media->bytes = 0;
 	}
 }
