@@ -81,7 +81,7 @@ class PageShell:
         script = self.directory / "script"
         script.write_text(PRELUDE + "".join(self._script(*each) for each in enumerate(commands)))
         env = os.environ | {"PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
-        env["TMPDIR"] = str(self.directory)
+        env |= {"TMPDIR": str(self.directory), "PYTHONPATH": ""}
         shell = subprocess.Popen(
             ["bash", script], cwd=self.cwd, env=env, stdin=subprocess.DEVNULL, process_group=0
         )

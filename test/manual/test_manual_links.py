@@ -42,7 +42,7 @@ def commands(program):
     start = rf"^(?:\$ |sudo |\w+=\S+ )*(?:build/bin/)?{program} (.*)"
     lines = re.findall(start, "\n".join(texts).replace("\\\n", ""), re.M)
     assert lines
-    return {tuple(shlex.split(line.split(" | ")[0], comments=True)) for line in lines}
+    return {tuple(shlex.split(re.split(r" (?:\||&&) ", line)[0], comments=True)) for line in lines}
 
 
 def bench(*args):
