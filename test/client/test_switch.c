@@ -17,7 +17,8 @@ static struct sode_program *g_errand;
 static int
 setup(void **state)
 {
-	world_setup(state);
+	/* With a short lease, the client greets the target more often. */
+	world_start(&(struct rig_opts){.params = "\"lease_ms\": 200"});
 	scans_setup();
 	g_errand = rig_load("errand", NULL);
 	return 0;
@@ -148,12 +149,12 @@ the_target_runs_nothing_for_a_client_that_has_not_heard(void **state)
 {
 	uint64_t hops = rig_stat("device_hops");
 
-	flip(false);
 	FOR_EACH(kind, g_kinds) {
+		flip(false);
 		assert_int_equal((*kind)("device"), 0);
+		flip_and_wait(true);
 	}
 	assert_int_equal(rig_stat("device_hops"), hops);
-	flip_and_wait(true);
 }
 
 static void

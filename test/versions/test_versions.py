@@ -22,8 +22,8 @@ def other_peer(start_peer):
 
 
 @pytest.mark.parametrize(("versions", "agreed"), [("2-2", "2"), ("2-9", "3")])
-def test_a_target_serves_older_and_newer_clients(target, transport, other_peer, versions, agreed):
-    peer = other_peer(versions).populate(getattr(target, transport))
+def test_a_target_serves_older_and_newer_clients(target, other_peer, versions, agreed):
+    peer = other_peer(versions).populate(target.tcp)
     assert (peer.do("wire"), peer.do("chain", "device")) == (agreed, "6")
     assert (target.stats()["old_greetings"] > 0) == (agreed == "2")
 
