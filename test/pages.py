@@ -25,7 +25,9 @@ class Block:
         return not self.markers.keys() & {"not run", "run by"}
 
     def steps(self):
-        """A console block's commands, each with the output that follows it."""
+        """A console block's commands, each with its output. Any other block is one, with None."""
+        if self.language != "console":
+            return [(self.text, None)]
         steps = re.split(r"^\$ ", self.text, flags=re.M)[1:]
         return [re.fullmatch(r"(.*?[^\\])\n(.*)", step, re.S).groups() for step in steps]
 

@@ -41,9 +41,10 @@ def shows(shown, printed, varies=None):
 class PageShell:
     """Its /var/tmp and its ports are private, in the commands and in the example configs."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, paths=None):
+        """`paths` has further paths of the pages, and what stands in for each."""
         self.directory, self.cwd = directory, directory / "checkout"
-        self.private = {"/var/tmp/": f"{directory}/"}
+        self.private = (paths or {}) | {"/var/tmp/": f"{directory}/"}
         self.private |= {str(port): str(reserve_port(self)) for port in range(4420, 4424)}
         (self.cwd / "examples").mkdir(parents=True)
         (self.cwd / "build").symlink_to(BUILD)
@@ -62,12 +63,14 @@ class PageShell:
                 copy.symlink_to(path)
 
     def _localise(self, text):
-        return re.sub(r"/var/tmp/|\b442[0-3]\b", lambda match: self.private[match[0]], text)
+        public = "|".join(rf"\b{key}\b" if key.isdigit() else key for key in self.private)
+        return re.sub(public, lambda match: self.private[match[0]], text)
 
     def _script(self, number, command):
         # A benchmark needs the whole machine for minutes. test/bench runs each suite.
         command = re.sub(r"(sudo )?(build/bin/)?sode_bench ", "sode_bench --dry-run ", command)
         acts = re.sub(r"^sode_bench --dry-run .*", "", command, flags=re.M)
+        acts = re.sub("|".join(key for key in self.private if not key.isdigit()), "", acts)
         assert not re.search(OUTSIDE, acts, re.M), f"mark this as not run: {command}"
         out = self.directory / f"out{number}"
         command = self._localise(command).replace("clang-19", os.environ["CLANG"])
@@ -96,3 +99,12 @@ class PageShell:
             for public, private in self.private.items():
                 printed = re.sub(rf"(?<!\d){re.escape(private)}(?!\d)", public, printed)
             yield (self.directory / f"out{number}.failed").read_text() != "0\n", printed
+
+    def check(self, blocks):
+        """Each of their commands must succeed, or fail if so marked, and print what is shown."""
+        todo = [(block, *step) for block in blocks for step in block.steps()]
+        results = self.run([command for _, command, _ in todo])
+        for (block, command, shown), (failed, printed) in zip(todo, results, strict=True):
+            story = f"{block.place}\n$ {command}\n{printed}"
+            assert failed == ("fails" in block.markers), story
+            assert shown is None or shows(shown, printed, block.markers.get("varies")), story

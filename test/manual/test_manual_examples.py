@@ -30,27 +30,18 @@ def session(first):
     return [first, *(page for page in PAGES if continued(page) == first)]
 
 
-def steps(block):
-    return block.steps() if block.language == "console" else [(block.text, None)]
-
-
 @pytest.mark.parametrize(
     "first", [page for page in PAGES if examples(page, "sh", "console") and not continued(page)]
 )
 def test_the_commands_work_and_print_what_is_shown(first):
     pages = session(first)
-    todo = [(b, *step) for p in pages for b in examples(p, "sh", "console") for step in steps(b)]
     # pytest's own directories are too long for a socket's path.
     with tempfile.TemporaryDirectory(prefix="sode-") as directory:
         shell = PageShell(Path(directory))
         for block in (block for page in pages for block in blocks(page)):
             if "file" in block.markers:
                 (shell.cwd / block.markers["file"]).write_text(block.text)
-        results = shell.run([command for _, command, _ in todo])
-        for (block, command, shown), (failed, printed) in zip(todo, results, strict=True):
-            story = f"{block.place}\n$ {command}\n{printed}"
-            assert failed == ("fails" in block.markers), story
-            assert shown is None or shows(shown, printed, block.markers.get("varies")), story
+        shell.check([block for page in pages for block in examples(page, "sh", "console")])
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "c", "cpp")])
