@@ -45,10 +45,14 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items):
         # The long ones go first, so that the workers end together.
-        items.sort(key=lambda item: (not wants_all(item), item.path.parent.name == "cli"))
+        order = {"spark": -1, "cli": 1}
+        items.sort(key=lambda item: (not wants_all(item), order.get(item.path.parent.name, 0)))
         for item in items:
             if wants_all(item):
                 item.add_marker(pytest.mark.xdist_group("all_cpus"))
+            elif item.path.parent.name == "spark":
+                # They share one cluster.
+                item.add_marker(pytest.mark.xdist_group("spark"))
             elif item.path.parent.name in SHARING:
                 item.add_marker(pytest.mark.xdist_group(item.path.stem))
 

@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Thins a delimited table, as delimited.h says. It takes a block at a time: it marks the line ends
+ * and separators, lists the rows, sifts the list with each test, and puts out what is left.
+ */
+
+#include "bpf/delimited_field.h"
+#include "bpf/scans.h"
+
+/* It stays in the first-level cache. A longer row is copied. */
+#define BLOCK 8192
+/* How far a load may reach past the block. */
+#define OVERRUN 16
+
+static unsigned char g_separators[BLOCK / 8 + OVERRUN] __attribute__((aligned(64)));
+static unsigned char g_line_ends[BLOCK / 8] __attribute__((aligned(64)));
+static unsigned char g_marks[BLOCK / 8 + OVERRUN] __attribute__((aligned(64)));
+/* Row i starts at g_starts[i], and its line end is just before g_starts[i + 1]. */
+static unsigned short g_starts[BLOCK + 2];
+static unsigned char g_quoted[BLOCK];
+/* The rows that have not failed. */
+static unsigned short g_rows[BLOCK];
+/* The chunk's end, with zeros after it. */
+static unsigned char g_padded[BLOCK + OVERRUN] __attribute__((aligned(64)));
+
+/* It may copy 8 bytes more. */
+SODE_INLINE unsigned char *
+copy(unsigned char *out, const unsigned char *text, unsigned long len)
+{
+	unsigned long i = 0;
+
+	do {
+		*(unsigned long *)(out + i) = sode_word_at(text + i);
+		i += 8;
+	} while (i < len);
+	return out + len;
+}
+
+static __attribute__((noinline)) int
+has_either(const unsigned char *text, unsigned char one, unsigned char other)
+{
+	unsigned char least = 0xff;
+
+	for (unsigned long i = 0; i < BLOCK; i++) {
+		unsigned char from_one = text[i] ^ one, from_other = text[i] ^ other;
+
+		least = from_one < least ? from_one : least;
+		least = from_other < least ? from_other : least;
+	}
+	return least == 0;
+}
+
+/* Fills g_starts, and returns the number of rows that end in the block. */
+static __attribute__((noinline)) unsigned long
+list_rows(void)
+{
+	unsigned long count = 0;
+
+	for (unsigned long at = 0; at < BLOCK; at += 64) {
+		unsigned long bits = sode_word_at(&g_line_ends[at / 8]);
+
+		/* A word with no mark takes the same branches as a word with one. */
+		do {
+			unsigned long place = sode_lowest_one(bits);
+
+			g_starts[count + 1] = at + place + 1;
+			SODE_OPAQUE(place);
+			count += 1 - place / 64;
+			bits &= bits - 1;
+		} while (bits != 0);
+	}
+	return count;
+}
+
+/* Fills all but g_rows, and returns the number of rows. CRLF ends a row and an empty one. */
+static __attribute__((noinline)) unsigned long
+survey(const unsigned char *text, const struct sode_delimited_params *params)
+{
+	int unusual = has_either(text, '\r', params->quote);
+	unsigned long count;
+
+	sode_mark(g_separators, text, BLOCK, params->separator);
+	sode_mark(g_line_ends, text, BLOCK, '\n');
+	if (unusual) {
+		sode_mark(g_marks, text, BLOCK, '\r');
+		for (unsigned long i = 0; i < BLOCK / 8; i++) {
+			g_line_ends[i] |= g_marks[i];
+		}
+		sode_mark(g_marks, text, BLOCK, params->quote);
+	}
+	count = list_rows();
+	for (unsigned long row = 0; row < count; row++) {
+		unsigned long end = g_starts[row + 1] - 1;
+
+		g_quoted[row] = unusual && sode_next_mark(g_marks, g_starts[row], end) < end;
+		g_rows[row] = row;
+	}
+	return count;
+}
+
+/* Keeps in g_rows[first..count) those that may pass, and returns the new count. */
+SODE_INLINE unsigned long
+sift_as(enum sode_field_form form, const unsigned char *text, const void *params,
+	const struct sode_field_test *test, unsigned long first, unsigned long count)
+{
+	unsigned long kept = first;
+
+	for (unsigned long i = first; i < count; i++) {
+		unsigned long row = g_rows[i], end = g_starts[row + 1] - 1, passes = g_quoted[row];
+		unsigned long at = sode_skip_marks(g_separators, g_starts[row], end, test->column);
+
+		g_rows[kept] = row;
+		if (at < end) {
+			passes |= sode_field_may_pass(params, test, form, text + at,
+						      sode_next_mark(g_separators, at, end) - at);
+		}
+		kept += passes;
+	}
+	return kept;
+}
+
+static __attribute__((noinline)) unsigned long
+sift(const unsigned char *text, const void *params, const struct sode_field_test *test,
+     unsigned long first, unsigned long count)
+{
+	switch (test->form) {
+	case SODE_FORM_NUMBER:
+		return sift_as(SODE_FORM_NUMBER, text, params, test, first, count);
+	case SODE_FORM_DATE:
+		return sift_as(SODE_FORM_DATE, text, params, test, first, count);
+	default:
+		return sift_as(SODE_FORM_TEXT, text, params, test, first, count);
+	}
+}
+
+/* Puts out a row's wanted fields and all its separators. Returns NULL if that may look blank. */
+SODE_INLINE unsigned char *
+project(unsigned char *out, const unsigned char *text, const struct sode_delimited_params *params,
+	unsigned long at, unsigned long end)
+{
+	const unsigned char *wanted = (const unsigned char *)params + params->wanted_at;
+	unsigned long solid =
+		params->separator > ' ' && sode_next_mark(g_separators, at, end) < end;
+
+	for (unsigned long column = 0; at <= end; column++) {
+		unsigned long stop = sode_next_mark(g_separators, at, end);
+
+		if (column < params->column_count && wanted[column]) {
+			out = copy(out, text + at, stop - at);
+			solid |= stop > at && text[at] > ' ';
+		}
+		*out++ = text[stop];
+		at = stop + 1;
+	}
+	return solid ? out : 0;
+}
+
+static __attribute__((noinline)) unsigned char *
+put_rows(unsigned char *out, const unsigned char *text, const struct sode_delimited_params *params,
+	 unsigned long first, unsigned long count)
+{
+	for (unsigned long i = 0; i < count; i++) {
+		unsigned long row = g_rows[i], at = g_starts[row], end = g_starts[row + 1] - 1;
+		unsigned char *next = 0;
+
+		if (i >= first && !g_quoted[row]) {
+			next = project(out, text, params, at, end);
+		}
+		out = next != 0 ? next : copy(out, text + at, end + 1 - at);
+	}
+	return out;
+}
+
+static __attribute__((noinline)) const unsigned char *
+pad(const unsigned char *text, unsigned long len)
+{
+	for (unsigned long i = 0; i < BLOCK; i++) {
+		g_padded[i] = i < len ? text[i] : 0;
+	}
+	return g_padded;
+}
+
+long
+delimited(void *output, void *input, unsigned long length, const struct bpf_sode_scan *scan)
+{
+	const struct sode_delimited_params *params = scan->params;
+	unsigned char *out = output;
+	/* 1 if the block's first row began before it, and cannot be judged. */
+	unsigned long first = 1;
+
+	if (scan->params_len < sizeof(*params)) {
+		return SODE_SCAN_BAD_PARAMS;
+	}
+	if (scan->capacity < length + SODE_DELIMITED_SLACK) {
+		return length + SODE_DELIMITED_SLACK;
+	}
+	for (unsigned long at = 0; at < length;) {
+		unsigned long len = length - at < BLOCK ? length - at : BLOCK, count;
+		const unsigned char *text = (const unsigned char *)input + at;
+
+		if (length - at < BLOCK + OVERRUN) {
+			text = pad(text, len);
+		}
+		count = survey(text, params);
+		if (count == 0) {
+			out = copy(out, text, len);
+			at += len;
+			first = 1;
+			continue;
+		}
+		at += g_starts[count];
+		for (unsigned long i = 0; i < params->test_count; i++) {
+			count = sift(text, params, &params->tests[i], first, count);
+		}
+		out = put_rows(out, text, params, first, count);
+		first = 0;
+	}
+	return out - (unsigned char *)output;
+}

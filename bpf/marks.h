@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Marks: a bit for each byte of a text, made by a loop that vectorises, and ways to walk them. */
+
+#ifndef SODE_BPF_MARKS_H
+#define SODE_BPF_MARKS_H
+
+#include "bpf/bytes.h"
+
+#define SODE_INLINE static inline __attribute__((always_inline))
+
+/* Keeps clang from seeing through a value, and so from rewriting what is done with it. */
+#define SODE_OPAQUE(value) __asm__("" : "+r"(value))
+
+#define SODE_EACH_BYTE(byte) ((byte) * 0x0101010101010101UL)
+
+/* How many marks one load yields, from any place. */
+#define SODE_MARKS_AT_ONCE 56
+
+/* eBPF has no such instructions. The optimiser knows clang's idioms, and uses the CPU's. */
+SODE_INLINE unsigned long
+sode_count_ones(unsigned long bits)
+{
+	SODE_OPAQUE(bits);
+	return __builtin_popcountl(bits);
+}
+
+/* 64 if there is none. */
+SODE_INLINE unsigned long
+sode_lowest_one(unsigned long bits)
+{
+	return sode_count_ones(~bits & (bits - 1));
+}
+
+/* Marks where `byte` is. `length` is a multiple of 8. */
+static __attribute__((noinline)) void
+sode_mark(unsigned char *marks, const unsigned char *text, unsigned long length, unsigned long byte)
+{
+	for (unsigned long i = 0; i < length / 8; i++) {
+		unsigned long difference = sode_word_at(text + 8 * i) ^ SODE_EACH_BYTE(byte);
+		unsigned long low = SODE_EACH_BYTE(0x7f);
+		unsigned long tops = ~(((difference & low) + low) | difference | low);
+
+		marks[i] = tops * 0x0002040810204081UL >> 56;
+	}
+}
+
+/* The marks from `at` on. 8 bytes must be readable there. */
+SODE_INLINE unsigned long
+sode_marks_from(const unsigned char *marks, unsigned long at)
+{
+	return sode_word_at(marks + at / 8) >> at % 8 & ((1UL << SODE_MARKS_AT_ONCE) - 1);
+}
+
+/* The first marked place from `at` on, or `end` if there is none before that. */
+SODE_INLINE unsigned long
+sode_next_mark(const unsigned char *marks, unsigned long at, unsigned long end)
+{
+	unsigned long bits;
+
+	while ((bits = sode_marks_from(marks, at)) == 0) {
+		at += SODE_MARKS_AT_ONCE;
+		if (at >= end) {
+			return end;
+		}
+	}
+	at += sode_lowest_one(bits);
+	return at < end ? at : end;
+}
+
+/* The place just after the `count`th mark from `at` on. It is past `end` if there are too few. */
+SODE_INLINE unsigned long
+sode_skip_marks(const unsigned char *marks, unsigned long at, unsigned long end,
+		unsigned long count)
+{
+	unsigned long bits, ones;
+
+	if (count == 0) {
+		return at;
+	}
+	while ((ones = sode_count_ones(bits = sode_marks_from(marks, at))) < count) {
+		count -= ones;
+		at += SODE_MARKS_AT_ONCE;
+		if (at > end) {
+			return at;
+		}
+	}
+	for (; count > 4; count -= 4) {
+		bits &= bits - 1;
+		bits &= bits - 1;
+		bits &= bits - 1;
+		bits &= bits - 1;
+	}
+	for (; count > 1; count--) {
+		bits &= bits - 1;
+	}
+	return at + sode_lowest_one(bits) + 1;
+}
+
+#endif

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+package sode;
+
+import java.util.Map;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableProvider;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.connector.read.ScanBuilder;
+import org.apache.spark.sql.execution.datasources.v2.python.PythonDataSourceCreationResult;
+import org.apache.spark.sql.execution.datasources.v2.python.PythonDataSourceV2;
+import org.apache.spark.sql.execution.datasources.v2.python.PythonScanBuilder;
+import org.apache.spark.sql.execution.datasources.v2.python.PythonTable;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Option;
+
+/**
+ * The format "sode": the Python source, with a reader for each scan.
+ *
+ * Spark keeps one reader for each load() of a Python source, and pushing filters replaces it. So a
+ * self-join's sides would both get the last side's filters, and a query with no filter would get
+ * those of the query before it. Python is told of neither, so it cannot be mended there.
+ */
+public class DefaultSource implements TableProvider {
+	private static final String NAME = "sode_python";
+
+	private final PythonDataSourceV2 loaded = new PythonDataSourceV2();
+
+	public DefaultSource() {
+		loaded.setShortName(NAME);
+	}
+
+	public boolean supportsExternalMetadata() {
+		return true;
+	}
+
+	public StructType inferSchema(CaseInsensitiveStringMap options) {
+		return loaded.inferSchema(options);
+	}
+
+	public Table getTable(StructType schema, Transform[] partitioning, Map properties) {
+		CaseInsensitiveStringMap options = new CaseInsensitiveStringMap(properties);
+
+		return new SodeTable(loaded, schema,
+			loaded.getOrCreateDataSourceInPython(NAME, options, Option.apply(schema)));
+	}
+
+	private static class SodeTable extends PythonTable {
+		private final PythonDataSourceCreationResult source;
+
+		SodeTable(PythonDataSourceV2 loaded, StructType schema,
+			PythonDataSourceCreationResult source) {
+			super(loaded, "sode", schema);
+			this.source = source;
+		}
+
+		public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
+			return new PythonScanBuilder(new OneScan(source), NAME, schema(), options);
+		}
+	}
+
+	/** It holds one scan's reader, and shares the source, which saves a call of Python. */
+	private static class OneScan extends PythonDataSourceV2 {
+		private final PythonDataSourceCreationResult shared;
+
+		OneScan(PythonDataSourceCreationResult shared) {
+			this.shared = shared;
+			setShortName(NAME);
+		}
+
+		public PythonDataSourceCreationResult getOrCreateDataSourceInPython(String name,
+			CaseInsensitiveStringMap options, Option schema) {
+			return shared;
+		}
+	}
+}

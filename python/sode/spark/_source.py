@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The Python data source, which DefaultSource.java presents as the format `sode`."""
+
+import pyarrow as pa
+from pyspark.sql.datasource import DataSource
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StringType, StructType
+
+from sode.spark import _ddl, _options, _values
+from sode.spark._reader import Reader
+
+
+def _arrow_schema(schema: StructType) -> pa.Schema:
+    arrow = to_arrow_schema(schema, timezone="UTC")
+    for field, kind in zip(schema, arrow.types, strict=True):
+        collated = pa.types.is_string(kind) and field.dataType != StringType()
+        if collated or not _values.supports(kind):
+            raise ValueError(
+                f"the sode source cannot read {field.name} as {field.dataType.simpleString()}: "
+                "read it as STRING and cast it, or leave it out of option columns"
+            )
+        if not field.nullable:
+            raise ValueError(f"{field.name} cannot be NOT NULL: any field may be missing")
+    return arrow
+
+
+class Source(DataSource):
+    @classmethod
+    def name(cls) -> str:
+        return "sode_python"
+
+    def schema(self) -> str:
+        definitions = _options.parse(self.options).definitions
+        if not definitions:
+            raise ValueError("the sode source infers no schema: give the DDL in option schema")
+        return ", ".join(definitions)
+
+    def reader(self, schema: StructType) -> Reader:
+        options = _options.parse(self.options)
+        if options.definitions and [*map(_ddl.name_of, options.definitions)] != schema.names:
+            raise ValueError("give the table's schema in option schema or in .schema(), not both")
+        return Reader(options, _arrow_schema(schema))
