@@ -26,3 +26,18 @@ def test_it_starts_off_is_saved_and_refuses_anything_but_on_and_off(sode, start_
     target.rpc("bdev_sode_set_pushdown", "Sode0", "on")
     chain.ok()
     assert target.stats()["pushdown"] is True and target.stats()["device_hops"] > 0
+
+
+def test_ordinary_files_are_left_to_the_kernel(sode, serve_filesystem):
+    served = serve_filesystem("ext4", mib=32)
+    tree = served.path / "tree"
+    sode.ok("kv", "create", tree, "--depth", 2)
+    local = sode.using("--target", served.target.vfio, "--direct", "--placement=device")
+    answers = set()
+    for on in False, True:
+        served.target.call("bdev_sode_set_pushdown", name="Sode0", pushdown=on)
+        scan = local.ok("scan", BUILD / "examples/count_byte.o", tree)
+        answers.add((local.ok("kv", "get", tree, 7), scan))
+        stats = served.target.stats()
+        assert (stats["chains"] > 0, stats["scan_chunks"] > 0) == (on, on)
+    assert len(answers) == 1
