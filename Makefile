@@ -2,17 +2,25 @@
 # Each directory describes itself in a build.mk. mk/rules.mk has what they are written with.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 
-.PHONY: all clean demo test lint format
+.PHONY: all clean demo test lint format uninstall
 all:
 
 clean:
 	find $(BUILD) -mindepth 1 -maxdepth 1 ! -name config.mk -exec rm -rf {} +
 
+# Through the environment, where a path may hold any character.
+install uninstall: export PREFIX := $(PREFIX)
+install uninstall: export DESTDIR := $(DESTDIR)
+
+uninstall:
+	@mk/uninstall.sh
+
 $(BUILD)/config.mk:
 	@./configure --build-dir=$(BUILD)
 
-ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 -include $(BUILD)/config.mk
 endif
 
@@ -27,6 +35,6 @@ include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/
 include mk/install.mk mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d')
 else
-all demo test lint format install uninstall deb:
+all demo test lint format install deb:
 	@echo "error: ./configure did not finish" >&2; exit 1
 endif

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# `make install`, `make uninstall` and `make deb`, and the generated files that they ship.
+# `make install` and `make deb`, and the generated files that they ship.
 
-PREFIX ?= /usr/local
 VERSION := $(file < VERSION)
 
 # The bdevs, for another SPDK application. The two hooks mend how SPDK's target treats slow commands.
@@ -32,16 +31,9 @@ $(MAN_PAGES): $(wildcard packaging/man/*.* include/sode/*.h) python/sode/rpc.py 
 
 all: $(BDEV_A) $(FILLED) $(MAN_PAGES)
 
-# Through the environment, where a path may hold any character.
-install uninstall: export PREFIX := $(PREFIX)
-install uninstall: export DESTDIR := $(DESTDIR)
-
-.PHONY: install uninstall deb
+.PHONY: install deb
 install: all
 	$(Q)mk/install.sh $(BUILD) $(SPDK_DIR) $(SHARED_FILES:$(BUILD)/%=%)
-
-uninstall:
-	$(Q)mk/uninstall.sh
 
 # dpkg-buildpackage litters its directory and writes to the parent, so it runs on a copy of debian/.
 DEB_DIR ?= $(BUILD)/deb
