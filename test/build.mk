@@ -44,7 +44,7 @@ test-sanitized:
 .PHONY: stress
 stress: test-programs
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh test
-	$(Q)$(call pytest,SODE_STRESS=long) test/stress test/bench test/spark \
+	$(Q)$(call pytest,SODE_STRESS=long) test/stress test/bench test/spark test/install \
 		test/test_programs.py $(PYTEST_ARGS)
 
 # The plug-ins again, in BUILD/current, for the stores' current releases. They use this libsode.

@@ -3,9 +3,12 @@
 
 import os
 import re
+import shutil
 import stat
 import subprocess
+import time
 
+from harness import BUILD, LONG
 from install_support import (
     CONFIG,
     CONFIGURE_OPTIONS,
@@ -44,7 +47,8 @@ def test_upgrading_and_uninstalling_touch_only_our_files(tmp_path):
 
     # Run directly, it leaves Python's caches behind.
     run(prefix / "share/sode/scripts/rpc.py", "--help", env={"PATH": "/usr/bin"})
-    make("uninstall", option)
+    make("uninstall", option, build=tmp_path / "no-build")
+    assert not (tmp_path / "no-build").exists()
     assert files_under(prefix) == others
     assert not (prefix / "include/sode").exists()
     assert f"has not installed SODE in {prefix}" in make("uninstall", option, status=2)
@@ -67,7 +71,8 @@ def test_the_debian_package_works_once_unpacked(tmp_path):
     assert set(re.findall(r"^\S+ (\S+)", run("dpkg-deb", "-c", package), re.M)) == {"root/root"}
     assert (root / "DEBIAN/shlibs").read_text().startswith("libsode 0 sode")
     postinst = (root / "DEBIAN/postinst").read_text()
-    assert "systemd-sysusers" in postinst and "deb-systemd-invoke" not in postinst
+    assert "systemd-sysusers" in postinst and "restart" not in postinst
+    assert "deb-systemd-invoke stop" in (root / "DEBIAN/prerm").read_text()
     (unit,) = root.glob("**/systemd/system/sode.service")
     assert 'ExecStart="/usr/bin/sode_tgt"' in unit.read_text()
 
@@ -78,10 +83,24 @@ def test_the_debian_package_works_once_unpacked(tmp_path):
         assert "Sode0" in installed.run("sode_rpc", "-s", target.socket, "bdev_sode_get_stats")
 
 
+def lend_objects(build):
+    """Make still checks that the other checkout has each object's source and headers."""
+    for name in ("obj", "bpf"):
+        shutil.copytree(BUILD / name, build / name, ignore=shutil.ignore_patterns("test"))
+    now = time.time()
+    for path in build.rglob("*"):
+        os.utime(path, (now, now))
+
+
 def test_a_clone_from_a_local_url_installs(tmp_path):
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     run("git", "clone", snapshot(tmp_path / "origin.git"), clone)
     cache = {"SODE_CACHE": CONFIG["SODE_CACHE"]}
-    run(clone / "configure", *CONFIGURE_OPTIONS, env=os.environ | cache)
+    sanitizers = [
+        f"--enable-{s}" for s in ("asan", "ubsan") if CONFIG[f"CONFIG_{s.upper()}"] == "y"
+    ]
+    run(clone / "configure", *CONFIGURE_OPTIONS, *sanitizers, env=os.environ | cache)
+    if not LONG:
+        lend_objects(clone / "build")
     make("install", f"PREFIX={prefix}", cwd=clone, build="build")
     Installation(prefix, tmp_path, hidden=[clone]).check_commands()

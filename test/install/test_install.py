@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE, ROOT, last_cpu_mask, ram_config, with_small_pool
 from install_support import CONFIG, SPDK, VERSION, Installation, make
+from pages import blocks
 
 SUM = "sum: 5050, hops: 100, round trips: "
 
@@ -37,10 +38,9 @@ def served(prefix, tmp_path_factory):
 
 def documented(word):
     """The one script of the manual's page that has this word."""
-    page = (ROOT / "docs/installing.md").read_text()
-    blocks = re.findall(r"^<!-- run by: .*\n```sh\n((?s:.*?))^```$", page, re.MULTILINE)
-    (block,) = (block for block in blocks if word in block)
-    return block
+    scripts = (block for block in blocks("docs/installing.md") if "run by" in block.markers)
+    (script,) = (block.text for block in scripts if word in block.text)
+    return script
 
 
 def test_the_checkout_and_the_cache_are_out_of_reach(installed):
@@ -168,7 +168,7 @@ def test_the_units_commands_serve_the_sample_config(installed, make_target):
 def sode_commands(installed):
     listed = installed.run("sode", "--help").split("Commands:\n")[1].split("\n\n")[0]
     commands = [re.match(r" +([a-z ]*[a-z])", line)[1] for line in listed.splitlines()]
-    assert {"scan", "kv get", "top"} <= set(commands)
+    assert {"scan", "kv get", "doctor", "metrics"} <= set(commands)
     return commands
 
 
@@ -189,7 +189,8 @@ def test_the_man_pages_have_every_command_option_and_function(installed):
         words = subprocess.check_output([*command.split(), "--help"], env=installed.env, text=True)
         page = rendered(f"man1/{command.replace(' ', '-')}.1")
         assert set(re.findall(r"--\w[\w-]*", words)) <= set(re.findall(r"--\w[\w-]*", page))
-    assert "--base-bdev-name" in rendered("man1/sode_rpc.1")
+    methods = rendered("man1/sode_rpc.1")
+    assert "--base-bdev-name" in methods and "BDEV_SODE_SET_PUSHDOWN" in methods
 
     library = installed.prefix / "lib/libsode.so"
     pages = {}
@@ -211,10 +212,12 @@ def test_the_man_pages_have_every_command_option_and_function(installed):
         ("sode chain --ch", ""),
         ("sode scan ", ""),
         ("sode --target ", ""),
+        ("sode doc", "doctor"),
+        ("sode metrics x --l", "--listen"),
         ("sode_tgt --huge", "--huge-dir --huge-unlink --hugepages"),
         ("sode_bench z", "zcsd"),
         ("sode_bench kv --qu", "--quick"),
-        ("sode_rpc bdev_sode_file_", "bdev_sode_file_create bdev_sode_file_delete"),
+        ("sode_rpc bdev_sode_set_pu", "bdev_sode_set_pushdown"),
         ("sode_rpc -s x bdev_sode_create --max-", "--max-maps --max-programs"),
     ],
 )
