@@ -67,7 +67,7 @@ def test_the_debian_package_works_once_unpacked(tmp_path):
     run("dpkg-deb", "--raw-extract", package, root)
 
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("liburing", "librocksdb", "libwiredtiger", "python3"))
+    assert all(name in depends for name in ("liburing", "librocksdb", "openssl", "python3"))
     assert set(re.findall(r"^\S+ (\S+)", run("dpkg-deb", "-c", package), re.M)) == {"root/root"}
     assert (root / "DEBIAN/shlibs").read_text().startswith("libsode 0 sode")
     postinst = (root / "DEBIAN/postinst").read_text()
