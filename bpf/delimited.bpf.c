@@ -37,6 +37,20 @@ copy(unsigned char *out, const unsigned char *text, unsigned long len)
 	return out + len;
 }
 
+/* It may write 8 bytes more. */
+SODE_INLINE unsigned char *
+repeat(unsigned char *out, unsigned long byte, unsigned long count)
+{
+	unsigned long i = 0;
+
+	do {
+		*(unsigned long *)(out + i) = SODE_EACH_BYTE(byte);
+		i += 8;
+		SODE_OPAQUE(i);
+	} while (i < count);
+	return out + count;
+}
+
 static __attribute__((noinline)) int
 has_either(const unsigned char *text, unsigned char one, unsigned char other)
 {
@@ -134,26 +148,35 @@ sift(const unsigned char *text, const void *params, const struct sode_field_test
 	}
 }
 
-/* Puts out a row's wanted fields and all its separators. Returns NULL if that may look blank. */
+/*
+ * Puts out a row's wanted fields and all its separators. Returns NULL if the row is too short, or
+ * may then look blank.
+ */
 SODE_INLINE unsigned char *
 project(unsigned char *out, const unsigned char *text, const struct sode_delimited_params *params,
 	unsigned long at, unsigned long end)
 {
-	const unsigned char *wanted = (const unsigned char *)params + params->wanted_at;
-	unsigned long solid =
-		params->separator > ' ' && sode_next_mark(g_separators, at, end) < end;
+	const struct sode_column_run *run = (const void *)((const char *)params + params->runs_at);
+	const struct sode_column_run *last = run + params->run_count;
+	unsigned long solid = params->separator > ' ';
 
-	for (unsigned long column = 0; at <= end; column++) {
-		unsigned long stop = sode_next_mark(g_separators, at, end);
+	for (; run < last; run++) {
+		unsigned long from = sode_skip_marks(g_separators, at, end, run->skipped);
 
-		if (column < params->column_count && wanted[column]) {
-			out = copy(out, text + at, stop - at);
-			solid |= stop > at && text[at] > ' ';
+		if (from > end) {
+			return 0;
 		}
-		*out++ = text[stop];
-		at = stop + 1;
+		out = repeat(out, params->separator, run->skipped);
+		solid |= text[from] > ' ';
+		at = sode_skip_marks(g_separators, from, end, run->wanted);
+		if (at > end) {
+			return solid ? copy(out, text + from, end + 1 - from) : 0;
+		}
+		out = copy(out, text + from, at - from);
 	}
-	return solid ? out : 0;
+	out = repeat(out, params->separator, sode_count_marks(g_separators, at, end));
+	*out = text[end];
+	return solid ? out + 1 : 0;
 }
 
 static __attribute__((noinline)) unsigned char *

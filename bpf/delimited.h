@@ -57,14 +57,19 @@ struct sode_field_test {
 	unsigned int choice_count;
 };
 
+/* The next columns of a row: some that are not wanted, and then at least one that is. */
+struct sode_column_run {
+	unsigned int skipped, wanted;
+};
+
 struct sode_delimited_params {
 	/* Not 0. */
 	unsigned int separator;
 	/* A row that has this byte is copied. */
 	unsigned int quote;
-	/* An offset in the parameters, of a byte for each column: 1 if it is wanted. */
-	unsigned int wanted_at;
-	unsigned int column_count;
+	/* An offset in the parameters. The columns after the last run are not wanted. */
+	unsigned int runs_at;
+	unsigned int run_count;
 	unsigned int test_count;
 	unsigned int reserved;
 	struct sode_field_test tests[];

@@ -68,6 +68,18 @@ sode_next_mark(const unsigned char *marks, unsigned long at, unsigned long end)
 	return at < end ? at : end;
 }
 
+/* How many marks there are from `at` up to `end`. */
+SODE_INLINE unsigned long
+sode_count_marks(const unsigned char *marks, unsigned long at, unsigned long end)
+{
+	unsigned long count = 0;
+
+	for (; end - at > SODE_MARKS_AT_ONCE; at += SODE_MARKS_AT_ONCE) {
+		count += sode_count_ones(sode_marks_from(marks, at));
+	}
+	return count + sode_count_ones(sode_marks_from(marks, at) & ((1UL << (end - at)) - 1));
+}
+
 /* The place just after the `count`th mark from `at` on. It is past `end` if there are too few. */
 SODE_INLINE unsigned long
 sode_skip_marks(const unsigned char *marks, unsigned long at, unsigned long end,

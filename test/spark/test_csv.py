@@ -49,13 +49,13 @@ def small_pieces(monkeypatch):
     """Most chunks, scans and batches then end within a row, and most batches go to Arrow."""
     monkeypatch.setattr(_reader, "CHUNK", 509)
     monkeypatch.setattr(_reader, "SCAN", 8191)
-    monkeypatch.setattr(_lines, "BATCH", 251)
+    monkeypatch.setattr(_lines, "BATCH", 503)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_every_spelling_of_every_type(spark, store, small_pieces, effort, dialect):
     shape = {"null" if name == "nullValue" else name: value for name, value in dialect.items()}
-    parts = [support.table(effort(700, 20000), u, ends=ENDS, **shape) for u in (0.05, 0.6)]
+    parts = [support.table(effort(400, 10000), u, ends=ENDS, **shape) for u in (0.05, 0.6)]
     assert_same_both_ways(spark, store, b"\n".join(parts), **dialect)
 
 

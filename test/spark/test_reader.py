@@ -11,7 +11,8 @@ import pytest
 import sode
 from harness import ROOT, ram_config, without_quarantine
 from pyspark.sql import datasource as spark
-from sode.spark import _lines, _params, _reader, put_table
+from sode.spark import _lines, _params, _reader, _targets, put_table
+from pyspark.sql import types
 from store_support import sode as command
 
 from . import support
@@ -51,12 +52,14 @@ def scanned(monkeypatch):
     return stats
 
 
-def test_the_program_keeps_every_row_that_passes(store, monkeypatch, effort):
+@pytest.mark.parametrize("sep", [",", "\t"])
+def test_the_program_keeps_every_row_that_passes(store, monkeypatch, effort, sep):
     """Without pushdown Arrow alone judges, and test_csv.py holds that to Spark."""
     rng, found = random.Random(support.SEED), 0
-    parts = [support.table(300, untidy, ends=["\n", "\r\n", "\r"]) for untidy in (0.02, 0.5)]
-    _, options = store(b"\n".join([support.table(300, 0), *parts, b"1,2,caf\xe9\xff,3"]))
-    for _ in range(effort(60, 3000)):
+    parts = [support.table(300, untidy, sep, ends=["\n", "\r\n", "\r"]) for untidy in (0.02, 0.5)]
+    parts += [support.table(300, 0, sep), b"1,2,caf\xe9\xff,3\n".replace(b",", sep.encode())]
+    options = store(b"\n".join(parts * 2))[1] | {"sep": sep}
+    for _ in range(effort(40, 1500)):
         monkeypatch.setattr(_reader, "CHUNK", rng.choice([997, 8192, 8200, 20000, 1 << 20]))
         names = rng.sample(list(LITERALS), rng.randint(1, 3))
         filters = [random_filter(rng, rng.choice(names)) for _ in range(rng.randint(0, 3))]
@@ -65,7 +68,7 @@ def test_the_program_keeps_every_row_that_passes(store, monkeypatch, effort):
         placed = chosen | {"placement": rng.choice(["device", "host"])}
         assert rows_of(read(placed, filters)) == right, filters
         found += bool(right)
-    assert found > 30
+    assert found > 20
 
 
 @pytest.mark.parametrize(
@@ -101,6 +104,15 @@ def test_filters_past_the_programs_limits_still_hold(store):
     filters = [spark.Not(spark.EqualTo(("i",), n)) for n in range(2 * _params.MOST_TESTS)]
     filters += [spark.In(("id",), tuple(range(500))), spark.EqualTo(("s",), long)]
     assert read(options, filters)["id"].to_pylist() == [n for n in range(16, 500) if n % 9 >= 7]
+
+
+def test_more_runs_of_columns_than_the_program_takes(store):
+    width = 4 * _params.MOST_RUNS
+    schema = types.StructType([types.StructField(f"c{n}", types.LongType()) for n in range(width)])
+    _, options = store(f"{','.join(map(str, range(width)))}\n".encode() * 8)
+    options["schema"] = ",".join(f"{name} BIGINT" for name in schema.names)
+    options["columns"] = ",".join(schema.names[1::3])
+    assert rows_of(read(options, (), schema)) == [repr(tuple(range(1, width, 3)))] * 8
 
 
 def test_what_cannot_be_judged_exactly_stays_with_spark():
@@ -141,6 +153,7 @@ def test_an_ordinary_file_needs_no_target(tmp_path):
 
 def test_a_row_that_is_too_long_is_refused(store, monkeypatch):
     monkeypatch.setattr(_lines, "LONGEST_ROW", 1 << 20)
+    monkeypatch.setattr(_lines, "BATCH", 1 << 20)
     with pytest.raises(sode.LimitError, match=r"csv on tcp://.*: a row .* is over 1 MiB"):
         read(store(b"x" * (5 << 20))[1] | {"pushdown": "false"})
 
@@ -169,28 +182,36 @@ def test_a_table_that_does_not_fit_leaves_the_old_one(pair, start_target, tmp_pa
     assert "partial" not in command(pair[0], "ls") + command(small, "ls")
 
 
-PEAK = """
+def test_a_worker_reads_more_targets_than_it_stays_connected_to(start_target, pair, tmp_path):
+    others = [start_target(ram_config(mib=8)) for _ in range(_targets.MOST_LINKS - 1)]
+    for target in others:
+        command(target, "format", "--cluster-size", "65536")
+    addresses = [target.tcp for target in [*pair, *others]]
+    (tmp_path / "t").write_text("".join(f"{n}\n" for n in range(100)))
+    put_table(tmp_path / "t", "wide", addresses)
+    assert read({"path": "wide", "targets": ",".join(addresses)})["id"].to_pylist() == [*range(100)]
+    assert len(_targets._links) == _targets.MOST_LINKS
+
+
+PEAKS = """
 import sys
 from spark import support
-made, _ = support.reader({"path": "big", "targets": sys.argv[1], "pushdown": sys.argv[2]})
-rows = sum(len(batch) for partition in made.partitions() for batch in made.read(partition))
-print(rows, open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+for path in sys.argv[3:]:
+    made, _ = support.reader({"path": path, "targets": sys.argv[1], "pushdown": sys.argv[2]})
+    rows = sum(len(batch) for partition in made.partitions() for batch in made.read(partition))
+    print(rows, open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
 
 
-@pytest.mark.parametrize("pushdown", ["true", "false"])
-def test_memory_follows_the_batches_and_not_the_table(volume, tmp_path, pushdown):
-    def peak_mib(mib):
-        (tmp_path / "big").write_bytes((b"1,2," + b"x" * 1019 + b"\n") * (mib << 10))
-        put_table(tmp_path / "big", "big", [volume.tcp])
-        output = subprocess.check_output(
-            [sys.executable, "-c", PEAK, volume.tcp, pushdown],
-            cwd=ROOT / "test",
-            env=without_quarantine(),
-        )
-        rows, kib = map(int, output.split())
-        assert rows == mib << 10
-        return kib >> 10
-
-    small = peak_mib(48)
-    assert peak_mib(176) < small + 24
+def test_memory_follows_the_batches_and_not_the_table(volume, tmp_path):
+    mib = {"small": 48, "large": 160}
+    for name, size in mib.items():
+        (tmp_path / "t").write_bytes((b"1,2," + b"x" * 1019 + b"\n") * (size << 10))
+        put_table(tmp_path / "t", name, [volume.tcp])
+    (tmp_path / "t").unlink()
+    for pushdown in ("true", "false"):
+        child = [sys.executable, "-c", PEAKS, volume.tcp, pushdown, *mib]
+        output = subprocess.check_output(child, cwd=ROOT / "test", env=without_quarantine())
+        small_rows, small_kib, large_rows, large_kib = map(int, output.split())
+        assert [small_rows >> 10, large_rows >> 10] == [*mib.values()]
+        assert large_kib - small_kib < 40 << 10

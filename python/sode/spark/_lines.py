@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from sode import File, LimitError
 
 LONGEST_ROW = 16 << 20
-# Of text. It and its fields then stay in the processor's cache.
-BATCH = 2 << 20
+# Of text. With 2 MiB, the calls of Arrow would add a fifth to its time.
+BATCH = 8 << 20
 
 _PROBE = 4096
 _LINE_END = re.compile(rb"[\r\n]")
@@ -55,7 +55,7 @@ def batches(
     for offset in range(start, end, step):
         held += fill(view[held:], offset, min(step, end - offset))
         is_last = offset + step >= end
-        if held < BATCH and not is_last:
+        if held < BATCH // 8 and not is_last:
             continue
         at, whole = 0, held if is_last else _last_line_end(buffer, 0, held) + 1
         while at < whole:

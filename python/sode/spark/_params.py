@@ -22,10 +22,11 @@ SLACK = 64
 MOST_TESTS = 8
 MOST_CHOICES = 128
 LONGEST_LITERAL = 256
-MOST_COLUMNS = 20480
+MOST_RUNS = 64
 
 _HEAD = struct.Struct("<6I")
 _TEST = struct.Struct("<6I")
+_RUN = struct.Struct("<2I")
 _KEYS = struct.Struct("<2q")
 _TEXT = struct.Struct("<3I4x")
 _NUMBER, _DATE, _STRING = range(3)
@@ -113,21 +114,30 @@ def _tests(
     return tests[:MOST_TESTS]
 
 
+def _runs(places: Sequence[int]) -> list[list[int]]:
+    """How many columns to skip, and then to keep. The last may keep some that are not wanted."""
+    runs: list[list[int]] = []
+    end = 0
+    for place in sorted(places):
+        if not runs or (place > end and len(runs) < MOST_RUNS):
+            runs.append([place - end, 1])
+        else:
+            runs[-1][1] += place + 1 - end
+        end = place + 1
+    return runs
+
+
 def pack(
     dialect: Dialect, places: Sequence[int], schema: pa.Schema, conditions: Sequence[Condition]
 ) -> bytes:
     """`places` and `schema` are those of the columns that are wanted."""
-    if max(places) >= MOST_COLUMNS:
-        raise ValueError(f"the sode source reads only a row's first {MOST_COLUMNS} columns")
-    tests = _tests(conditions, places, schema)
+    tests, runs = _tests(conditions, places, schema), _runs(places)
     choices_at = _HEAD.size + len(tests) * _TEST.size
     rest_at = choices_at + sum(len(test.choices) for test in tests) * _KEYS.size
-    rest = bytearray(max(places) + 1)
-    for place in places:
-        rest[place] = 1
+    rest = b"".join(_RUN.pack(*run) for run in runs)
     # No row has a CR, so that stands for no quote.
     quote = ord(dialect.quote or "\r")
-    head = _HEAD.pack(ord(dialect.sep), quote, rest_at, len(rest), len(tests), 0)
+    head = _HEAD.pack(ord(dialect.sep), quote, rest_at, len(runs), len(tests), 0)
     choices = b""
     for test in tests:
         at = choices_at + len(choices)
