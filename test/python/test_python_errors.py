@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Each failure has an exception of its own, which names the cause, and the handles work on."""
 
+import contextlib
 import errno
 import os
 import pickle
@@ -11,8 +12,8 @@ import sys
 
 import pytest
 import sode
-from harness import BUILD, ROOT, example_config, free_port, params_of
-from python_support import LIST, numbers, paused, run_script
+from harness import BUILD, ROOT, example_config, free_port, params_of, wait_until
+from python_support import LIST, finish_script, numbers, paused, run_script, spawn_script
 
 # test/client/programs/script.h
 READ, READ_FOR_EVER, RETURN, LOAD, LOOP = 1, 2, 3, 4, 6
@@ -181,6 +182,37 @@ def test_a_target_that_dies():
     with pytest.raises(sode.TargetError, match="died: Killed"):
         target.close()
     assert file.closed and connection.closed and target.closed
+
+
+def test_a_writer_that_was_paused_and_replaced_has_lost_its_lease():
+    script = """
+        import os, signal, sys, sode
+        sode.init(heap_mib=64)
+        volume = sode.connect(sys.argv[1]).mount()
+        print("mounted", flush=True)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        for call in (lambda: volume.open("late", create=True).sync(), volume.close):
+            try:
+                call()
+            except sode.LeaseLostError:
+                print("lost")
+    """
+
+    def try_mount():
+        with contextlib.suppress(sode.BusyError):
+            return connection.mount()
+
+    with sode.EmbeddedTarget(size=16 << 20, tcp=True, settings={"lease_ms": 500}) as target:
+        connection = target.connect()
+        connection.format()
+        process = spawn_script(script, target.tcp)
+        try:
+            assert process.stdout.readline() == "mounted\n"
+            volume = wait_until(try_mount, "the lease to run out")
+        finally:
+            process.send_signal(signal.SIGCONT)
+            out = finish_script(process)
+        assert (out.split(), volume.list()) == (["lost", "lost"], {})
 
 
 def test_a_missing_build_is_named(tmp_path):

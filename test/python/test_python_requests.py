@@ -97,6 +97,17 @@ def test_a_scan_gives_each_chunks_output(make_file, count_byte, placement):
     assert numbers(count_byte.scan(file, 7, 999).output) == [TEXT[7:1006].count(b"\n")]
 
 
+def test_an_optimised_program_gives_the_same(connection, make_file):
+    with connection.load(sode.shipped_program("entropy"), scan=True) as program:
+        try:
+            program.optimise()
+        except sode.UnsupportedError as error:
+            pytest.skip(f"this build has no optimiser: {error}")
+        scan = program.scan(make_file(TEXT), placement="host")
+    assert scan.stats.optimised_chunks == 1
+    assert list(scan.output.cast("I")) == [TEXT.count(byte) for byte in range(256)]
+
+
 def test_an_empty_file_has_no_chunks(make_file, count_byte):
     file = make_file()
     assert count_byte.scan(file).output == b""
