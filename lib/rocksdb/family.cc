@@ -2,7 +2,7 @@
 
 #include "lib/rocksdb/family.h"
 
-#include "lib/rocksdb/mount.h"
+#include "lib/rocksdb/file.h"
 
 namespace sode
 {

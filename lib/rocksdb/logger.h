@@ -9,7 +9,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "lib/rocksdb/mount.h"
+#include "lib/rocksdb/file.h"
 
 namespace sode
 {

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "bpf/rocksdb_get.h"
-#include "lib/rocksdb/mount.h"
+#include "lib/rocksdb/file.h"
 #include "lib/rocksdb/stats.h"
 
 namespace sode
