@@ -12,6 +12,8 @@
 #include <map>
 #include <utility>
 
+#include "lib/store/clock.h"
+
 namespace sode
 {
 namespace

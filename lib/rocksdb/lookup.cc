@@ -10,6 +10,8 @@
 #include <numeric>
 #include <utility>
 
+#include "lib/store/clock.h"
+
 namespace sode
 {
 namespace

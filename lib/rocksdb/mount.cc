@@ -6,6 +6,7 @@
 #include <map>
 
 #include "lib/rocksdb/table.h"
+#include "lib/store/clock.h"
 
 SODE_EMBED_PROGRAM(rocksdb_get);
 

@@ -10,7 +10,7 @@
 
 #include <mutex>
 
-#include "lib/store/governor.h"
+#include "lib/store/clock.h"
 
 namespace sode
 {

@@ -4,7 +4,8 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
+
+#include "store/clock.h"
 
 /* Each of the first turns is a trial. */
 #define LEARNING_TURNS 128
@@ -31,15 +32,6 @@ sode_pushdown_parse(const char *text, size_t len, enum sode_pushdown *mode)
 		}
 	}
 	return false;
-}
-
-uint64_t
-sode_store_now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
 static struct sode_choice

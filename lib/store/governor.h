@@ -56,8 +56,6 @@ struct sode_choice sode_governor_choose(struct sode_governor *governor, enum sod
 void sode_governor_learn(struct sode_governor *governor, struct sode_choice choice,
 			 struct sode_loader *loader, size_t keys, size_t reads);
 
-uint64_t sode_store_now_ns(void);
-
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "store/clock.h"
 #include "wiredtiger/cursor.h"
 #include "wiredtiger/local.h"
 

@@ -6,7 +6,7 @@
 #include "bench/stores/db.h"
 #include "sode/sode.h"
 #include "spdk/stdinc.h"
-#include "store/governor.h"
+#include "store/clock.h"
 
 /* Lookups between two looks at the clock. */
 #define BATCH 16
