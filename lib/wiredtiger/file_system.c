@@ -17,16 +17,6 @@ struct walk {
 	struct sode_wt_listing *listing;
 };
 
-int
-sode_wt_check(struct sode_wt_fs *fs, WT_SESSION *session, int64_t rc)
-{
-	if (rc >= 0) {
-		return 0;
-	}
-	fs->api->err_printf(fs->api, session, "%s: %s", sode_last_error(), strerror(-rc));
-	return rc == -EROFS ? EACCES : (int)-rc;
-}
-
 /* The name on the volume. Every path starts at its root, which is "". */
 static char *
 name_of(const char *path, char name[NAME_SIZE])
