@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "bpf/rocksdb_get.h"
+#include "bpf/trail.h"
 
-/* The most that a read adds to the trail beside its bytes. */
-#define TRAIL_OVERHEAD 24
 /*
  * A key's first table is read alone, since recent keys are the popular ones. The others are read so
  * many at a time. That halves the waits for the media, and wastes at most one table's blocks.

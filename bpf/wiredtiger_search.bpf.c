@@ -8,6 +8,7 @@
 
 #include "bpf/wiredtiger_search.h"
 #include "bpf/bytes.h"
+#include "bpf/trail.h"
 #include "sode/bpf.h"
 
 #define PAGE_COMPRESSED 0x01
@@ -26,8 +27,6 @@
 /* A long key's length is stored less this. */
 #define LONGEST_SHORT_KEY 64
 #define DELETION_FIELDS 3
-/* The most that a read adds to the trail beside its bytes. */
-#define TRAIL_OVERHEAD 24
 
 #define INLINE static inline __attribute__((always_inline))
 
