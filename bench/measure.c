@@ -283,3 +283,14 @@ bench_put_result(struct json_object *row, const char *key, const struct bench_re
 	bench_put_count(object, "answers_checked", result->checked);
 	return object;
 }
+
+struct json_object *
+bench_put_simulated(struct json_object *row, const char *key, const struct bench_result *result)
+{
+	struct json_object *object = bench_put_result(row, key, result);
+
+	json_object_object_del(object, "wire_bytes");
+	json_object_object_del(object, "rounds");
+	json_object_object_del(object, "answers_checked");
+	return object;
+}

@@ -114,4 +114,8 @@ double bench_lag_percent(const struct bench_result *result);
 struct json_object *bench_put_result(struct json_object *row, const char *key,
 				     const struct bench_result *result);
 
+/* bench_put_result(), without what only a real run has. */
+struct json_object *bench_put_simulated(struct json_object *row, const char *key,
+					const struct bench_result *result);
+
 #endif

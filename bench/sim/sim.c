@@ -135,14 +135,3 @@ bench_simulate(const struct bench_sim_setup *setup, struct bench_result *result)
 	sode_slab_fini(&slab);
 	return 0;
 }
-
-struct json_object *
-bench_put_simulated(struct json_object *row, const char *key, const struct bench_result *result)
-{
-	struct json_object *object = bench_put_result(row, key, result);
-
-	json_object_object_del(object, "wire_bytes");
-	json_object_object_del(object, "rounds");
-	json_object_object_del(object, "answers_checked");
-	return object;
-}

@@ -51,8 +51,4 @@ bench_device_share(const struct bench_result *result)
 	return hops > 0 ? (double)result->traffic.device_hops / hops : 0;
 }
 
-/* bench_put_result(), without what only a real run has. */
-struct json_object *bench_put_simulated(struct json_object *row, const char *key,
-					const struct bench_result *result);
-
 #endif

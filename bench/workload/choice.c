@@ -3,7 +3,6 @@
 #include "bench/workload/choice.h"
 
 #include "bench/kv/workload.h"
-#include "bench/sim/sim.h"
 #include "spdk/util.h"
 
 #define DEMONSTRATION_DEPTH 6
