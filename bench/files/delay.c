@@ -2,7 +2,7 @@
 
 #include "bench/files/delay.h"
 
-#include "bench/scan/native.h"
+#include "bench/clock.h"
 #include "client/scan/hold.h"
 #include "model/model.h"
 #include "spdk/stdinc.h"
@@ -52,15 +52,15 @@ bench_delay_read(int fd, uint64_t offset, uint64_t len)
 	if (g_modelled && !(fcntl(fd, F_GETFL) & O_DIRECT)) {
 		len -= (uint64_t)(sode_page_cache_share(fd, offset, len, &probe) * (double)len);
 	}
-	return book(bench_scan_seconds(), true, offset, len);
+	return book(bench_seconds(), true, offset, len);
 }
 
 static uint64_t
 hold_chunk(int fd, uint64_t offset, uint32_t length, bool on_device)
 {
-	double end = on_device ? book(bench_scan_seconds(), false, offset, length)
+	double end = on_device ? book(bench_seconds(), false, offset, length)
 			       : bench_delay_read(fd, offset, length);
-	double left = end - bench_scan_seconds();
+	double left = end - bench_seconds();
 
 	return left > 0 ? (uint64_t)(left * 1e9) : 0;
 }

@@ -2,7 +2,7 @@
 
 /*
  * A profile's media and link, for reads that go through the kernel and so past the target's model.
- * The process has one such device, which any thread may book. Times are bench_scan_seconds().
+ * The process has one such device, which any thread may book. Times are bench_seconds().
  */
 
 #ifndef SODE_BENCH_FILES_DELAY_H

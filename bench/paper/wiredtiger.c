@@ -4,6 +4,7 @@
 
 #include <err.h>
 
+#include "bench/clock.h"
 #include "bench/paper/paper.h"
 #include "bench/stores/stores.h"
 #include "spdk/util.h"

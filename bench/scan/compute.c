@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/clock.h"
 #include "bench/scan/compute.h"
 #include "bench/scan/native.h"
 #include "bench/shipped.h"
@@ -130,20 +131,20 @@ grep_by_memmem(const struct bench_scan_program *program, long long *results, con
 static double
 time_reading(const uint8_t *zeros, size_t len)
 {
-	double start = bench_scan_seconds();
+	double start = bench_seconds();
 
-	return memchr(zeros, 1, len) == NULL ? bench_scan_seconds() - start : NAN;
+	return memchr(zeros, 1, len) == NULL ? bench_seconds() - start : NAN;
 }
 
 /* The limits that only move as many bytes as the program does. */
 static double
 time_moving(struct trial *trial)
 {
-	double start = bench_scan_seconds();
+	double start = bench_seconds();
 
 	if (trial->program->writes) {
 		memset(sode_chunk_output(&trial->chunk), 1, MIB);
-		return bench_scan_seconds() - start;
+		return bench_seconds() - start;
 	}
 	return time_reading(memset(sode_chunk_input(&trial->chunk), 0, MIB), MIB);
 }
@@ -201,9 +202,9 @@ time_way(struct trial *trial, enum way way, const uint8_t *input)
 		series->values[series->count++] = time_moving(trial);
 		return 0;
 	}
-	start = bench_scan_seconds();
+	start = bench_seconds();
 	len = compute(trial, way);
-	series->values[series->count++] = bench_scan_seconds() - start;
+	series->values[series->count++] = bench_seconds() - start;
 	return check(trial, way, len);
 }
 

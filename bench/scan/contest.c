@@ -2,6 +2,7 @@
 
 /* `auto` and λ-IO's `periodic` against the better fixed placement, for one program or a pair. */
 
+#include "bench/clock.h"
 #include "bench/scan/stage.h"
 #include "spdk/util.h"
 
@@ -118,7 +119,7 @@ measure(struct bench_scan_stage *stage, struct bench_variant *const *variants,
 {
 	struct bench_load load = bench_scan_stage_load(stage, SECONDS);
 	struct bench_scan_run *run = stage->run;
-	double start = bench_scan_seconds();
+	double start = bench_seconds();
 	int rc;
 
 	load.undecided = is_undecided;
@@ -126,7 +127,7 @@ measure(struct bench_scan_stage *stage, struct bench_variant *const *variants,
 	load.extra_seconds =
 		run->spare_seconds * spdk_min(1.0, (double)MOST_SHARES / run->contests_left);
 	rc = bench_measure(variants, POLICIES, &load, results);
-	run->spare_seconds -= bench_scan_seconds() - start - load.seconds;
+	run->spare_seconds -= bench_seconds() - start - load.seconds;
 	run->contests_left--;
 	return rc;
 }

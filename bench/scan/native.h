@@ -50,9 +50,6 @@ long bench_scan_run_native_into(const struct bench_scan_program *program,
 				enum bench_scan_compiler compiler, void *output, uint32_t capacity,
 				void *input, uint32_t length);
 
-/* A steady clock, which needs no SPDK. */
-double bench_scan_seconds(void);
-
 /* Finds out, in a few milliseconds, whose build is faster here. */
 enum bench_scan_compiler bench_scan_faster_compiler(const struct bench_scan_program *program);
 

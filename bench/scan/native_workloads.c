@@ -4,8 +4,8 @@
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
+#include "bench/clock.h"
 #include "bench/random.h"
 #include "bench/scan/native.h"
 
@@ -116,15 +116,6 @@ bench_scan_run_native_into(const struct bench_scan_program *program,
 	return table[program - bench_scan_programs](output, input, length, &scan);
 }
 
-double
-bench_scan_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 enum bench_scan_compiler
 bench_scan_faster_compiler(const struct bench_scan_program *program)
 {
@@ -134,10 +125,10 @@ bench_scan_faster_compiler(const struct bench_scan_program *program)
 	program->fill(input, program->chunk_size, 1);
 	for (int trial = 0; trial < TRIALS * BENCH_SCAN_COMPILERS; trial++) {
 		enum bench_scan_compiler compiler = trial % BENCH_SCAN_COMPILERS;
-		double start = bench_scan_seconds();
+		double start = bench_seconds();
 
 		bench_scan_run_native(program, compiler, output, input, program->chunk_size);
-		best[compiler] = fmin(best[compiler], bench_scan_seconds() - start);
+		best[compiler] = fmin(best[compiler], bench_seconds() - start);
 	}
 	return best[BENCH_SCAN_CC] < best[BENCH_SCAN_CLANG] ? BENCH_SCAN_CC : BENCH_SCAN_CLANG;
 }

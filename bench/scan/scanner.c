@@ -2,6 +2,7 @@
 
 #include "bench/scan/scanner.h"
 
+#include "bench/clock.h"
 #include "program/program.h"
 #include "spdk/util.h"
 
@@ -221,14 +222,14 @@ bench_scanner_put_totals(const struct bench_scanner *scanner, struct json_object
 int
 bench_scanner_optimise(struct bench_rig *rig, struct bench_dataset *dataset)
 {
-	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
+	double deadline = bench_seconds() + OPTIMISE_SECONDS;
 	struct bench_scanner scanner;
 	int rc = bench_scanner_open(&scanner, rig, &dataset, 1, "device", 1);
 
 	while (rc == 0 && sode_has_optimiser() &&
 	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
 	       scanner.totals.optimised_chunks == 0) {
-		rc = bench_scan_seconds() < deadline
+		rc = bench_seconds() < deadline
 			     ? sode_program_optimise(dataset->loaded)
 			     : sode_fail(-ETIMEDOUT,
 					 "the device has not optimised %s in %d seconds",

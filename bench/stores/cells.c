@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 
+#include "bench/clock.h"
 #include "bench/stores/stores.h"
 #include "spdk/util.h"
 #include "util/error.h"

@@ -28,12 +28,6 @@ bench_gain_reach(struct bench_gain gain)
 	return exp(1.96 * gain.error);
 }
 
-double
-bench_seconds(void)
-{
-	return (double)spdk_get_ticks() / spdk_get_ticks_hz();
-}
-
 int
 bench_trial_prove(struct bench_db *db)
 {

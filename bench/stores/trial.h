@@ -63,8 +63,6 @@ struct bench_gain {
 /* The factor from a gain to either end of its 95% interval. */
 double bench_gain_reach(struct bench_gain gain);
 
-double bench_seconds(void);
-
 /* Reads with pushdown on, so that the program is proved before anything is timed. */
 int bench_trial_prove(struct bench_db *db);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include "bench/clock.h"
 #include "bench/failure.h"
 #include "bench/shipped.h"
 #include "bench/target.h"
@@ -105,13 +106,13 @@ static int
 append(struct zcsd_rig *rig)
 {
 	const uint32_t *numbers = (const uint32_t *)rig->buffer;
-	double start = bench_scan_seconds();
+	double start = bench_seconds();
 	int rc = 0;
 
 	for (int i = 0; rc == 0 && i < ZCSD_COMPILERS; i++) {
 		rc = sode_zone_append(rig->devices[i].conn, 0, numbers, APPEND_SIZE, NULL);
 	}
-	rig->fill_seconds += (bench_scan_seconds() - start) / ZCSD_COMPILERS;
+	rig->fill_seconds += (bench_seconds() - start) / ZCSD_COMPILERS;
 	for (size_t i = 0; i < APPEND_SIZE / sizeof(*numbers); i++) {
 		rig->count += numbers[i] > RAND_MAX / 2;
 	}
@@ -121,19 +122,19 @@ append(struct zcsd_rig *rig)
 int
 zcsd_rig_fill(struct zcsd_rig *rig, uint64_t seed)
 {
-	double start = bench_scan_seconds();
+	double start = bench_seconds();
 	int rc = 0;
 
 	for (int i = 0; rc == 0 && i < ZCSD_COMPILERS; i++) {
 		rc = sode_zone_reset(rig->devices[i].conn, 0);
 	}
-	rig->reset_seconds = (bench_scan_seconds() - start) / ZCSD_COMPILERS;
+	rig->reset_seconds = (bench_seconds() - start) / ZCSD_COMPILERS;
 	rig->fill_seconds = 0;
 	rig->count = 0;
 	for (uint64_t at = 0; rc == 0 && at < rig->zone_bytes; at += APPEND_SIZE) {
-		start = bench_scan_seconds();
+		start = bench_seconds();
 		rig->workload->fill(rig->buffer, APPEND_SIZE, seed * rig->zone_bytes + at);
-		rig->fill_seconds += bench_scan_seconds() - start;
+		rig->fill_seconds += bench_seconds() - start;
 		rc = append(rig);
 	}
 	return rc;

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 
+#include "bench/clock.h"
 #include "bench/rig.h"
 #include "bench/zcsd/zcsd.h"
 #include "spdk/util.h"
@@ -124,7 +125,7 @@ run_checked(struct zcsd_rig *rig, const struct zcsd_way *way, struct zcsd_result
 static int
 warm_up(struct run *run)
 {
-	double deadline = bench_scan_seconds() + WARM_UP_SECONDS;
+	double deadline = bench_seconds() + WARM_UP_SECONDS;
 	int rc = zcsd_rig_fill(&run->rig, 0);
 
 	for (size_t i = BASELINES; rc == 0 && i < WAYS; i++) {
@@ -135,7 +136,7 @@ warm_up(struct run *run)
 		}
 		figures->wanted &= run->rig.optimises;
 		figures->last.other_compiler = figures->wanted;
-		while (rc == 0 && figures->last.other_compiler && bench_scan_seconds() < deadline) {
+		while (rc == 0 && figures->last.other_compiler && bench_seconds() < deadline) {
 			rc = run_checked(&run->rig, &g_ways[i], &figures->last);
 		}
 	}
@@ -152,13 +153,13 @@ run_round(struct run *run, uint64_t seed)
 	add(&run->fill_ms, rig->fill_seconds);
 	for (size_t i = 0; rc == 0 && i < WAYS; i++) {
 		struct figures *figures = &run->figures[i];
-		double start = bench_scan_seconds(), seconds;
+		double start = bench_seconds(), seconds;
 
 		if (!figures->wanted) {
 			continue;
 		}
 		rc = run_checked(rig, &g_ways[i], &figures->last);
-		seconds = bench_scan_seconds() - start;
+		seconds = bench_seconds() - start;
 		add(&figures->filter_ms, seconds);
 		add(&figures->total_ms, rig->reset_seconds + rig->fill_seconds + seconds);
 		if (rc == 0 && figures->last.other_compiler) {

@@ -2,6 +2,7 @@
 
 #include "bench/files/lambda/app.h"
 
+#include "bench/clock.h"
 #include "bench/shipped.h"
 #include "program/program.h"
 #include "sode/scan.h"
@@ -142,7 +143,7 @@ lambda_app_shape(struct lambda_app *app, uint64_t size, uint32_t chunk)
 static int
 optimise(struct lambda_app *app)
 {
-	double deadline = bench_scan_seconds() + OPTIMISE_SECONDS;
+	double deadline = bench_seconds() + OPTIMISE_SECONDS;
 	struct sode_scan scan = {
 		.size = sizeof(scan),
 		.program = app->loaded,
@@ -166,7 +167,7 @@ optimise(struct lambda_app *app)
 	}
 	while ((rc = sode_program_optimise(app->loaded) ?: sode_scan(&scan)) == 0 &&
 	       scan.optimised_chunks == 0) {
-		if (bench_scan_seconds() > deadline) {
+		if (bench_seconds() > deadline) {
 			return sode_fail(-ETIMEDOUT,
 					 "the device has not optimised %s in %d seconds",
 					 app->program->name, OPTIMISE_SECONDS);

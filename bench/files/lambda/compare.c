@@ -4,6 +4,7 @@
 
 #include <sys/prctl.h>
 
+#include "bench/clock.h"
 #include "bench/failure.h"
 #include "bench/files/lambda/stage.h"
 #include "model/model.h"
@@ -104,7 +105,7 @@ run(void *arg)
 	prctl(PR_SET_TIMERSLACK, 1);
 	bench_failure_keep(&runner->failure,
 			   pass->queue != NULL ? lambda_pass_scan(pass) : lambda_pass_native(pass));
-	runner->seconds = bench_scan_seconds() - runner->start;
+	runner->seconds = bench_seconds() - runner->start;
 	return NULL;
 }
 
@@ -139,7 +140,7 @@ charge_link(const struct contest *contest, struct runner *runners, double fetche
 static int
 run_together(const struct contest *contest, struct runner *runners)
 {
-	double fetched = bytes_fetched(), start = bench_scan_seconds();
+	double fetched = bytes_fetched(), start = bench_seconds();
 	uint32_t count;
 	int rc = 0;
 
@@ -266,10 +267,10 @@ run_rounds(struct contest *contest, uint32_t count,
 {
 	const struct bench_context *context = contest->stage->context;
 	uint32_t least = context->smoke ? 1 : ROUNDS;
-	double end = bench_scan_seconds() + context->options.seconds;
+	double end = bench_seconds() + context->options.seconds;
 
 	for (uint32_t round = 0;
-	     round < BENCH_MAX_ROUNDS && (round < least || bench_scan_seconds() < end); round++) {
+	     round < BENCH_MAX_ROUNDS && (round < least || bench_seconds() < end); round++) {
 		for (uint32_t i = 0; i < count; i++) {
 			uint32_t way = (round + i) % count;
 			int rc = take_turn(contest, &contest->entrants[way], true);

@@ -2,6 +2,7 @@
 
 /* The baselines: threads that take chunks in turn, and run the program's faster native build. */
 
+#include "bench/clock.h"
 #include "bench/failure.h"
 #include "bench/files/delay.h"
 #include "bench/files/lambda/pass.h"
@@ -47,7 +48,7 @@ fd_of(const struct lambda_pass *pass)
 static void
 sleep_until(double until)
 {
-	double left = until - bench_scan_seconds();
+	double left = until - bench_seconds();
 
 	if (left > 0) {
 		usleep((useconds_t)(left * 1e6));

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The time in seconds, which any thread may ask before SPDK has started. */
+
+#ifndef SODE_BENCH_CLOCK_H
+#define SODE_BENCH_CLOCK_H
+
+#include "store/clock.h"
+
+static inline double
+bench_seconds(void)
+{
+	return (double)sode_store_now_ns() / 1e9;
+}
+
+#endif
