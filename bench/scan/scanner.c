@@ -2,12 +2,9 @@
 
 #include "bench/scan/scanner.h"
 
-#include "bench/clock.h"
+#include "bench/scan/optimise.h"
 #include "program/program.h"
 #include "spdk/util.h"
-
-#define OPTIMISE_SECONDS 60
-#define RETRY_US 100000
 
 static int
 failure_of(const struct bench_scanner *scanner)
@@ -218,24 +215,22 @@ bench_scanner_put_totals(const struct bench_scanner *scanner, struct json_object
 	bench_put_number(object, "compute_us", totals->compute_ns / chunks / 1e3, 1);
 }
 
-/* Only a scan shows whether the device has finished. */
+static int
+probe(void *arg)
+{
+	struct bench_scanner *scanner = arg;
+
+	return bench_scanner_start(scanner) ?: bench_scanner_finish(scanner) ?: scanner->totals.optimised_chunks > 0;
+}
+
 int
 bench_scanner_optimise(struct bench_rig *rig, struct bench_dataset *dataset)
 {
-	double deadline = bench_seconds() + OPTIMISE_SECONDS;
 	struct bench_scanner scanner;
 	int rc = bench_scanner_open(&scanner, rig, &dataset, 1, "device", 1);
 
-	while (rc == 0 && sode_has_optimiser() &&
-	       (rc = bench_scanner_start(&scanner) ?: bench_scanner_finish(&scanner)) == 0 &&
-	       scanner.totals.optimised_chunks == 0) {
-		rc = bench_seconds() < deadline
-			     ? sode_program_optimise(dataset->loaded)
-			     : sode_fail(-ETIMEDOUT,
-					 "the device has not optimised %s in %d seconds",
-					 dataset->program->name, OPTIMISE_SECONDS);
-		/* The optimiser shares the reactor's core, and has it once the reactor rests. */
-		usleep(RETRY_US);
+	if (rc == 0 && sode_has_optimiser()) {
+		rc = bench_scan_optimise(dataset->loaded, dataset->program->name, probe, &scanner);
 	}
 	bench_scanner_close(&scanner);
 	return rc;

@@ -2,7 +2,7 @@
 
 #include "bench/files/lambda/app.h"
 
-#include "bench/clock.h"
+#include "bench/scan/optimise.h"
 #include "bench/shipped.h"
 #include "program/program.h"
 #include "sode/scan.h"
@@ -12,8 +12,6 @@
 
 /* So that no pass's output is that of the last few. */
 #define SHIFTS 11
-#define OPTIMISE_SECONDS 60
-#define RETRY_US 50000
 #define PAGE 4096
 #define LARGEST_CHUNK (4 * BENCH_MIB)
 
@@ -139,11 +137,10 @@ lambda_app_shape(struct lambda_app *app, uint64_t size, uint32_t chunk)
 	return rc != 0 || program->writes ? rc : make_outputs(app);
 }
 
-/* Only a scan shows whether the device has finished. */
 static int
-optimise(struct lambda_app *app)
+probe(void *arg)
 {
-	double deadline = bench_seconds() + OPTIMISE_SECONDS;
+	const struct lambda_app *app = arg;
 	struct sode_scan scan = {
 		.size = sizeof(scan),
 		.program = app->loaded,
@@ -156,7 +153,6 @@ optimise(struct lambda_app *app)
 		.output_size = sizeof(g_expected),
 		.placement = "device",
 	};
-	int rc;
 
 	if (app->program->writes) {
 		scan.flags = SODE_SCAN_WRITE;
@@ -165,16 +161,7 @@ optimise(struct lambda_app *app)
 		scan.output = NULL;
 		scan.output_size = 0;
 	}
-	while ((rc = sode_program_optimise(app->loaded) ?: sode_scan(&scan)) == 0 &&
-	       scan.optimised_chunks == 0) {
-		if (bench_seconds() > deadline) {
-			return sode_fail(-ETIMEDOUT,
-					 "the device has not optimised %s in %d seconds",
-					 app->program->name, OPTIMISE_SECONDS);
-		}
-		usleep(RETRY_US);
-	}
-	return rc;
+	return sode_scan(&scan) ?: scan.optimised_chunks > 0;
 }
 
 int
@@ -192,7 +179,8 @@ lambda_app_open(struct lambda_app *app, struct bench_files_rig *rig, enum lambda
 				   .direct_fd = -1};
 	rc = bench_shipped_program(rig->target.conn, program->name, flags, &app->loaded)
 		     ?: lambda_app_shape(app, BENCH_MIB, BENCH_MIB);
-	return rc == 0 && optimises ? optimise(app) : rc;
+	return rc == 0 && optimises ? bench_scan_optimise(app->loaded, program->name, probe, app)
+				    : rc;
 }
 
 long
