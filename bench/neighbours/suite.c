@@ -2,6 +2,7 @@
 
 /* A client's latency beside a bad neighbour, and the target's costs as its clients multiply. */
 
+#include "bench/clock.h"
 #include "bench/neighbours/neighbour.h"
 #include "bench/rig.h"
 #include "launch/child.h"
@@ -17,6 +18,7 @@
 #define STRIDE 32
 #define MAX_LINKS 64
 #define MAX_DEPTH 64
+#define DRAIN_SECONDS 60
 
 static const struct bench_table g_latency_table = {
 	"neighbours",
@@ -229,6 +231,25 @@ ask(const struct bench_rig *rig, const char *method, const char *pointer)
 	return value;
 }
 
+/* What the last neighbour left half finished takes a while to expire. */
+static int
+await_drain(const struct bench_rig *rig)
+{
+	double deadline = bench_seconds() + DRAIN_SECONDS;
+	uint64_t busy;
+
+	while ((busy = ask(rig, "bdev_sode_get_stats", "/0/busy_slots")) > 1) {
+		if (bench_seconds() > deadline) {
+			return sode_fail(-ETIMEDOUT,
+					 "the target still has %" PRIu64
+					 " busy slots, %d seconds after a neighbour left",
+					 busy, DRAIN_SECONDS);
+		}
+		usleep(20000);
+	}
+	return 0;
+}
+
 static int
 measure_neighbours(const struct bench_context *context, enum bench_transport transport)
 {
@@ -243,11 +264,8 @@ measure_neighbours(const struct bench_context *context, enum bench_transport tra
 		rc = open_link(&link, rig.conn, 1);
 	}
 	for (size_t i = 0; rc == 0 && i < SPDK_COUNTOF(abuses); i++) {
-		/* What the last neighbour left half finished takes a while to expire. */
-		while (ask(&rig, "bdev_sode_get_stats", "/0/busy_slots") > 1) {
-			usleep(20000);
-		}
-		rc = measure_latency(context, &rig, &link, abuses[i], &idle_us);
+		rc = await_drain(&rig)
+			     ?: measure_latency(context, &rig, &link, abuses[i], &idle_us);
 	}
 	close_link(&link);
 	return bench_rig_stop(&rig, rc);
