@@ -66,7 +66,7 @@ assert_stats(uint32_t slot_keys, const char *reason)
 {
 	struct json_object *keys, *bdevs;
 
-	bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_sode_get_stats");
+	bdevs = rig_rpc("bdev_sode_get_stats", NULL);
 	assert_int_equal(json_pointer_get(bdevs, "/0/protection_keys", &keys), 0);
 #define MEMBER(type, name) json_object_get_##type(json_object_object_get(keys, name))
 	assert_int_equal(MEMBER(boolean, "in_force"), slot_keys > 0);

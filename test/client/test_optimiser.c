@@ -76,7 +76,7 @@ static void
 each_side_can_be_kept_from_the_optimiser(void **state)
 {
 	static const uint64_t flags[] = {SODE_PROGRAM_NO_OPTIMISER, SODE_PROGRAM_INTERPRET};
-	struct json_object *bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_get_bdevs");
+	struct json_object *bdevs = rig_rpc("bdev_get_bdevs", NULL);
 
 	assert_non_null(strstr(json_object_to_json_string(bdevs), *state));
 	json_object_put(bdevs);

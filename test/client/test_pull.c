@@ -3,7 +3,6 @@
 /* Pulls: programs that read their own data. */
 
 #include "bpf/scans.h"
-#include "launch/rpc.h"
 #include "support/chains.h"
 #include "support/errands.h"
 
@@ -355,33 +354,17 @@ a_long_pull_on_the_host_tries_the_device_again(void **state)
 	sode_queue_destroy(queue);
 }
 
-static void
-delay_reads(uint32_t us)
-{
-	static const char *const types[] = {"p99_read", "avg_read"};
-
-	FOR_EACH(type, types) {
-		struct json_object *params = json_object_new_object();
-
-		json_object_object_add(params, "delay_bdev_name", json_object_new_string("Base"));
-		json_object_object_add(params, "latency_type", json_object_new_string(*type));
-		json_object_object_add(params, "latency_us", json_object_new_int64(us));
-		assert_ok(sode_rpc_call(sode_child_rpc_socket(g_rig.child),
-					"bdev_delay_update_latency", params, NULL));
-	}
-}
-
 static int
 slow_down(void **state)
 {
-	delay_reads(SLOW_READ_US);
+	rig_delay_reads(SLOW_READ_US);
 	return rig_set_profile(NULL);
 }
 
 static int
 speed_up(void **state)
 {
-	delay_reads(0);
+	rig_delay_reads(0);
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "support/chains.h"
 
 #include "client/pool.h"
+#include "launch/rpc.h"
 #include "spdk/event.h"
 #include "spdk/thread.h"
 
@@ -147,10 +148,11 @@ blocking_calls_work_on_spdk_threads_and_on_others(void **state)
 static uint64_t
 host_busy_ticks(void)
 {
-	struct json_object *stats = rig_rpc(g_rpc_socket, "thread_get_stats");
-	struct json_object *threads = json_object_object_get(stats, "threads");
+	struct json_object *stats = NULL, *threads;
 	uint64_t ticks = 0;
 
+	assert_ok(sode_rpc_call(g_rpc_socket, "thread_get_stats", NULL, &stats));
+	threads = json_object_object_get(stats, "threads");
 	for (size_t i = 0; i < json_object_array_length(threads); i++) {
 		struct json_object *thread = json_object_array_get_idx(threads, i);
 		const char *name = json_object_get_string(json_object_object_get(thread, "name"));

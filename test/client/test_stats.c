@@ -38,7 +38,7 @@ reported(uint64_t id, const char *pointer)
 	struct json_object *text, *found = NULL;
 
 	json_object_put(bdevs);
-	bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_sode_get_stats");
+	bdevs = rig_rpc("bdev_sode_get_stats", NULL);
 	for (int i = 0; json_pointer_getf(bdevs, &text, "/0/programs/%d/id", i) == 0; i++) {
 		if (strtoull(json_object_get_string(text), NULL, 16) == id) {
 			json_pointer_getf(bdevs, &found, "/0/programs/%d%s", i, pointer);
@@ -309,7 +309,7 @@ bad_statements_are_contained(void **state)
 	assert_int_equal(reported_number(id, "/host_hops"), UINT64_MAX);
 	assert_int_equal(strspn(json_object_get_string(reported(id, "/name")), "?"),
 			 SODE_PROGRAM_NAME_SIZE - 1);
-	bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_sode_get_stats");
+	bdevs = rig_rpc("bdev_sode_get_stats", NULL);
 	assert_int_equal(json_pointer_get(bdevs, "/0/programs", &programs), 0);
 	assert_int_equal(json_object_array_length(programs), SODE_IDLE_ACCOUNTS + 2);
 	json_object_put(bdevs);

@@ -2,7 +2,6 @@
 
 /* Requests on zones: they end at the write pointer, and do not outlive a reset. */
 
-#include "launch/rpc.h"
 #include "sode/helper.h"
 #include "support/errands.h"
 #include "support/scans.h"
@@ -95,43 +94,13 @@ a_chain_stops_at_the_write_pointer_and_follows_it(void **state)
 	sode_close(file);
 }
 
-static void
-delay_reads(uint32_t us)
-{
-	static const char *const types[] = {"avg_read", "p99_read"};
-
-	FOR_EACH(type, types) {
-		char *params = spdk_sprintf_alloc("{\"delay_bdev_name\": \"Base\", "
-						  "\"latency_type\": \"%s\", \"latency_us\": %u}",
-						  *type, us);
-
-		assert_ok(sode_rpc_call(sode_child_rpc_socket(g_rig.child),
-					"bdev_delay_update_latency", json_tokener_parse(params),
-					NULL));
-		free(params);
-	}
-}
-
-static uint64_t
-base_reads(void)
-{
-	struct json_object *stats = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_get_iostat");
-	struct json_object *reads;
-	uint64_t count;
-
-	assert_int_equal(json_pointer_get(stats, "/bdevs/0/num_read_ops", &reads), 0);
-	count = json_object_get_uint64(reads);
-	json_object_put(stats);
-	return count;
-}
-
 /* Returns once a request that was submitted at `reads` has read the base. */
 static void
 wait_for_a_read(struct sode_queue *queue, uint64_t reads)
 {
 	time_t start = time(NULL);
 
-	while (base_reads() == reads) {
+	while (rig_reads("Ram") == reads) {
 		assert_patience(start);
 		sode_poll(queue);
 	}
@@ -147,7 +116,7 @@ reset_during_chain(const char *side)
 	struct sode_request request = script_request(&script, files, side);
 	struct sode_queue *queue = queue_create(1);
 	struct outcome outcome = {};
-	uint64_t trail[32], reads = base_reads();
+	uint64_t trail[32], reads = rig_reads("Ram");
 
 	request.file_count = 2;
 	request.length = 8;
@@ -187,9 +156,9 @@ on_each_side(bool (*race)(const char *side))
 static void
 a_reset_during_a_chain_discards_what_it_read(void **state)
 {
-	delay_reads(15000);
+	rig_delay_reads(15000);
 	on_each_side(reset_during_chain);
-	delay_reads(0);
+	rig_delay_reads(0);
 }
 
 /* The real reads are then over long before the modelled ones. */
@@ -272,7 +241,7 @@ reset_during_pull(const char *side)
 	struct sode_pull pull = pull_of(&file, errands, 2, side);
 	struct sode_queue *queue = queue_create(1);
 	struct outcome outcome = {};
-	uint64_t reads = base_reads();
+	uint64_t reads = rig_reads("Ram");
 
 	assert_ok(sode_pull_submit(queue, &pull, note_pull, &outcome));
 	wait_for_a_read(queue, reads);
@@ -288,9 +257,9 @@ reset_during_pull(const char *side)
 static void
 a_reset_during_a_pull_discards_its_output(void **state)
 {
-	delay_reads(15000);
+	rig_delay_reads(15000);
 	on_each_side(reset_during_pull);
-	delay_reads(0);
+	rig_delay_reads(0);
 }
 
 static struct sode_scan

@@ -239,12 +239,49 @@ assert_file_holds(struct sode_file *file, const void *bytes, size_t len)
 }
 
 struct json_object *
-rig_rpc(const char *socket_path, const char *method)
+rig_rpc(const char *method, const char *params)
 {
 	struct json_object *result = NULL;
 
-	assert_ok(sode_rpc_call(socket_path, method, NULL, &result));
+	assert_ok(sode_rpc_call(sode_child_rpc_socket(g_rig.child), method,
+				params != NULL ? json_tokener_parse(params) : NULL, &result));
 	return result;
+}
+
+void
+rig_command(const char *method, const char *params)
+{
+	json_object_put(rig_rpc(method, params));
+}
+
+uint64_t
+rig_reads(const char *bdev)
+{
+	struct json_object *stats, *count;
+	char params[64];
+	uint64_t reads;
+
+	snprintf(params, sizeof(params), "{\"name\": \"%s\"}", bdev);
+	stats = rig_rpc("bdev_get_iostat", params);
+	assert_int_equal(json_pointer_get(stats, "/bdevs/0/num_read_ops", &count), 0);
+	reads = json_object_get_uint64(count);
+	json_object_put(stats);
+	return reads;
+}
+
+void
+rig_delay_reads(uint32_t us)
+{
+	static const char *const types[] = {"avg_read", "p99_read"};
+	char params[128];
+
+	FOR_EACH(type, types) {
+		snprintf(params, sizeof(params),
+			 "{\"delay_bdev_name\": \"Base\", \"latency_type\": \"%s\", "
+			 "\"latency_us\": %u}",
+			 *type, us);
+		rig_command("bdev_delay_update_latency", params);
+	}
 }
 
 int
@@ -259,7 +296,7 @@ rig_stat(const char *name)
 	struct json_object *bdevs, *counter;
 	uint64_t value;
 
-	bdevs = rig_rpc(sode_child_rpc_socket(g_rig.child), "bdev_sode_get_stats");
+	bdevs = rig_rpc("bdev_sode_get_stats", NULL);
 	assert_true(json_object_object_get_ex(json_object_array_get_idx(bdevs, 0), name, &counter));
 	value = json_object_get_uint64(counter);
 	json_object_put(bdevs);

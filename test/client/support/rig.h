@@ -109,8 +109,17 @@ struct sode_file *rig_create(const char *name, const void *bytes, size_t len);
 void rig_write(struct sode_file *file, const void *bytes, size_t len, uint64_t offset);
 void assert_file_holds(struct sode_file *file, const void *bytes, size_t len);
 
-/* Makes a JSON-RPC call with no parameters. The caller puts the result. */
-struct json_object *rig_rpc(const char *socket_path, const char *method);
+/* Makes a JSON-RPC call, with JSON text or NULL for parameters. The caller puts the result. */
+struct json_object *rig_rpc(const char *method, const char *params);
+
+/* The same, for a call whose result is of no use. */
+void rig_command(const char *method, const char *params);
+
+/* How many reads a bdev of the target has finished. */
+uint64_t rig_reads(const char *bdev);
+
+/* Changes RIG_DELAY's `read_delay_us`. */
+void rig_delay_reads(uint32_t us);
 /* JSON text, or NULL for none. */
 int rig_set_profile(const char *profile);
 /* A counter of bdev_sode_get_stats. */

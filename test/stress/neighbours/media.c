@@ -151,7 +151,7 @@ inject(const char *count)
 		 "{\"name\": \"EE_A\", \"io_type\": \"read\", \"error_type\": \"failure\", "
 		 "\"num\": %s}",
 		 count);
-	street_command("bdev_error_inject_error", params);
+	rig_command("bdev_error_inject_error", params);
 }
 
 static void
@@ -182,33 +182,21 @@ a_stall_at_any_step_ends_its_chain_at_the_deadline(void **state)
 	street_tally("chains that met a stall", TRIALS);
 }
 
-/* The delay bdev passes a read on at once, and holds its completion. */
-static uint64_t
-slow_reads(void)
-{
-	struct json_object *stats = street_rpc("bdev_get_iostat", "{\"name\": \"B\"}"), *count;
-	uint64_t reads;
-
-	assert_int_equal(json_pointer_get(stats, "/bdevs/0/num_read_ops", &count), 0);
-	reads = json_object_get_uint64(count);
-	json_object_put(stats);
-	return reads;
-}
-
 /* Each chain is at its own step, in a read that has stalled. Only a last hop can still end well. */
 static void
 remove_under_chains(const char *method, const char *params)
 {
-	uint64_t reads = slow_reads();
+	/* The delay bdev passes a read on at once, and holds its completion. */
+	uint64_t reads = rig_reads("B");
 	time_t start = time(NULL);
 	uint32_t failed = 0;
 
 	submit_trials(SLOW_AT, 0);
-	while (slow_reads() < reads + TRIALS) {
+	while (rig_reads("B") < reads + TRIALS) {
 		sode_poll(g_queue);
 		assert_patience(start);
 	}
-	street_command(method, params);
+	rig_command(method, params);
 	FOR_EACH(trial, g_trials)
 	{
 		queue_wait_for(g_queue, &trial->outcome);

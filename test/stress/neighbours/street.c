@@ -2,8 +2,6 @@
 
 #include "street.h"
 
-#include "launch/rpc.h"
-
 #define PIECE 65536U
 #define DATA_SIZE SPDK_ALIGN_CEIL(WALK_FILE_SIZE, PIECE)
 
@@ -109,22 +107,6 @@ street_teardown(void **state)
 	free(g_world.bytes[0]);
 	g_world.bytes[0] = NULL;
 	return rig_teardown(state);
-}
-
-struct json_object *
-street_rpc(const char *method, const char *params)
-{
-	struct json_object *result = NULL;
-
-	assert_ok(sode_rpc_call(sode_child_rpc_socket(g_rig.child), method,
-				json_tokener_parse(params), &result));
-	return result;
-}
-
-void
-street_command(const char *method, const char *params)
-{
-	json_object_put(street_rpc(method, params));
 }
 
 static void

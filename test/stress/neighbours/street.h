@@ -33,10 +33,6 @@ void street_disconnect(void);
 /* Loads test/client/programs/NAME.bpf.c. */
 struct sode_program *street_load(const char *name);
 
-/* Makes an RPC whose parameters are JSON text. The caller puts the result. */
-struct json_object *street_rpc(const char *method, const char *params);
-void street_command(const char *method, const char *params);
-
 /* Waits until a member of the statistics is at least, or at most, a value. */
 void street_await_least(const char *name, uint64_t value);
 void street_await_most(const char *name, uint64_t value);
