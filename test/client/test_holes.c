@@ -61,9 +61,8 @@ setup(void **state)
 static int
 teardown(void **state)
 {
-	sode_program_free(g_churn);
+	scans_unload();
 	sode_close(g_data_file);
-	free(g_data);
 	return world_teardown(state);
 }
 

@@ -2,9 +2,6 @@
 
 /* What a descriptor does on any file system, with a target or without one. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "resubmit/chain.h"
@@ -292,16 +289,7 @@ bad_descriptors_and_calls_are_refused(void **state)
 static void
 chains_run_where_io_uring_is_forbidden(void **state)
 {
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_io_uring_setup, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = {SPDK_COUNTOF(filter), filter};
-
-	assert_return_code(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), errno);
-	assert_return_code(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), errno);
+	site_forbid(__NR_io_uring_setup, EPERM);
 	check_every_placement();
 }
 

@@ -2,10 +2,7 @@
 
 /* Scans that read a descriptor: where their chunks run, and what they see while it changes. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/fsuid.h>
-#include <sys/prctl.h>
 
 #include "site.h"
 #include "test/client/support/scans.h"
@@ -142,17 +139,9 @@ the_host_does_not_read_ahead_into_the_devices_chunks(void **state)
 static void *
 probe_without_cachestat(void *fd)
 {
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CACHESTAT, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = {SPDK_COUNTOF(code), code};
 	enum sode_cache_probe probe = SODE_PROBE_CACHESTAT;
 
-	assert_return_code(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), errno);
-	assert_return_code(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), errno);
+	site_forbid(CACHESTAT, ENOSYS);
 	assert_int_equal(cached_bytes(*(int *)fd, CHUNK / 2, 2 * CHUNK, &probe), CHUNK);
 	assert_int_equal(cached_bytes(*(int *)fd, 0, 32U << 20, &probe), CHUNKS / 2 * CHUNK);
 	assert_int_equal(probe, SODE_PROBE_MINCORE);

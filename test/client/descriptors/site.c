@@ -4,8 +4,11 @@
 
 #include <err.h>
 #include <glob.h>
+#include <linux/filter.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/vfs.h>
 
 struct site g_site;
@@ -99,6 +102,21 @@ site_set_immutable(const char *name, bool immutable)
 	flags = immutable ? flags | FS_IMMUTABLE_FL : flags & ~FS_IMMUTABLE_FL;
 	assert_return_code(ioctl(fd, FS_IOC_SETFLAGS, &flags), errno);
 	close(fd);
+}
+
+void
+site_forbid(uint32_t call, uint32_t error)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = {SPDK_COUNTOF(code), code};
+
+	assert_return_code(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), errno);
+	assert_return_code(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), errno);
 }
 
 void

@@ -41,6 +41,9 @@ void assert_on_host(struct sode_file *file, const char *text);
 
 void site_set_immutable(const char *name, bool immutable);
 
+/* Makes a system call fail with this errno for good, in this thread and those that it starts. */
+void site_forbid(uint32_t call, uint32_t error);
+
 /* Gives g_world one file, "walk", with new random bytes. It is yet to be opened. */
 void site_make_world(uint64_t seed);
 /* A cmocka fixture: closes g_world's files, and empties the directory. */

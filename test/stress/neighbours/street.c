@@ -33,8 +33,8 @@ street_load(const char *name)
 	return program;
 }
 
-void
-street_connect(void)
+static void
+connect_client(void)
 {
 	assert_ok(sode_connect(rig_target(0), NULL, &g_rig.conn));
 	g_world.program = street_load("walk");
@@ -78,7 +78,7 @@ street_start(const char *base, const char *params)
 					 "{\"name\": \"Sode0\", \"base_bdev_name\": \"Base\"%s}}]",
 					 base, params);
 	struct sode_child_opts opts = {
-		.program = getenv("SODE_TARGET") ?: beside_executable("../../../bin/sode_tgt"),
+		.program = beside_executable("../../../bin/sode_tgt"),
 		.bdevs = bdevs,
 		.exports = (const char *[]){"Sode0", NULL},
 		.endpoints = g_rig.tcp ? 0 : RIG_ENDPOINTS,
@@ -88,7 +88,7 @@ street_start(const char *base, const char *params)
 	assert_ok(sode_child_start(&opts, &g_rig.child));
 	free(bdevs);
 	write_data();
-	street_connect();
+	connect_client();
 }
 
 void

@@ -26,8 +26,7 @@ void street_start_on_ram(const char *params);
 /* A cmocka fixture. */
 int street_teardown(void **state);
 
-/* Each is part of the above. They fill g_rig.conn, g_world and g_script, or empty them. */
-void street_connect(void);
+/* The part of that which empties g_rig.conn, g_world and g_script. */
 void street_disconnect(void);
 
 /* Loads test/client/programs/NAME.bpf.c. */
