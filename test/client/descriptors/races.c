@@ -326,9 +326,6 @@ a_descriptor_older_than_the_attribute_cannot_defragment_unseen(void **state)
 	static struct probe probe;
 	int writer;
 
-	if (g_site.is_xfs) {
-		return;
-	}
 	write_generation("file", g_begun = g_finished = 1);
 	writer = must_open("file", O_RDWR);
 	site_set_immutable("file", true);
@@ -418,14 +415,17 @@ main(int argc, char **argv)
 		TEST(a_chain_that_is_overtaken_runs_again_on_the_host),
 		TEST(a_lease_that_was_taken_away_is_noticed),
 		TEST(a_truncation_that_breaks_no_lease_is_noticed),
-		TEST(a_descriptor_older_than_the_attribute_cannot_defragment_unseen),
 		TEST(racing_chains_see_no_stale_or_foreign_byte),
+	};
+	const struct CMUnitTest on_ext4[] = {
+		TEST(a_descriptor_older_than_the_attribute_cannot_defragment_unseen),
 	};
 	int failed;
 
 	site_enter(argc, argv);
 	take_ballast();
 	failed = cmocka_run_group_tests(tests, NULL, NULL);
+	failed += g_site.is_xfs ? 0 : cmocka_run_group_tests(on_ext4, NULL, NULL);
 	site_leave();
 	return failed;
 }
