@@ -2,11 +2,11 @@
 """The lease of a client that dies or stalls runs out, and the client can then do no harm."""
 
 import errno
-import signal
 import time
 
 import pytest
 from harness import ram_config, wait_until
+from stalls import stopped
 
 LEASE_MS = 600
 
@@ -58,16 +58,13 @@ def test_a_writer_that_was_replaced_changes_nothing(addresses, start_peer, leave
     first, second = start_peer().populate(addresses[0]), start_peer()
     first.do("chain", "device")
     second.do("connect", addresses[1])
-    first.process.send_signal(signal.SIGSTOP)
-    try:
+    with stopped(first):
         take_over(second)
         second.do("write", 2)
         if leaves:
             second.do("unmount")
         # It is waiting when the client wakes, so it races with the client's next renewal.
         first.send("write", 3)
-    finally:
-        first.process.send_signal(signal.SIGCONT)
 
     error, text = first.answer()
     assert error == errno.ENOLCK and "lease" in text
@@ -85,12 +82,9 @@ def test_a_reader_that_was_replaced_gets_no_bytes(addresses, start_peer):
     for command in ["unmount", "mount read-only", "open 1", "chain device"]:
         first.do(command)
     second.do("connect", addresses[1])
-    first.process.send_signal(signal.SIGSTOP)
-    try:
+    with stopped(first):
         take_over(second)
         second.do("write", 2)
         first.send("chain device")
-    finally:
-        first.process.send_signal(signal.SIGCONT)
     assert first.answer()[0] == errno.ENOLCK
     assert first.attempt("chain host")[0] == errno.ENOLCK

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import hosting, wait_until
+from stalls import stopped
 from store_support import STORES, counters, run
 
 DRIVER = STORES / "test/rocksdb/driver"
@@ -122,11 +123,8 @@ def test_lookups_outlive_the_target_and_use_it_again(ext4):
 def test_lookups_go_on_while_the_target_hangs(ext4):
     with passes(ext4.path, ext4.target.tcp) as one_pass:
         hops = one_pass()[0]["device-hops"]
-        ext4.target.process.send_signal(signal.SIGSTOP)
-        try:
+        with stopped(ext4.target):
             seen, reason = one_pass()
-        finally:
-            ext4.target.process.send_signal(signal.SIGCONT)
         assert seen["device-hops"] == hops
         assert seen["fallback.chain-failed"] == 1
         assert "hung" in reason

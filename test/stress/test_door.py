@@ -24,6 +24,7 @@ from harness import (
     params_of,
     wait_until,
 )
+from stalls import stopped
 from store_support import run
 
 LISTED, ONE_WAY, STRANGER = (f"nqn.2016-06.io.spdk:{n}" for n in ("listed", "one-way", "stranger"))
@@ -249,10 +250,9 @@ def test_a_reconnection_settles_for_no_less(guarded, weaken, cause):
     weaken(config)
     target.config_path.write_text(json.dumps(config))
     # So its last try meets the new target, however long that takes to start.
-    peer.process.send_signal(signal.SIGSTOP)
-    target.stop(signal.SIGKILL)
-    target.start()
-    peer.process.send_signal(signal.SIGCONT)
+    with stopped(peer):
+        target.stop(signal.SIGKILL)
+        target.start()
     assert cause in why_it_gave_up(peer)
     assert target.call("bdev_get_iostat")["bdevs"][0]["bytes_written"] == 0
     peer.kill()

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A client that was replaced stays out, also when the target has restarted and forgotten it."""
 
-import contextlib
 import errno
 import signal
 
 import pytest
 from harness import calls_of, file_config, params_of, wait_until
+from stalls import stopped
 
 LEASE_MS = 200
 
@@ -19,15 +19,6 @@ def image(tmp_path):
 @pytest.fixture
 def brief(start_target, image):
     return start_target(file_config(image, lease_ms=LEASE_MS))
-
-
-@contextlib.contextmanager
-def stopped(peer):
-    peer.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        peer.process.send_signal(signal.SIGCONT)
 
 
 def successor(start_peer, target, mode=""):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, file_config, ram_config, wait_until
 from peer import ENDLESS
+from stalls import stopped
 from store_support import STORES, Crash, run
 
 
@@ -91,13 +92,10 @@ def test_a_client_outlives_a_stalled_target(on_file, transport, start_peer, effo
     arguments = [getattr(on_file, transport), BUILD / "test/client/programs/walk.o", str(seed)]
     survivor = start_peer(BUILD / "test/stress/restart/survivor", arguments)
     survivor.do("progress")
-    on_file.process.send_signal(signal.SIGSTOP)
-    try:
+    with stopped(on_file):
         # More chains than a queue has spares for. The long round outlasts the client's patience.
         for _ in range(effort(3, 60)):
             survivor.do("expire")
-    finally:
-        on_file.process.send_signal(signal.SIGCONT)
     survivor.do("progress")
     assert int(survivor.do("finish").split()[0]) >= effort(0, 1)
     tally("restarts: stalls")
@@ -205,14 +203,11 @@ def test_a_smaller_namespace_is_not_taken_for_the_old_one(on_file, image, start_
     peer = start_peer()
     peer.do("patience", 1500)
     peer.populate(on_file.tcp)
-    peer.process.send_signal(signal.SIGSTOP)
-    try:
+    with stopped(peer):
         on_file.stop(signal.SIGKILL)
         with image.open("r+b") as file:
             file.truncate(32 << 20)
         on_file.start()
-    finally:
-        peer.process.send_signal(signal.SIGCONT)
     error, text = peer.attempt("write", 2)
     assert error == errno.ENOTCONN and "is smaller" in text
 

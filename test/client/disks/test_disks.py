@@ -5,12 +5,12 @@ import contextlib
 import errno
 import json
 import os
-import signal
 import subprocess
 
 import pytest
 from filesystems import PARTITION_OFFSET, LoopDevice
 from harness import BUILD, NQN, PATIENCE, RpcError, disk_config, params_of, ram_config, wait_until
+from stalls import stopped
 
 
 @pytest.fixture
@@ -118,11 +118,8 @@ def test_a_repeat_does_not_need_the_target(serve_filesystem, witness):
     filesystem = serve_filesystem("ext4", 16)
     client, path = witness(filesystem.target.vfio), write(filesystem)
     client.do("prove", path)
-    filesystem.target.process.send_signal(signal.SIGSTOP)
-    try:
+    with stopped(filesystem.target):
         assert client.do("prove", path) == "0"
-    finally:
-        filesystem.target.process.send_signal(signal.SIGCONT)
 
 
 def test_a_connection_returns_to_its_own_disk_only(serve_filesystem, blank_disk, witness):
@@ -137,13 +134,12 @@ def test_a_connection_returns_to_its_own_disk_only(serve_filesystem, blank_disk,
 
     client = witness(target.tcp, reconnect_ms=50)
     aim(client, path)
-    client.process.send_signal(signal.SIGSTOP)
-    assert target.stop() == 0
-    config = json.loads(target.config_path.read_text())
-    params_of(config, "bdev_sode_file_create")[0]["filename"] = blank_disk(16 << 20)
-    target.config_path.write_text(json.dumps(config))
-    target.start()
-    client.process.send_signal(signal.SIGCONT)
+    with stopped(client):
+        assert target.stop() == 0
+        config = json.loads(target.config_path.read_text())
+        params_of(config, "bdev_sode_file_create")[0]["filename"] = blank_disk(16 << 20)
+        target.config_path.write_text(json.dumps(config))
+        target.start()
     wait_until(lambda: "not known to be the disk" in client.attempt("chain")[1], "the refusal")
     assert target.stats()["cached_maps"] == 0
     client.do("open", path)
