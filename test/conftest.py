@@ -44,10 +44,7 @@ def effort():
     return lambda short, long: long if LONG else short
 
 
-@pytest.fixture
-def make_target():
-    """make_target(config) is a Target that has not started. The test's end stops it."""
-
+def target_maker():
     def stop(target):
         if target.process and target.process.returncode is None:
             assert target.stop() == 0, f"the target did not end cleanly:\n{target.log()}"
@@ -62,6 +59,18 @@ def make_target():
             return target
 
         yield make
+
+
+@pytest.fixture
+def make_target():
+    """make_target(config) is a Target that has not started. The test's end stops it."""
+    yield from target_maker()
+
+
+@pytest.fixture(scope="module")
+def make_shared_target():
+    """The same, for a target that lasts until its file's tests have ended."""
+    yield from target_maker()
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,6 @@ from harness import (
     BUILD,
     NQN,
     PATIENCE,
-    Target,
     calls_of,
     file_config,
     free_port,
@@ -34,9 +32,9 @@ SHARED_PEER = BUILD / "test/client/peer_shared"
 class Door:
     """The example, and on it a second listener with no TLS and two hosts with fewer keys."""
 
-    def __init__(self, directory):
+    def __init__(self, make_target, directory):
         self.keys, self.wrong = make_keys(directory / "keys"), make_keys(directory / "wrong")
-        self.target = Target(directory, secure_config(directory / "keys"))
+        self.target = make_target(secure_config(directory / "keys"))
         self.port = free_port()
         self.plain = f"tcp://127.0.0.1:{self.port}"
         self.secure = address(self.target.tcp, hostnqn=HOST, **self.keys)
@@ -66,14 +64,10 @@ class Door:
 
 
 @pytest.fixture(scope="module")
-def door():
-    with tempfile.TemporaryDirectory(prefix="sode-") as directory:
-        door = Door(Path(directory))
-        try:
-            door.open()
-            yield door
-        finally:
-            assert door.target.stop() == 0, door.target.log()
+def door(make_shared_target, tmp_path_factory):
+    door = Door(make_shared_target, tmp_path_factory.mktemp("door"))
+    door.open()
+    return door
 
 
 ADMITTED = [

@@ -12,12 +12,11 @@ import lzma
 import os
 import struct
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 from clerk import READ_ONLY, Clerk
-from harness import BUILD, PATIENCE, Target, example_config, params_of
+from harness import BUILD, PATIENCE, file_config
 
 PAGE = 4096
 SIZE = 32 << 20
@@ -73,19 +72,12 @@ class Disk:
 
 
 @pytest.fixture(scope="module")
-def disk():
-    with tempfile.TemporaryDirectory(prefix="sode-") as directory:
-        path = Path(directory, "image")
-        path.write_bytes(bytes(SIZE))
-        config = example_config("file")
-        params_of(config, "bdev_uring_create")[0]["filename"] = str(path)
-        target = Target(directory, config)
-        target.start()
-        try:
-            with Clerk(target.vfio) as clerk:
-                yield Disk(target, path, clerk)
-        finally:
-            assert target.stop() == 0, target.log()
+def disk(make_shared_target, tmp_path_factory):
+    path = tmp_path_factory.mktemp("fsck") / "image"
+    target = make_shared_target(file_config(path, SIZE >> 20))
+    target.start()
+    with Clerk(target.vfio) as clerk:
+        yield Disk(target, path, clerk)
 
 
 def released(name):

@@ -5,11 +5,10 @@ import bisect
 import math
 import random
 import subprocess
-import tempfile
 
 import pytest
 from clerk import PROGRAMS, READ_ONLY, Clerk, ClerkError
-from harness import PATIENCE, Target, calls_of, params_of, ram_config
+from harness import PATIENCE, calls_of, params_of, ram_config
 from store_support import STORES
 from volume_model import Model, fits
 
@@ -40,15 +39,13 @@ FRAGMENTED = f"""
 
 
 @pytest.fixture(scope="module")
-def power():
+def power(make_shared_target):
     config = ram_config(endpoints=2)
     calls_of(config, "bdev")[0] = {"method": "bdev_power_create", "params": {"mib": 32}}
     params_of(config, "bdev_sode_create")[0]["base_bdev_name"] = "Power0"
-    with tempfile.TemporaryDirectory(prefix="sode-") as directory:
-        target = Target(directory, config)
-        target.start(program=PROGRAMS / "power_tgt")
-        yield target
-        assert target.stop() == 0, target.log()
+    target = make_shared_target(config)
+    target.start(program=PROGRAMS / "power_tgt")
+    return target
 
 
 @pytest.fixture(scope="module")

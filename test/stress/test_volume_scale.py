@@ -5,23 +5,20 @@ The long round tallies the times and memory in docs/volume.md. No time is assert
 """
 
 import errno
-import tempfile
 
 import pytest
 from clerk import PROGRAMS, READ_ONLY, Clerk
-from harness import Target, ram_config
+from harness import ram_config
 
 PAGE = 4096
 DEVICE_EXTENTS = 32768
 
 
 @pytest.fixture(scope="module")
-def scale_target(effort):
-    with tempfile.TemporaryDirectory(prefix="sode-") as directory:
-        target = Target(directory, ram_config(mib=effort(560, 1024)))
-        target.start()
-        yield target
-        assert target.stop() == 0, target.log()
+def scale_target(make_shared_target, effort):
+    target = make_shared_target(ram_config(mib=effort(560, 1024)))
+    target.start()
+    return target
 
 
 @pytest.fixture

@@ -85,6 +85,21 @@ def test_save_config_reproduces_the_target(start_target, start_peer):
     start_peer().populate(second.vfio).do("load", 100)
 
 
+@pytest.fixture(scope="module")
+def shared_target(make_shared_target):
+    target = make_shared_target(ram_config())
+    target.start()
+    return target
+
+
+@pytest.fixture
+def with_free_base(shared_target):
+    """A target with Malloc1, whose deletion takes with it whatever the test has put there."""
+    shared_target.call("bdev_malloc_create", name="Malloc1", num_blocks=4096, block_size=512)
+    yield shared_target
+    shared_target.call("bdev_malloc_delete", name="Malloc1")
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -108,9 +123,9 @@ def test_save_config_reproduces_the_target(start_target, start_peer):
         ({"compiler": "gcc"}, "unknown compiler"),
     ],
 )
-def test_a_bad_parameter_is_named_and_leaves_the_base_free(target, change, cause):
+def test_a_bad_parameter_is_named_and_leaves_the_base_free(with_free_base, change, cause):
+    target = with_free_base
     good = {"name": "Sode1", "base_bdev_name": "Malloc1"}
-    target.call("bdev_malloc_create", name="Malloc1", num_blocks=4096, block_size=512)
     bad = {key: value for key, value in (good | change).items() if value is not None}
     with pytest.raises(RpcError, match=cause):
         target.call("bdev_sode_create", **bad)
