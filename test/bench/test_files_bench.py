@@ -5,11 +5,10 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from harness import LONG, PATIENCE
+from harness import LONG, wait_until
 from test_bench import BENCH, bench, bench_with_wrong_program, needs_two_cpus
 
 pytestmark = needs_two_cpus
@@ -38,13 +37,6 @@ def leftovers(directory):
             if "sode_bench" in path.read_text()
         ),
     ]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_lookups_run_on_each_side_and_under_each_guard(make_filesystem):
@@ -124,11 +116,12 @@ def test_a_run_that_is_killed_leaves_no_mount_loop_device_or_cgroup(tmp_path_fac
     environment = os.environ | {"TMPDIR": str(directory)}
     with subprocess.Popen(command, env=environment, start_new_session=True) as process:
         try:
-            wait_until(lambda: "sode_bench." in Path(f"/proc/{process.pid}/cgroup").read_text())
+            cgroup = Path(f"/proc/{process.pid}/cgroup")
+            wait_until(lambda: "sode_bench." in cgroup.read_text(), "its cgroup")
             assert any(path.is_mount() for path in directory.iterdir())
         finally:
             os.killpg(process.pid, signal.SIGKILL)
-    wait_until(lambda: set(leftovers(directory)) <= before)
+    wait_until(lambda: set(leftovers(directory)) <= before, "the clean-up")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@
 import os
 import random
 
-from harness import example_config, params_of
+from harness import file_config
 
 
 def contents(root):
@@ -62,11 +62,7 @@ def test_a_name_cannot_lead_out_of_the_copy(remote):
 
 def test_a_volume_grows_with_its_file(sode, start_target):
     image = sode.cwd / "image"
-    image.touch()
-    os.truncate(image, 16 << 20)
-    config = example_config("file")
-    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
-    target = start_target(config)
+    target = start_target(file_config(image, mib=16))
     remote = sode.using("--target", target.tcp)
     remote.ok("format")
     remote.provide("old", b"old")

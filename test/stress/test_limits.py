@@ -4,7 +4,6 @@
 Programs are in test_program_limits.py, and files and extents in test_volume_scale.py.
 """
 
-import os
 import re
 import resource
 from errno import E2BIG, EAGAIN, EDQUOT, ELOOP, EMSGSIZE, ENOBUFS, ENOSPC, ERANGE, ETIMEDOUT
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from caps import MIB, run_capped
 from door_support import HOST, address, make_keys, secure_config
-from harness import BUILD, NQN, ROOT, calls_of, example_config, params_of, peak_memory_mib
+from harness import BUILD, NQN, ROOT, calls_of, file_config, params_of, peak_memory_mib
 from store_support import run
 
 ASKER, SCRIPT = BUILD / "test/stress/limits/asker", BUILD / "test/client/programs/script.o"
@@ -142,11 +141,7 @@ def test_a_long_host_list_is_checked_in_time_to_find_its_last_slip(make_target, 
 
 
 def test_a_namespace_of_too_many_clusters_is_refused_unread(start_target, tmp_path):
-    image, config = tmp_path / "image", example_config("file")
-    image.touch()
-    os.truncate(image, 129 << 30)
-    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
-    target = start_target(config)
+    target = start_target(file_config(tmp_path / "image", mib=129 << 10))
     message = refusal(SODE, "--target", target.tcp, "format", "--cluster-size", "4096")
     assert "more than 33554432 clusters of 4096 bytes: choose a larger" in message
     assert target.call("bdev_get_iostat", name="Sode0")["bdevs"][0]["bytes_read"] < MIB

@@ -5,7 +5,7 @@ import json
 import signal
 
 import pytest
-from harness import NQN, PATIENCE, calls_of, example_config, params_of, ram_config
+from harness import NQN, PATIENCE, calls_of, example_config, file_config, ram_config
 
 
 def fails_to_start(target):
@@ -16,12 +16,7 @@ def fails_to_start(target):
 
 @pytest.mark.default_pool
 def test_the_file_example_keeps_its_data_across_a_restart(start_target, start_peer, tmp_path):
-    image = tmp_path / "sode.img"
-    with image.open("wb") as file:
-        file.truncate(64 << 20)
-    config = example_config("file")
-    params_of(config, "bdev_uring_create")[0]["filename"] = str(image)
-    target = start_target(config)
+    target = start_target(file_config(tmp_path / "sode.img"))
     writer = start_peer().populate(target.vfio, seed=5)
     assert target.stats()["flushes"] > 0
     # Neither side gets to tidy up, and the endpoint's socket stays behind.
