@@ -69,7 +69,6 @@ def test_a_failed_put_keeps_the_volumes_file(remote):
     assert "no space" in remote.fails("put", "huge", "file")
     assert "full" in remote.fails("put", "/dev/zero", "file")
     assert "No such file" in remote.fails("put", "absent", "file")
-    assert "No such file" in remote.fails("put", "absent", "file")
     assert "1023" in remote.fails("put", "file", "x" * 1024)
     assert "unfinished" in remote.fails("put", "file", ".sode-partial", status=2)
     assert remote.ok("ls") == "4\tfile\n"
