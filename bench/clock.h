@@ -5,12 +5,12 @@
 #ifndef SODE_BENCH_CLOCK_H
 #define SODE_BENCH_CLOCK_H
 
-#include "store/clock.h"
+#include "util/monotonic.h"
 
 static inline double
 bench_seconds(void)
 {
-	return (double)sode_store_now_ns() / 1e9;
+	return (double)sode_monotonic_ns() / 1e9;
 }
 
 #endif

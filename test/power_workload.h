@@ -10,7 +10,8 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "lib/util/monotonic.h"
 
 #define POWER_KEYS 601U
 #define POWER_COUNT_KEY "count"
@@ -52,10 +53,7 @@ power_is_synced(unsigned int number)
 static inline void
 power_acknowledge(unsigned int number)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	printf("%ld %u\n", now.tv_sec * 1000000000 + now.tv_nsec, number);
+	printf("%lu %u\n", sode_monotonic_ns(), number);
 }
 
 #endif

@@ -12,7 +12,7 @@
 #include <map>
 #include <utility>
 
-#include "lib/store/clock.h"
+#include "lib/util/monotonic.h"
 
 namespace sode
 {
@@ -198,7 +198,7 @@ LocalTable::Open(Stats *stats)
 std::shared_ptr<File>
 LocalTable::Lend(Stats *stats)
 {
-	uint64_t now = sode_store_now_ns();
+	uint64_t now = sode_monotonic_ns();
 	std::lock_guard guard(mutex_);
 
 	if (now >= next_check_ns_) {

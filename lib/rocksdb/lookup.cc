@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-#include "lib/store/clock.h"
+#include "lib/util/monotonic.h"
 
 namespace sode
 {
@@ -111,14 +111,14 @@ Lookup::Weigh(Table &table)
 	bool waits = !table.buffered || std::popcount(t_misses & kRecentReads) >= kMisses;
 
 	wants_program_ = waits && reads_ > 1 && table.Lend(&pushdown_->stats) != nullptr;
-	read_ns_ = table.buffered ? sode_store_now_ns() : 0;
+	read_ns_ = table.buffered ? sode_monotonic_ns() : 0;
 }
 
 void
 Lookup::EndReads()
 {
 	if (t_lookup != nullptr && t_lookup->read_ns_ != 0) {
-		uint64_t ns = sode_store_now_ns() - std::exchange(t_lookup->read_ns_, 0);
+		uint64_t ns = sode_monotonic_ns() - std::exchange(t_lookup->read_ns_, 0);
 
 		t_misses = t_misses << 1 | (ns > kMissNs);
 	}

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "lib/rocksdb/table.h"
-#include "lib/store/clock.h"
+#include "lib/util/monotonic.h"
 
 SODE_EMBED_PROGRAM(rocksdb_get);
 
@@ -54,7 +54,7 @@ Mount::HasNoDevice()
 {
 	uint64_t until_ns = shunned_until_ns_;
 
-	return store->absent != nullptr || (until_ns != 0 && sode_store_now_ns() < until_ns);
+	return store->absent != nullptr || (until_ns != 0 && sode_monotonic_ns() < until_ns);
 }
 
 void
@@ -62,7 +62,7 @@ Mount::ShunDevice()
 {
 	constexpr uint64_t kShunNs = 10'000'000'000;
 
-	shunned_until_ns_ = sode_store_now_ns() + kShunNs;
+	shunned_until_ns_ = sode_monotonic_ns() + kShunNs;
 }
 
 std::shared_ptr<Table>

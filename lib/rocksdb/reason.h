@@ -10,7 +10,7 @@
 
 #include <mutex>
 
-#include "lib/store/clock.h"
+#include "lib/util/monotonic.h"
 
 namespace sode
 {
@@ -23,7 +23,7 @@ class Reason
 	void Tell(const std::string &text)
 	{
 		constexpr uint64_t kQuietNs = 60'000'000'000;
-		uint64_t now = sode_store_now_ns();
+		uint64_t now = sode_monotonic_ns();
 		std::lock_guard guard(mutex_);
 
 		if (to_stderr && text_.empty()) {

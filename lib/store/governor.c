@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "store/clock.h"
+#include "util/monotonic.h"
 
 /* Each of the first turns is a trial. */
 #define LEARNING_TURNS 128
@@ -52,7 +52,7 @@ choose(struct sode_governor *governor)
 		      turn + MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD));
 	}
 	return (struct sode_choice){turn % 2 == 0 ? SODE_VERDICT_CHAIN : SODE_VERDICT_NO_GAIN,
-				    sode_store_now_ns()};
+				    sode_monotonic_ns()};
 }
 
 struct sode_choice
@@ -79,7 +79,7 @@ sode_governor_learn(struct sode_governor *governor, struct sode_choice choice,
 		sode_loader_want(loader);
 	}
 	if (choice.start_ns != 0) {
-		uint64_t ns = (sode_store_now_ns() - choice.start_ns) / keys;
+		uint64_t ns = (sode_monotonic_ns() - choice.start_ns) / keys;
 		uint64_t mean = LOAD(governor->mean_ns[chain]);
 		uint64_t count = INCREMENT(governor->samples[chain]), weight = MIN(count, MEMORY);
 

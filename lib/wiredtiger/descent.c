@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "store/clock.h"
+#include "util/monotonic.h"
 #include "wiredtiger/cursor.h"
 #include "wiredtiger/local.h"
 
@@ -103,7 +103,7 @@ run_chain(struct descent *descent, struct sode_wt_file *file, struct sode_wt_sea
 		.job_count = fs->settings.jobs,
 		.trail_size = SODE_MAX_TRAIL,
 	};
-	uint64_t start = sode_store_now_ns();
+	uint64_t start = sode_monotonic_ns();
 
 	if (descent->trail == NULL) {
 		descent->trail = malloc(SODE_MAX_TRAIL);
@@ -121,7 +121,7 @@ run_chain(struct descent *descent, struct sode_wt_file *file, struct sode_wt_sea
 		return;
 	}
 	descent->trail_len = request.trail_len;
-	sode_wt_count(fs, SODE_WT_CHAIN_NS, sode_store_now_ns() - start);
+	sode_wt_count(fs, SODE_WT_CHAIN_NS, sode_monotonic_ns() - start);
 	count_chain(fs, &request, search->outcome);
 	if (file->is_cached && request.device_hops > 0 && fs->settings.mode == SODE_PUSHDOWN_AUTO) {
 		warm(descent, file);

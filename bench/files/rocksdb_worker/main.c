@@ -6,7 +6,7 @@
 #include "bench/stores/db.h"
 #include "sode/sode.h"
 #include "spdk/stdinc.h"
-#include "store/clock.h"
+#include "util/monotonic.h"
 
 /* Lookups between two looks at the clock. */
 #define BATCH 16
@@ -37,7 +37,7 @@ look_up(struct bench_db *db, const struct bench_worker_order *order,
 		bench_ycsb_init(&ycsb, 'C', order->skew, db->count, bench_random(&db->seed));
 	}
 	add_counters(db, reply, -1);
-	start = sode_store_now_ns();
+	start = sode_monotonic_ns();
 	while (rc == 0 && (reply->lookups < order->lookups || reply->seconds < order->seconds)) {
 		for (int i = 0; rc == 0 && i < BATCH; i++) {
 			struct bench_ycsb_op op = bench_ycsb_next(&ycsb, db->count);
@@ -46,7 +46,7 @@ look_up(struct bench_db *db, const struct bench_worker_order *order,
 			rc = bench_db_run(db, 0, &op, &time);
 		}
 		reply->lookups += BATCH;
-		reply->seconds = (sode_store_now_ns() - start) / 1e9;
+		reply->seconds = (sode_monotonic_ns() - start) / 1e9;
 	}
 	add_counters(db, reply, 1);
 	return rc;

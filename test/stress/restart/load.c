@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "spdk/util.h"
+#include "util/monotonic.h"
 
 #define WRITERS 2
 #define WORKERS (WRITERS + 2)
@@ -38,10 +39,7 @@ static atomic_bool g_stopping;
 static uint64_t
 now_us(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SPDK_SEC_TO_USEC + now.tv_nsec / 1000;
+	return sode_monotonic_ns() / 1000;
 }
 
 static void

@@ -12,9 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "sode/sode.h"
+#include "util/monotonic.h"
 
 #define HANDLES 16
 #define WORDS 6
@@ -216,7 +216,7 @@ obey(void)
 static void
 serve(char *line)
 {
-	struct timespec start, end;
+	uint64_t start, end;
 	struct mallinfo2 heap;
 	char *output;
 	size_t len;
@@ -226,17 +226,15 @@ serve(char *line)
 		g_words[i] = strsep(&line, " \n") ?: "";
 	}
 	g_out = open_memstream(&output, &len);
-	clock_gettime(CLOCK_MONOTONIC, &start);
+	start = sode_monotonic_ns();
 	rc = obey();
-	clock_gettime(CLOCK_MONOTONIC, &end);
+	end = sode_monotonic_ns();
 	if (rc != 0) {
 		fputs(sode_last_error(), g_out);
 	}
 	fclose(g_out);
 	heap = mallinfo2();
-	printf("%d %ld %zu %zu\n", rc,
-	       (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec,
-	       heap.uordblks + heap.hblkhd, len);
+	printf("%d %" PRIu64 " %zu %zu\n", rc, end - start, heap.uordblks + heap.hblkhd, len);
 	fwrite(output, 1, len, stdout);
 	fflush(stdout);
 	free(output);

@@ -16,6 +16,7 @@
 #include "spdk/bdev_module.h"
 #include "spdk/rpc.h"
 #include "spdk/util.h"
+#include "util/monotonic.h"
 
 #define BLOCK_SIZE 512
 #define ATOMIC_SIZE 4096
@@ -63,16 +64,13 @@ forget_events(void)
 static void
 record(uint64_t address, uint64_t len)
 {
-	struct timespec now;
-
 	if (!g_disk.recording) {
 		return;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	g_disk.events = require(reallocarray(g_disk.events, spdk_align64pow2(g_disk.count + 2),
 					     sizeof(*g_disk.events)));
 	g_disk.events[g_disk.count++] = (struct event){
-		.time_ns = now.tv_sec * SPDK_SEC_TO_NSEC + now.tv_nsec,
+		.time_ns = sode_monotonic_ns(),
 		.address = address,
 		.len = len,
 		.bytes = memcpy(require(malloc(len + 1)), g_disk.bytes + address, len),
