@@ -174,6 +174,12 @@ class Target:
         self.spawn(**spawn_args)
         wait_until(self._serves, "the target to start")
 
+    def fails_to_start(self, **spawn_args):
+        """Returns the log of a start that is refused."""
+        self.spawn(**spawn_args)
+        assert self.process.wait(PATIENCE) == 1, self.log()
+        return self.log()
+
     def _serves(self):
         assert self.process.poll() is None, f"the target did not start:\n{self.log()}"
         try:

@@ -7,17 +7,11 @@ import subprocess
 
 import pytest
 from door_support import HOST, address, make_keys, secret_of, secure_config
-from harness import BUILD, PATIENCE, ROOT, calls_of, params_of, ram_config
+from harness import BUILD, ROOT, calls_of, params_of, ram_config
 from store_support import run
 
 SODE = BUILD / "bin/sode"
 BOM = "\ufeff"
-
-
-def refusal(target):
-    target.spawn()
-    assert target.process.wait(PATIENCE) == 1, target.log()
-    return target.log()
 
 
 def test_a_config_and_its_keys_as_windows_saves_them_admit_the_host(
@@ -65,7 +59,7 @@ def test_a_spoilt_key_file_is_explained_on_each_side(make_target, start_peer, tm
     def check(cause):
         status, message = peer.attempt("connect", address(target.tcp, hostnqn=HOST, **keys))
         assert status == errno.EINVAL, message
-        for text in message, refusal(target):
+        for text in message, target.fails_to_start():
             assert cause in text and str(path) in text and secret_of(key) not in text
 
     for spoil, cause in BAD_KEYS:
@@ -105,7 +99,7 @@ def test_a_slip_in_a_config_stops_the_target(make_target, tmp_path, old, new, ca
     target = make_target(secure_config(tmp_path / "keys"))
     text = target.config_path.read_text()
     target.config_path.write_text(text.replace(old, new.replace("KEY", key), 1))
-    log = refusal(target)
+    log = target.fails_to_start()
     assert cause in log and secret_of(key) not in log
 
 
@@ -124,7 +118,7 @@ def test_an_endpoint_behind_a_host_list_is_left_out(start_target, start_peer):
 def test_params_that_are_no_object_are_refused(make_target):
     config = ram_config()
     calls_of(config, "bdev")[0]["params"] = ["Malloc0"]
-    assert 'a "params" object' in refusal(make_target(config))
+    assert 'a "params" object' in make_target(config).fails_to_start()
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +132,7 @@ def test_json_in_utf_16_is_called_that(make_target, tree, tmp_path):
     target, profile = make_target(ram_config()), tmp_path / "profile.json"
     target.config_path.write_text(target.config_path.read_text(), "utf-16")
     profile.write_text((ROOT / "profiles/optane.json").read_text(), "utf-16")
-    assert "not UTF-16" in refusal(target)
+    assert "not UTF-16" in target.fails_to_start()
     assert "not UTF-16" in run(SODE, "kv", "get", tree, "7", "--profile", profile, status=1)
 
 

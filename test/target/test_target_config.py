@@ -5,13 +5,7 @@ import json
 import signal
 
 import pytest
-from harness import NQN, PATIENCE, calls_of, example_config, file_config, ram_config
-
-
-def fails_to_start(target):
-    target.spawn()
-    assert target.process.wait(PATIENCE) == 1
-    return target.log()
+from harness import NQN, calls_of, example_config, file_config, ram_config
 
 
 @pytest.mark.default_pool
@@ -50,7 +44,7 @@ def test_a_saved_config_restarts_over_a_logical_volume(start_target, start_peer,
 
 
 def test_a_base_that_never_appears_is_named(make_target):
-    log = fails_to_start(make_target(ram_config(base_bdev_name="store/base")))
+    log = make_target(ram_config(base_bdev_name="store/base")).fails_to_start()
     assert "cannot use the base bdev store/base: No such device" in log
 
 
@@ -79,30 +73,30 @@ def test_a_config_may_be_saved_by_any_editor(make_target, resave):
     ids=["empty", "syntax", "two", "deep", "shape"],
 )
 def test_a_file_that_is_no_config_is_refused(make_target, text, cause):
-    assert cause in fails_to_start(make_target(text))
+    assert cause in make_target(text).fails_to_start()
 
 
 def test_a_missing_config_is_named(make_target):
     target = make_target("")
     target.config_path.unlink()
-    assert "config.json: No such file" in fails_to_start(target)
+    assert "config.json: No such file" in target.fails_to_start()
 
 
 def test_a_bad_parameter_is_named(make_target):
-    assert "unknown parameter 'lease'" in fails_to_start(make_target(ram_config(lease=5)))
+    assert "unknown parameter 'lease'" in make_target(ram_config(lease=5)).fails_to_start()
 
 
 def test_an_unknown_method_is_named(make_target):
     config = ram_config()
     calls_of(config, "bdev")[1]["method"] = "bdev_sode_craete"
-    assert "bdev_sode_craete" in fails_to_start(make_target(config))
+    assert "bdev_sode_craete" in make_target(config).fails_to_start()
 
 
 def test_a_ram_disk_larger_than_the_machine_is_refused(make_target):
-    assert "the machine has" in fails_to_start(make_target(ram_config(mib=1 << 30)))
+    assert "the machine has" in make_target(ram_config(mib=1 << 30)).fails_to_start()
 
 
 def test_a_second_target_leaves_the_first_one_s_endpoint_alone(target, make_target, start_peer):
     second = make_target(target.config_path.read_text())
-    assert "another target is serving" in fails_to_start(second)
+    assert "another target is serving" in second.fails_to_start()
     start_peer().populate(target.vfio).do("chain")

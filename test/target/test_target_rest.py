@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, ram_config, wait_until
+from harness import ram_config, wait_until
 
 
 def naps(target):
@@ -38,6 +38,4 @@ def test_a_target_can_be_told_never_to_rest(start_target):
 @pytest.mark.parametrize("value", ["soon", "-1", "10 ms", "99999999999"])
 def test_a_bad_time_is_refused_by_name(make_target, value):
     target = make_target(ram_config())
-    target.spawn(**resting_after(value))
-    assert target.process.wait(PATIENCE) == 1
-    assert f"SODE_REST_AFTER_US is '{value}'" in target.log()
+    assert f"SODE_REST_AFTER_US is '{value}'" in target.fails_to_start(**resting_after(value))
