@@ -42,7 +42,7 @@ END
 read -r port cpu <<< "$settings"
 
 echo "Starting sode_tgt on CPU $cpu, with the settings of examples/ram.json"
-RUNTIME_DIRECTORY=$dir setpriv --pdeathsig TERM "$bin/sode_tgt" -c "$dir/ram.json" \
+setpriv --pdeathsig TERM "$bin/sode_tgt" -c "$dir/ram.json" \
 	-r "$dir/rpc.sock" -m "[$cpu]" --num-trace-entries=0 &> "$dir/log" &
 target=$!
 

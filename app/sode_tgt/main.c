@@ -14,6 +14,7 @@
 #include "spdk/event.h"
 #include "spdk/log.h"
 #include "spdk/stdinc.h"
+#include "util/dpdk/runtime_dir.h"
 #include "util/error.h"
 #include "util/extension.h"
 #include "util/spdk/tls.h"
@@ -155,6 +156,9 @@ run(struct spdk_app_opts *opts, struct sode_config **config)
 	}
 	if ((rc = choose_memory(opts, *config)) != 0) {
 		return rc;
+	}
+	if (opts->shm_id < 0) {
+		sode_runtime_dir_skip();
 	}
 	rc = spdk_app_start(opts, started, NULL);
 	/* SPDK's handlers would send a message to the thread that it now frees. */

@@ -4,8 +4,8 @@
 LIBSODE_OBJS := $(call objects,lib/client) $(call objects,lib/client/scan) \
 	$(call objects,lib/client/fd) \
 	$(VOLUME_OBJS) $(RESUBMIT_OBJS) $(PROGRAM_OBJS) \
-	$(STATS_OBJS) $(UTIL_OBJS) $(SECURITY_OBJS) $(TSC_OBJ)
-LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(TSC_LIBS) $(TLS_LIBS) -luring
+	$(STATS_OBJS) $(UTIL_OBJS) $(SECURITY_OBJS) $(EAL_OBJS)
+LIBSODE_LIBS := $(SPDK_CLIENT_LIBS) $(PROGRAM_LIBS) $(STATS_LIBS) $(EAL_LIBS) $(TLS_LIBS) -luring
 LIBSODE_A := $(BUILD)/lib/libsode.a
 LIBSODE_SO := $(BUILD)/lib/libsode.so
 

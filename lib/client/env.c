@@ -8,6 +8,7 @@
 #include "spdk/string.h"
 #include "spdk/thread.h"
 #include "spdk/util.h"
+#include "util/dpdk/runtime_dir.h"
 #include "util/error.h"
 #include "util/thread.h"
 
@@ -71,6 +72,7 @@ start_spdk(void *unused)
 	opts.mem_size = (int)g_env.opts.heap_mib;
 	opts.env_context = verbose ? NULL : "--log-level=lib.eal:error";
 
+	sode_runtime_dir_skip();
 	g_env.rc = spdk_env_init(&opts);
 	if (g_env.rc == 0) {
 		g_env.rc = spdk_thread_lib_init_ext(

@@ -54,8 +54,6 @@ exec_target(const struct sode_warden_opts *opts, pid_t warden)
 	dup2(opts->log_fd, STDOUT_FILENO);
 	dup2(opts->log_fd, STDERR_FILENO);
 	close_range(STDERR_FILENO + 1, ~0U, 0);
-	/* DPDK makes a directory of its own there, and never removes it. */
-	setenv("RUNTIME_DIRECTORY", opts->dir, 1);
 	signal(SIGTERM, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);

@@ -2,9 +2,10 @@
 
 UTIL_OBJS := $(call objects,lib/util)
 
-# For what starts DPDK. A program that links libsode.a without TSC_LIBS only starts later.
-TSC_OBJ := $(addprefix $(BUILD)/obj/lib/util/dpdk/,tsc.o numa.o)
-TSC_LIBS := $(foreach name,get_tsc_freq eal_cpu_socket_id, \
+# For what starts DPDK. A program that links libsode.a without EAL_LIBS only starts later, and
+# leaves an empty directory behind.
+EAL_OBJS := $(addprefix $(BUILD)/obj/lib/util/dpdk/,tsc.o numa.o runtime_dir.o)
+EAL_LIBS := $(foreach name,get_tsc_freq eal_cpu_socket_id eal_create_runtime_dir, \
 	-Xlinker --wrap=$(name) -Xlinker --undefined=__wrap_$(name))
 
 # Keys and TLS, apart because they need SPDK. libsode.a links without TLS_LIBS too.

@@ -64,7 +64,8 @@ class Sode:
     def spawn(self, *args, program=SODE, through=(), **popen_args):
         defaults = {
             "cwd": self.cwd,
-            "env": {**os.environ, "TMPDIR": str(self.tmp)},
+            # The second is where DPDK would leave its own directory.
+            "env": {**os.environ, "TMPDIR": str(self.tmp), "RUNTIME_DIRECTORY": str(self.tmp)},
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
