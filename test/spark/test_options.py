@@ -55,3 +55,10 @@ def test_no_schema_is_inferred():
 def test_a_type_that_it_cannot_read_is_named(kind):
     with pytest.raises(ValueError, match="cannot read c as .* read it as STRING and cast it"):
         source().reader(types.StructType().add("c", kind))
+
+
+@pytest.mark.parametrize("nullable, message", [(True, "names c twice"), (False, "NOT NULL")])
+def test_a_schema_that_cannot_hold_is_refused(nullable, message):
+    schema = types.StructType().add("b", types.LongType(), nullable)
+    with pytest.raises(ValueError, match=message):
+        source().reader(schema.add("c", types.LongType()).add("c", types.LongType()))

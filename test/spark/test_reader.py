@@ -2,6 +2,7 @@
 """The reader and its scan program on real targets, with no JVM."""
 
 import datetime
+import gzip
 import random
 import subprocess
 import sys
@@ -11,8 +12,8 @@ import pytest
 import sode
 from harness import ROOT, ram_config, without_quarantine
 from pyspark.sql import datasource as spark
-from sode.spark import _lines, _params, _reader, _targets, put_table
 from pyspark.sql import types
+from sode.spark import _lines, _params, _reader, _targets, put_table
 from store_support import sode as command
 
 from . import support
@@ -98,6 +99,16 @@ def test_without_pushdown_nothing_is_scanned(store, scanned):
     assert not scanned
 
 
+def test_a_target_whose_pushdown_is_off_is_still_read(start_target, scanned, tmp_path):
+    target = start_target(ram_config(mib=8, pushdown=False))
+    command(target, "format", "--cluster-size", "65536")
+    (tmp_path / "t").write_text("1\n2\n3\n")
+    put_table(tmp_path / "t", "t", [target.tcp])
+    rows = read({"path": "t", "targets": target.tcp}, [spark.GreaterThan(("id",), 1)])
+    assert rows["id"].to_pylist() == [2, 3]
+    assert [stats.device_chunks for stats in scanned] == [0]
+
+
 def test_filters_past_the_programs_limits_still_hold(store):
     long = "y" * (_params.LONGEST_LITERAL + 1)
     _, options = store("".join(f"{n},{n},{long[: 250 + n % 9]}\n" for n in range(999)).encode())
@@ -149,6 +160,13 @@ def test_an_ordinary_file_needs_no_target(tmp_path):
     (tmp_path / "t").write_bytes(b"1,2\n3,4\n")
     options = {"path": str(tmp_path / "t"), "local": "true"}
     assert read(options, [spark.EqualTo(("i",), 4)])["id"].to_pylist() == [3]
+
+
+@pytest.mark.parametrize("text", [gzip.compress(b"1\n"), "1\n".encode("utf-16")], ids=["gz", "16"])
+def test_a_file_that_is_not_utf8_text_is_refused(tmp_path, text):
+    (tmp_path / "t").write_bytes(text)
+    with pytest.raises(sode.InvalidArgumentError, match="/t: the table is .*: convert it to UTF-8"):
+        read({"path": str(tmp_path / "t"), "local": "true"})
 
 
 def test_a_row_that_is_too_long_is_refused(store, monkeypatch):

@@ -2,15 +2,18 @@
 
 package sode;
 
+import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
+import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.execution.datasources.v2.python.PythonDataSourceCreationResult;
 import org.apache.spark.sql.execution.datasources.v2.python.PythonDataSourceV2;
 import org.apache.spark.sql.execution.datasources.v2.python.PythonScanBuilder;
-import org.apache.spark.sql.execution.datasources.v2.python.PythonTable;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import scala.Option;
@@ -42,21 +45,33 @@ public class DefaultSource implements TableProvider {
 	public Table getTable(StructType schema, Transform[] partitioning, Map properties) {
 		CaseInsensitiveStringMap options = new CaseInsensitiveStringMap(properties);
 
-		return new SodeTable(loaded, schema,
+		return new SodeTable(schema,
 			loaded.getOrCreateDataSourceInPython(NAME, options, Option.apply(schema)));
 	}
 
-	private static class SodeTable extends PythonTable {
+	private static class SodeTable implements SupportsRead {
+		private final StructType schema;
 		private final PythonDataSourceCreationResult source;
 
-		SodeTable(PythonDataSourceV2 loaded, StructType schema,
-			PythonDataSourceCreationResult source) {
-			super(loaded, "sode", schema);
+		SodeTable(StructType schema, PythonDataSourceCreationResult source) {
+			this.schema = schema;
 			this.source = source;
 		}
 
+		public String name() {
+			return "sode";
+		}
+
+		public StructType schema() {
+			return schema;
+		}
+
+		public Set capabilities() {
+			return Collections.singleton(TableCapability.BATCH_READ);
+		}
+
 		public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
-			return new PythonScanBuilder(new OneScan(source), NAME, schema(), options);
+			return new PythonScanBuilder(new OneScan(source), NAME, schema, options);
 		}
 	}
 

@@ -7,7 +7,7 @@ import mmap
 import re
 from collections.abc import Callable, Iterator
 
-from sode import File, LimitError
+from sode import File, InvalidArgumentError, LimitError
 
 LONGEST_ROW = 16 << 20
 # Of text. With 2 MiB, the calls of Arrow would add a fifth to its time.
@@ -16,6 +16,13 @@ BATCH = 8 << 20
 _PROBE = 4096
 _LINE_END = re.compile(rb"[\r\n]")
 _NOT_BLANK = re.compile(rb"[^\x00-\x20]")
+# Each would be read as rows of nulls.
+_NOT_TEXT = {
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+    b"\x1f\x8b": "compressed with gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+}
 
 # fill(buffer, offset, length) puts what is kept of those bytes in the buffer, and says how much.
 Fill = Callable[[memoryview, int, int], int]
@@ -30,8 +37,11 @@ def _after(file: File, pattern: re.Pattern[bytes], start: int) -> int:
 
 def first_row(file: File, header: bool) -> int:
     """Where the rows start. The header is the first line that is not blank."""
-    mark = len(codecs.BOM_UTF8)
-    start = mark if file.size >= mark and file.read(mark, 0) == codecs.BOM_UTF8 else 0
+    head = file.read(4)
+    for magic, kind in _NOT_TEXT.items():
+        if head.startswith(magic):
+            raise InvalidArgumentError(errno.EINVAL, f"the table is {kind}: convert it to UTF-8")
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     return _after(file, _LINE_END, _after(file, _NOT_BLANK, start)) if header else start
 
 
@@ -40,15 +50,24 @@ def cut(file: File, first: int, at: int) -> int:
     return first if at <= first else _after(file, _LINE_END, at - 1)
 
 
-def _last_line_end(buffer: mmap.mmap, start: int, end: int) -> int:
-    feed = buffer.rfind(b"\n", start, end)
-    return max(feed, buffer.rfind(b"\r", max(start, feed), end))
+def pieces(text: memoryview, size: int) -> Iterator[memoryview]:
+    """Cuts it at the first line end after every `size` bytes."""
+    while text:
+        found = _LINE_END.search(text, size)
+        end = found.end() if found else len(text)
+        yield text[:end]
+        text = text[end:]
+
+
+def _whole_lines(buffer: mmap.mmap, end: int) -> int:
+    after_feed = buffer.rfind(b"\n", 0, end) + 1
+    return max(after_feed, buffer.rfind(b"\r", after_feed, end) + 1)
 
 
 def batches(
     fill: Fill, step: int, start: int, end: int, quote: bytes
 ) -> Iterator[tuple[memoryview, bool]]:
-    """Each batch, and whether it has a quote. It lasts until the next is asked for."""
+    """Each batch, and whether it may have a quote. It lasts until the next is asked for."""
     # Only the pages that are filled take memory.
     buffer = mmap.mmap(-1, LONGEST_ROW + step, mmap.MAP_PRIVATE)
     view, held = memoryview(buffer), 0
@@ -57,12 +76,10 @@ def batches(
         is_last = offset + step >= end
         if held < BATCH // 8 and not is_last:
             continue
-        at, whole = 0, held if is_last else _last_line_end(buffer, 0, held) + 1
-        while at < whole:
-            found = _LINE_END.search(buffer, at + BATCH * 5 // 4, whole)
-            stop = found.end() if found else whole
-            yield view[at:stop], bool(quote) and buffer.find(quote, at, stop) >= 0
-            at = stop
+        whole = held if is_last else _whole_lines(buffer, held)
+        has_quotes = bool(quote) and buffer.find(quote, 0, whole) >= 0
+        for batch in pieces(view[:whole], BATCH * 5 // 4):
+            yield batch, has_quotes
         held -= whole
         if held > LONGEST_ROW:
             raise LimitError(errno.E2BIG, f"a row near {offset} is over {LONGEST_ROW >> 20} MiB")

@@ -11,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from sode.spark import _fields, _values
+from sode.spark import _fields, _lines, _values
 from sode.spark._fields import BLANKS, Dialect
 from sode.spark._values import Column
 
+# One odd row costs only this much text the slow way, whose rows also take much memory.
+_PIECE = 128 << 10
 _LINE = re.compile(rb"[^\r\n]+")
 
 
@@ -92,5 +94,13 @@ def split(
     text: memoryview, has_quotes: bool, dialect: Dialect, places: Sequence[int]
 ) -> list[Column]:
     """The binary fields at those places of each row. Blank lines are no rows."""
-    columns = _split_by_arrow(text, has_quotes, dialect, places)
-    return columns or _split_by_line(text, dialect, places)
+    if columns := _split_by_arrow(text, has_quotes, dialect, places):
+        return columns
+    if len(text) <= _PIECE:
+        return _split_by_line(text, dialect, places)
+    pieces = [
+        _split_by_arrow(piece, has_quotes, dialect, places)
+        or _split_by_line(piece, dialect, places)
+        for piece in _lines.pieces(text, _PIECE)
+    ]
+    return [pa.concat_arrays(parts) for parts in zip(*pieces, strict=True)]

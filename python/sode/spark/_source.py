@@ -19,6 +19,8 @@ def _arrow_schema(schema: StructType) -> pa.Schema:
                 f"the sode source cannot read {field.name} as {field.dataType.simpleString()}: "
                 "read it as STRING and cast it, or leave it out of option columns"
             )
+        if schema.names.count(field.name) > 1:
+            raise ValueError(f"the schema names {field.name} twice")
         if not field.nullable:
             raise ValueError(f"{field.name} cannot be NOT NULL: any field may be missing")
     return arrow
