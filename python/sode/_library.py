@@ -7,6 +7,7 @@ import ctypes
 import errno
 import functools
 import os
+from collections.abc import Callable
 from typing import Any
 
 from . import _abi
@@ -49,11 +50,20 @@ def claim() -> None:
     _owner = os.getpid()
 
 
+def _checked(result: int | None, meanings: Meanings = OF_ANY_CALL) -> int:
+    if result is not None and result < 0:
+        message = _load().sode_last_error().decode(errors="backslashreplace")
+        raise failure(-result, message, meanings)
+    return result or 0
+
+
 def invoke(name: str, *arguments: Any, meanings: Meanings = OF_ANY_CALL) -> int:
     """Calls a function, and raises the exception for a negative result."""
-    library = _load()
-    result: int = getattr(library, name)(*arguments) or 0
-    if result < 0:
-        message = library.sode_last_error().decode(errors="backslashreplace")
-        raise failure(-result, message, meanings)
-    return result
+    return _checked(getattr(_load(), name)(*arguments), meanings)
+
+
+def once(name: str, argument: Any) -> Callable[[], int]:
+    """invoke() for later, which may be repeated after a KeyboardInterrupt and calls only once."""
+    # No bytecode, and so no signal handler, runs between taking the argument and the call.
+    pending = map(getattr(_load(), name), [argument])
+    return lambda: _checked(next(pending, None))

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ._failures import OF_ANY_CALL, Meanings
-from ._library import invoke
+from ._library import invoke, once
 from .errors import BusyError, ClosedError, Error, ForkError
 
 if TYPE_CHECKING:
@@ -50,7 +50,10 @@ class CallbackThread(threading.Thread):
 
 
 class Resource:
-    """What is to be released. `cancel` asks the calls that use it to end soon."""
+    """What is to be released.
+
+    `cancel` asks the calls that use it to end soon. Each close calls that and `release` again.
+    """
 
     def __init__(self, name: str, parents: Sequence[Resource]) -> None:
         self.name = name
@@ -97,9 +100,8 @@ class Resource:
             for _, busy in list(self.calls):
                 with busy:
                     pass
-            release, self.release = self.release, lambda: None
             try:
-                release()
+                self.release()
             except Error as failure:
                 failures.append(failure)
             for parent in self.parents:
@@ -143,7 +145,7 @@ class Handle:
     def _acquire(self, opener: str, closer: str, *arguments: Any) -> None:
         """Calls a function whose last argument receives the handle."""
         resource, pointer = self._resource, self._resource.pointer
-        resource.release = lambda: pointer and invoke(closer, pointer)
+        resource.release = once(closer, pointer)
         try:
             call([*resource.parents, resource], opener, *arguments, ctypes.byref(pointer))
         except BaseException:

@@ -3,7 +3,9 @@
 
 import copy
 import gc
+import itertools
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -124,6 +126,32 @@ def test_threads_that_race_with_a_close_get_an_answer_or_an_error(mounted, make_
                 time.sleep(0.002)
             for reader in readers:
                 reader.result()
+
+
+def test_a_close_that_is_interrupted_anywhere_is_finished_by_the_next(connection):
+    def interrupt_at(step):
+        steps = itertools.count()
+
+        def trace(frame, event, argument):
+            # These are where Python runs a signal's handler.
+            if event in ("call", "c_return") and next(steps) == step:
+                raise KeyboardInterrupt
+
+        return trace
+
+    connection.format(force=True)
+    for step in itertools.count():
+        # It cannot be unmounted while libsode has the file open.
+        with connection.mount() as volume:
+            file = volume.open("file", create=True)
+            try:
+                sys.setprofile(interrupt_at(step))
+                file.close()
+                sys.setprofile(None)
+                break
+            except KeyboardInterrupt:
+                pass
+    assert step > 5
 
 
 def test_exiting_with_everything_open_syncs_and_gives_up_the_lease(embedded, connection):
