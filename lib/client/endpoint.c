@@ -30,6 +30,8 @@ void
 sode_endpoint_release(struct sode_endpoint *endpoint)
 {
 	if (endpoint->lock >= 0) {
+		/* Closing would not unlock it while a fork has the descriptor. */
+		flock(endpoint->lock, LOCK_UN);
 		close(endpoint->lock);
 		endpoint->lock = -1;
 	}

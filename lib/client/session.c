@@ -21,6 +21,19 @@ sode_session_get(struct sode_session *session)
 	return session;
 }
 
+/* The driver only closes its socket, and the target would not notice while a fork has that. */
+static void
+detach(struct sode_session *session)
+{
+	int socket = fcntl(session->endpoint.socket, F_DUPFD_CLOEXEC, 0);
+
+	spdk_nvme_detach(session->ctrlr);
+	if (socket >= 0) {
+		shutdown(socket, SHUT_RDWR);
+		close(socket);
+	}
+}
+
 void
 sode_session_put(struct sode_session *session)
 {
@@ -30,7 +43,7 @@ sode_session_put(struct sode_session *session)
 	if (session->ctrlr != NULL) {
 		/* Shutting a controller down waits for its target. */
 		sode_session_check_lost(session);
-		spdk_nvme_detach(session->ctrlr);
+		detach(session);
 	}
 	sode_endpoint_release(&session->endpoint);
 	free(session);

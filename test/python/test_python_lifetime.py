@@ -192,6 +192,19 @@ def test_a_fork_connects_only_if_its_parent_has_not(embedded):
     assert run_script(script, embedded.tcp).split() == [str(64 << 20), "refused", "refused", "512"]
 
 
+def test_a_fork_does_not_keep_the_endpoint_that_its_parent_closes():
+    script = """
+        import multiprocessing, signal, warnings, sode
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with sode.EmbeddedTarget(size=1 << 20) as target:
+            with target.connect():
+                fork = multiprocessing.get_context("fork").Process(target=signal.pause, daemon=True)
+                fork.start()
+            print(len(target.connect().open_raw(0, 512).read()), fork.is_alive())
+    """
+    assert run_script(script) == "512 True\n"
+
+
 def test_ctrl_c_ends_a_long_scan_and_the_handles_work_on(embedded):
     script = """
         import sys, sode
