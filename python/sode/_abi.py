@@ -45,9 +45,10 @@ ZONE_STATES = {
     0xF: "offline",
 }
 
-# sode_list_fn and sode_output_fn.
+# sode_list_fn, sode_output_fn and sode_scan_done_fn.
 ListFn = ctypes.CFUNCTYPE(c_int, text, u64, pointer)
 OutputFn = ctypes.CFUNCTYPE(c_int, pointer, c_size_t, pointer)
+ScanDoneFn = ctypes.CFUNCTYPE(None, pointer, c_int, pointer)
 
 
 def unsigned(name: str, value: SupportsIndex, bits: int = 64) -> int:
@@ -134,6 +135,7 @@ FdInfo = _struct(
 ZonesInfo = _struct("sode_zones_info", (u64, "zone_count zone_size"))
 ZoneInfo = _struct("sode_zone_info", (u64, "zone start capacity written state"))
 ProgramOpts = _struct("sode_program_opts", (text, "entry name"), (u64, "flags"))
+QueueOpts = _struct("sode_queue_opts", (u32, "depth flags"), (u64, "core"))
 Request = _struct(
     "sode_request",
     (pointer, "program files"),
@@ -226,4 +228,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sode_run": (c_int, pointer),
     "sode_scan": (c_int, pointer),
     "sode_pull": (c_int, pointer),
+    "sode_queue_create": (c_int, pointer, pointer, pointer),
+    "sode_queue_destroy": (None, pointer),
+    "sode_scan_submit": (c_int, pointer, pointer, ScanDoneFn, pointer),
 }

@@ -55,6 +55,8 @@ OF_A_CHAIN: Meanings = {
 
 OF_A_SCAN: Meanings = {**OF_A_CHAIN, errno.EMSGSIZE: errors.OutputTooLargeError}
 
+OF_A_QUEUE: Meanings = {**OF_ANY_CALL, errno.EMFILE: errors.LimitError}
+
 
 def failure(number: int, message: str, meanings: Meanings = OF_ANY_CALL) -> errors.Error:
     return meanings.get(number, errors.Error)(number, message)

@@ -50,7 +50,8 @@ def claim() -> None:
     _owner = os.getpid()
 
 
-def _checked(result: int | None, meanings: Meanings = OF_ANY_CALL) -> int:
+def checked(result: int | None, meanings: Meanings = OF_ANY_CALL) -> int:
+    """Raises the exception for a negative result, with this thread's last message."""
     if result is not None and result < 0:
         message = _load().sode_last_error().decode(errors="backslashreplace")
         raise failure(-result, message, meanings)
@@ -58,12 +59,11 @@ def _checked(result: int | None, meanings: Meanings = OF_ANY_CALL) -> int:
 
 
 def invoke(name: str, *arguments: Any, meanings: Meanings = OF_ANY_CALL) -> int:
-    """Calls a function, and raises the exception for a negative result."""
-    return _checked(getattr(_load(), name)(*arguments), meanings)
+    return checked(getattr(_load(), name)(*arguments), meanings)
 
 
 def once(name: str, argument: Any) -> Callable[[], int]:
     """invoke() for later, which may be repeated after a KeyboardInterrupt and calls only once."""
     # No bytecode, and so no signal handler, runs between taking the argument and the call.
     pending = map(getattr(_load(), name), [argument])
-    return lambda: _checked(next(pending, None))
+    return lambda: checked(next(pending, None))

@@ -16,7 +16,6 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ._failures import OF_ANY_CALL, Meanings
 from ._library import invoke, once
 from .errors import BusyError, ClosedError, Error, ForkError
 
@@ -116,10 +115,8 @@ class Resource:
             self.close()
 
 
-def call(
-    using: Sequence[Resource], name: str, *arguments: Any, meanings: Meanings = OF_ANY_CALL
-) -> int:
-    """Calls libsode, if the resources are open. They stay so until it returns."""
+def holding(using: Sequence[Resource], work: Callable[[], int]) -> int:
+    """Does the work, if the resources are open. They stay so until it returns."""
     busy = threading.Lock()
     entry = (threading.get_ident(), busy)
     try:
@@ -128,10 +125,14 @@ def call(
             for resource in using:
                 resource.calls.add(entry)
                 resource.check()
-            return invoke(name, *arguments, meanings=meanings)
+            return work()
     finally:
         for resource in using:
             resource.calls.discard(entry)
+
+
+def _call(using: Sequence[Resource], name: str, *arguments: Any) -> int:
+    return holding(using, lambda: invoke(name, *arguments))
 
 
 class Handle:
@@ -147,14 +148,14 @@ class Handle:
         resource, pointer = self._resource, self._resource.pointer
         resource.release = once(closer, pointer)
         try:
-            call([*resource.parents, resource], opener, *arguments, ctypes.byref(pointer))
+            _call([*resource.parents, resource], opener, *arguments, ctypes.byref(pointer))
         except BaseException:
             resource.close()
             raise
 
     def _call(self, name: str, *arguments: Any) -> int:
         """Calls a function whose first argument is the handle."""
-        return call([self._resource], name, self._resource.pointer, *arguments)
+        return _call([self._resource], name, self._resource.pointer, *arguments)
 
     @property
     def closed(self) -> bool:

@@ -13,8 +13,8 @@ from . import _abi
 from ._buffers import Input
 from ._failures import invalid
 from ._lifetime import CallbackThread, Handle, Resource
-from ._requests import run
-from .errors import Error, LimitError
+from ._requests import run, scan_on_own_queue
+from .errors import Error
 from .results import ScanStats
 
 if TYPE_CHECKING:
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 # How many outputs may wait for the reader, beside the chunks that are in flight.
 _READ_AHEAD = 2
-# Each keeps a queue pair while it waits for its reader. Once they had all, any call would hang.
-_MAX_STREAMS = 16
-
-_unfinished: set[Resource] = set()
 
 
 class BackgroundScan(Handle):
@@ -47,7 +43,7 @@ class BackgroundScan(Handle):
     ) -> None:
         super().__init__(f"the scan of {file._resource.name}", program, file)
         # The thread must not refer to `self`, or an abandoned scan would never be collected.
-        resource = self._resource
+        resource, run_scan = self._resource, self._run
         resource.cancel = wake
         failures: list[BaseException] = []
 
@@ -63,7 +59,7 @@ class BackgroundScan(Handle):
         def work() -> None:
             try:
                 with params:
-                    run("sode_scan", scan, [*resource.parents, resource])
+                    run_scan(scan, resource)
             except Error as failure:
                 resource.check()
                 raise failures[0] if failures else failure from None
@@ -74,6 +70,10 @@ class BackgroundScan(Handle):
             parent.check()
         scan.set(consume=_abi.OutputFn(consume))
         self._thread = CallbackThread(work)
+
+    @staticmethod
+    def _run(scan: _abi.Sized, resource: Resource) -> None:
+        run("sode_scan", scan, [*resource.parents, resource])
 
     def _finish(self) -> None:
         self._thread.finish()
@@ -86,12 +86,6 @@ class Stream(BackgroundScan):
     """
 
     def __init__(self, program: Handle, file: Handle, scan: _abi.Sized, params: Input) -> None:
-        _unfinished.difference_update([stream for stream in list(_unfinished) if stream.closed])
-        if len(_unfinished) >= _MAX_STREAMS:
-            raise LimitError(
-                errno.E2BIG,
-                f"{_MAX_STREAMS} streams are unfinished: read one to its end, or close it",
-            )
         outputs: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         credits: queue.SimpleQueue[None] = queue.SimpleQueue()
 
@@ -106,7 +100,12 @@ class Stream(BackgroundScan):
             credits.put(None)
         ended, wake = lambda: outputs.put(None), lambda: credits.put(None)
         super().__init__(program, file, scan, params, deliver, ended, wake)
-        _unfinished.add(self._resource)
+
+    @staticmethod
+    def _run(scan: _abi.Sized, resource: Resource) -> None:
+        program, _ = resource.parents
+        (connection,) = program.parents
+        scan_on_own_queue(connection, scan, [*resource.parents, resource])
 
     def __iter__(self) -> Self:
         return self
@@ -123,7 +122,6 @@ class Stream(BackgroundScan):
         if output is not None:
             return output
         self._outputs.put(None)
-        _unfinished.discard(self._resource)
         self._finish()
         self._complete = True
         raise StopIteration

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sode
-from harness import BUILD, wait_until
+from harness import BUILD, params_of, ram_config, wait_until
 from python_support import (
     LIST,
     finish_script,
@@ -84,17 +84,20 @@ def test_an_abandoned_stream_ends(make_file, count_byte):
     wait_until(lambda: scans_running() == 0, "the scan to end")
 
 
-def test_waiting_streams_leave_queue_pairs_for_other_calls(make_file, count_byte):
-    file = make_file(b"\n" * 64)
-    streams = [count_byte.stream(file, chunk_size=8) for _ in range(16)]
-    assert [numbers(next(stream)) for stream in streams] == [[8]] * 16
-    with pytest.raises(sode.LimitError, match="16 streams are unfinished"):
-        count_byte.stream(file)
-    assert file.read(1) == b"\n"
-    streams[0].close()
-    assert len(list(streams[1])) == 7
-    more = [count_byte.stream(file), count_byte.stream(file)]
-    assert [numbers(next(stream)) for stream in more] == [[64]] * 2
+def test_waiting_streams_leave_a_queue_pair_for_other_calls(start_target, transport):
+    config = ram_config()
+    for params in params_of(config, "nvmf_create_transport"):
+        params["max_io_qpairs_per_ctrlr"] = 4
+    with sode.connect(getattr(start_target(config), transport)) as connection:
+        program, file = connection.load(COUNT_BYTE, scan=True), connection.open_raw(0, 64)
+        waiting = []
+        with pytest.raises(sode.LimitError, match="queue pair"):
+            for _ in range(4):
+                waiting.append(program.stream(file, chunk_size=8))
+                next(waiting[-1])
+        assert file.read(1) == b"\0"
+        assert len(list(waiting[0])) == 7
+        assert len(list(program.stream(file, chunk_size=8))) == 8
 
 
 def test_closing_waits_for_another_threads_call(embedded, make_file, list_sum):
