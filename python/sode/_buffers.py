@@ -7,6 +7,7 @@ import ctypes
 import errno
 import mmap
 import numbers
+import re
 from ctypes import c_char, c_char_p, c_int, c_ssize_t, c_void_p, py_object
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ _ANY_LAYOUT = 0x11C
 _MAP_NORESERVE = 0x4000
 # Below this, clearing a bytearray is quicker than mapping pages.
 _MAP_FROM = 128 << 10
+# In the format of a struct, such as "T{i:count:O:owner:}".
+_FIELD_NAME = re.compile(":[^:]*:")
 
 
 class _PyBuffer(ctypes.Structure):
@@ -64,6 +67,9 @@ class Input:
 
     def __init__(self, source: Buffer) -> None:
         self._source = memoryview(source)
+        if "O" in _FIELD_NAME.sub("", self._source.format):
+            kind = type(source).__name__
+            raise TypeError(f"this {kind} holds references to Python objects, and not data")
         self.size = self._source.nbytes
         self.address: int | None = None
         if self._source.c_contiguous and self.size > 0:
@@ -89,9 +95,9 @@ class Output(Input):
 
     def __init__(self, name: str, destination: Buffer) -> None:
         with memoryview(destination) as view:
-            if view.readonly or view.format == "O":
+            if view.readonly:
                 kind = type(destination).__name__
-                raise TypeError(f"{name} must be a writable buffer of data, and this {kind} is not")
+                raise TypeError(f"{name} must be a writable buffer, and this {kind} is not")
         super().__init__(destination)
 
     def filled(self, length: int) -> memoryview:

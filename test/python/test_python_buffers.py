@@ -139,3 +139,16 @@ def test_other_threads_run_during_a_call_and_cannot_move_its_buffer(
                     buffer.clear()
             waiting.result()
             assert numbers(buffer) == [expected]
+
+
+def test_references_to_objects_are_neither_stored_nor_overwritten(make_file):
+    file = make_file(bytes(64))
+    for references in (
+        numpy.array(["text", None]),
+        numpy.zeros(2, [("count", "i8"), ("owner", "O")]),
+        (ctypes.py_object * 2)(1, 2),
+    ):
+        for use in (file.write, file.readinto):
+            with pytest.raises(TypeError, match="references to Python objects"):
+                use(references)
+    assert file.write(numpy.zeros(2, [("Offset", "i8")])) == 16
