@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from harness import BUILD, PATIENCE, file_config, wait_until
@@ -30,6 +31,26 @@ def sode(target, *args):
 def counters(text):
     """The last value of each."""
     return {name: int(count) for name, count in re.findall(r"\bsode\.(\S+): (\d+)$", text, re.M)}
+
+
+def run_while_switching(target, *args):
+    """run(), while pushdown goes on and off. Each lasts until that side has run a hop."""
+
+    def switch(pushdown, hops):
+        before = target.stats()[hops]
+        target.call("bdev_sode_set_pushdown", name="Sode0", pushdown=pushdown)
+        while not wait([output], timeout=0.02).done and target.stats()[hops] == before:
+            pass
+
+    target.call("bdev_sode_set_placement", name="Sode0", placement="device")
+    with ThreadPoolExecutor() as threads:
+        output = threads.submit(run, *args)
+        while not output.done():
+            switch(True, "device_hops")
+            switch(False, "host_hops")
+    printed, stats = output.result(), target.stats()
+    assert stats["device_hops"] > 0 and stats["host_hops"] > 0
+    return printed
 
 
 class Crash:

@@ -3,7 +3,7 @@
 
 import pytest
 from harness import hosting
-from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, sode
+from store_support import CURRENT_RELEASES, STORES, Crash, counters, run, run_while_switching, sode
 
 DRIVER = STORES / "test/rocksdb/driver"
 PRELOADED = hosting(STORES / "lib/libsode_rocksdb_preload.so")
@@ -54,6 +54,12 @@ def test_random_operations_agree_with_a_local_directory(volume, tmp_path, name):
         assert seen["served-reads"] > seen["chains"] > 100
         assert seen["fallback.unknown-format"] == seen["fallback.compressed-index"] == 0
     assert seen["fallback.chain-failed"] == 0
+
+
+def test_they_agree_while_the_target_s_pushdown_goes_off_and_on(volume, tmp_path):
+    agree = [DRIVER, "agree", f"sode://{volume.tcp}?pushdown:on", tmp_path, "", "0", "200"]
+    seen = counters(run_while_switching(volume, *agree))
+    assert seen["served-reads"] > seen["chains"] > 100 and seen["fallback.chain-failed"] == 0
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name.startswith("version")])

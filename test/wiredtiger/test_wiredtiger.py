@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import PATIENCE
-from store_support import CURRENT_RELEASES, Crash, counters, run, sode
+from store_support import CURRENT_RELEASES, Crash, counters, run, run_while_switching, sode
 from wiredtiger_support import DRIVER, SMALL_PAGES, on, wt
 
 # For each: the URI, its options, a key's padding, the jobs, and the fallback to expect.
@@ -38,6 +38,12 @@ def test_random_operations_agree_with_a_local_directory(volume, tmp_path, name):
         lost = seen["fallback.overwritten"] + seen["fallback.chain-failed"]
         assert seen["served-reads"] + lost > seen["chains"] + 20
     assert seen["fallback.unknown-format"] == 0
+
+
+def test_they_agree_while_the_target_s_pushdown_goes_off_and_on(volume, tmp_path):
+    agree = [DRIVER, "agree", on(volume.vfio, "jobs=2,report=true"), tmp_path, "table:t", "", "0"]
+    seen = counters(run_while_switching(volume, *agree))
+    assert seen["served-reads"] > 1000 and seen["fallback.unknown-format"] == 0
 
 
 def test_keys_that_overflow_their_pages_give_right_answers(volume, tmp_path):
