@@ -10,6 +10,7 @@
 #include "bpf/kv_tree.h"
 #include "kv_programs.h"
 #include "process.h"
+#include "util/monotonic.h"
 
 #define DEFAULT_COUNT 2000
 /* Untimed lookups that come first, to fill the target's caches of programs and extent maps. */
@@ -116,9 +117,9 @@ look_up_and_check(struct cli_session *session, const struct cli_args *args,
 		int status;
 
 		*lookup = (struct lookup){.get.key = key};
-		start = cli_now_ns();
+		start = sode_monotonic_ns();
 		status = methods[m].look_up(session, args, lookup);
-		lookup->ns = cli_now_ns() - start;
+		lookup->ns = sode_monotonic_ns() - start;
 		if (status != 0) {
 			return status;
 		}

@@ -39,6 +39,4 @@ void cli_allow_abandon(bool allow);
 /* Flushes standard output and returns the final status, or dies of the signal that came. */
 int cli_finish(int status);
 
-uint64_t cli_now_ns(void);
-
 #endif

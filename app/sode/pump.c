@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "process.h"
+#include "util/monotonic.h"
 
 #define CHUNK_SIZE (1U << 20)
 #define PROGRESS_INTERVAL_NS 1000000000ULL
@@ -26,7 +27,7 @@ static int
 read_and_write(const struct cli_source *source, const struct cli_sink *sink)
 {
 	static char chunk[CHUNK_SIZE];
-	uint64_t shown_at = cli_now_ns(), done = 0;
+	uint64_t shown_at = sode_monotonic_ns(), done = 0;
 	bool shown = false;
 	ssize_t len;
 
@@ -36,9 +37,9 @@ read_and_write(const struct cli_source *source, const struct cli_sink *sink)
 			return CLI_FAILURE;
 		}
 		done += len;
-		if (cli_now_ns() - shown_at >= PROGRESS_INTERVAL_NS) {
+		if (sode_monotonic_ns() - shown_at >= PROGRESS_INTERVAL_NS) {
 			show_progress(sink->name, done, source->size, false);
-			shown_at = cli_now_ns();
+			shown_at = sode_monotonic_ns();
 			shown = true;
 		}
 	}

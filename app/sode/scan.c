@@ -19,6 +19,7 @@
 #include "process.h"
 #include "program.h"
 #include "pump.h"
+#include "util/monotonic.h"
 
 struct job {
 	const struct cli_args *args;
@@ -82,9 +83,9 @@ run(struct job *job, struct sode_file *file)
 	job->scan.file = file;
 	/* This leaves out the program's proof, which is no part of the result. */
 	cli_lag_start(&job->session.lag, job->session.conn);
-	start = cli_now_ns();
+	start = sode_monotonic_ns();
 	rc = sode_scan(&job->scan);
-	job->elapsed_ns = cli_now_ns() - start;
+	job->elapsed_ns = sode_monotonic_ns() - start;
 	return job->sink_failed ? CLI_FAILURE : cli_check(rc);
 }
 

@@ -12,6 +12,7 @@
 #include "process.h"
 #include "sode/fd.h"
 #include "sode/zone.h"
+#include "util/monotonic.h"
 
 /* Long enough to touch all that a chain's first hops do. */
 #define WARM_UP_MS 100
@@ -152,9 +153,9 @@ cli_run(struct cli_session *session, const struct cli_args *args, struct sode_re
 		/* This leaves out the program's proof, which is no part of the result. */
 		cli_lag_start(&session->lag, session->conn);
 	}
-	start = cli_now_ns();
+	start = sode_monotonic_ns();
 	rc = sode_run(request);
-	session->lag.chains_ns += cli_now_ns() - start;
+	session->lag.chains_ns += sode_monotonic_ns() - start;
 	session->lag.chains++;
 	cli_allow_abandon(false);
 	if (rc == 0) {

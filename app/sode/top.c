@@ -14,6 +14,7 @@
 #include "process.h"
 #include "sode/sode.h"
 #include "top_frame.h"
+#include "util/monotonic.h"
 
 #define DEFAULT_INTERVAL_MS 1000
 
@@ -31,7 +32,7 @@ take_reading(const char *socket_path, struct reading *reading)
 {
 	int rc = sode_rpc_call(socket_path, "bdev_sode_get_stats", NULL, &reading->bdevs);
 
-	reading->at_ns = cli_now_ns();
+	reading->at_ns = sode_monotonic_ns();
 	return rc != 0 ? cli_fail("%s", sode_last_error()) : 0;
 }
 

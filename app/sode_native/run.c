@@ -14,6 +14,7 @@
 #include "resubmit/failure.h"
 #include "resubmit/pull.h"
 #include "resubmit/trace.h"
+#include "util/monotonic.h"
 
 /* What a pull program is told, as by an embedded target. */
 #define BLOCK_SIZE 512
@@ -41,7 +42,7 @@ read_hop(struct run *run)
 {
 	const struct sode_chain *chain = &run->chain;
 	uint8_t *data = sode_chain_data(chain);
-	uint64_t start = cli_now_ns();
+	uint64_t start = sode_monotonic_ns();
 
 	for (uint32_t i = 0; i < chain->read_count; data += chain->reads[i++].length) {
 		ssize_t got = pread(run->fd, data, chain->reads[i].length, chain->reads[i].offset);
@@ -51,7 +52,7 @@ read_hop(struct run *run)
 				       : cli_fail("%s: it has shrunk", run->path);
 		}
 	}
-	sode_tracer_note_reads(chain, cli_now_ns() - start);
+	sode_tracer_note_reads(chain, sode_monotonic_ns() - start);
 	play(run);
 	return 0;
 }
