@@ -29,7 +29,13 @@ $(MAN_PAGES): $(wildcard packaging/man/*.* include/sode/*.h) python/sode/rpc.py 
 	$(call step,MAN)
 	$(Q)rm -rf $(BUILD)/man && python3 -B packaging/man/generate.py $(BUILD)
 
-all: $(BDEV_A) $(FILLED) $(MAN_PAGES)
+LICENCES := $(BUILD)/licences
+
+$(LICENCES): mk/licences.sh $(wildcard lib/program/prover/Cargo.*) $(BUILD)/config.mk
+	$(call step,COPY)
+	$(Q)SODE_CACHE=$(SODE_CACHE) mk/licences.sh $@.new $(SPDK_DIR) && rm -rf $@ && mv $@.new $@
+
+all: $(BDEV_A) $(FILLED) $(MAN_PAGES) $(LICENCES)
 
 .PHONY: install deb
 install: all
@@ -39,7 +45,7 @@ install: all
 DEB_DIR ?= $(BUILD)/deb
 deb: all
 	$(Q)[ $(CONFIG_INSTALL) = n ] || mk/packages.sh deb
-	$(Q)rm -rf $(DEB_DIR)/sode && mkdir -p $(DEB_DIR)/sode && cp -r debian $(DEB_DIR)/sode
-	$(Q)cd $(DEB_DIR)/sode && MAKEFLAGS= SODE_SOURCE=$(CURDIR) SODE_BUILD=$(BUILD) \
+	$(Q)mkdir -p '$(DEB_DIR)' && work=$$(mktemp -d "$$(realpath '$(DEB_DIR)')/work.XXXXXX") && \
+		trap 'rm -rf "$$work"' EXIT && cp -r debian "$$work" && cd "$$work" && \
+		MAKEFLAGS= SODE_SOURCE=$(CURDIR) SODE_BUILD=$(BUILD) \
 		dpkg-buildpackage --build=binary --no-sign --no-pre-clean
-	$(Q)rm -rf $(DEB_DIR)/sode

@@ -92,11 +92,10 @@ put_examples() {
 	put 644 share/sode/examples "$build"/examples/*.o
 }
 
-# Ours, and those of the SPDK that is linked in, if it is a source tree.
 put_licences() {
 	put 644 share/doc/sode LICENSE debian/copyright
-	for file in LICENSE licenses/bsd-{2,3}-clause.txt {isa-l,isa-l-crypto,libvfio-user}/LICENSE; do
-		[[ ! -f $spdk/$file ]] || put_as 644 "share/doc/sode/spdk/$file" "$spdk/$file"
+	for file in "$build"/licences/*/*; do
+		put_as 644 "share/doc/sode/${file#"$build"/}" "$file"
 	done
 }
 

@@ -7,8 +7,9 @@ PYTHON_BINARIES := lib/libsode.so.0 bin/sode_tgt libexec/sode_launch
 python: $(PYTHON_BINARIES:%=$(BUILD)/%) $(BPF_OBJS)
 
 # For setup.py: make python-bundle BUNDLE=DIR
-python-bundle: python
+python-bundle: python $(BUILD)/licences
 	$(Q)$(foreach file,$(PYTHON_BINARIES), \
 		install -D --strip $(BUILD)/$(file) '$(BUNDLE)/$(file)' &&) true
 	$(Q)install -D -m 644 -t '$(BUNDLE)/bpf' $(BPF_OBJS)
 	$(Q)install -D -m 644 -t '$(BUNDLE)/include/sode' include/sode/bpf*.h
+	$(Q)cp -r $(BUILD)/licences '$(BUNDLE)'

@@ -77,9 +77,13 @@ def flags(command, usage):
         yield f"{command} {flag}{' VALUE' if value else ''}"
 
 
-def sode_flags(build):
+def sode_commands(build):
     listing = run(build / "bin/sode", "--help").split("Options:")[0]
-    for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?) ", listing, re.M):
+    return re.findall(r"^  ([a-z]+(?: [a-z]+)?) ", listing, re.M)
+
+
+def sode_flags(build):
+    for command in sode_commands(build):
         yield from flags(f"sode {command}", run(build / "bin/sode", *command.split(), "--help"))
 
 

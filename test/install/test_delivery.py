@@ -61,7 +61,9 @@ def test_a_relative_prefix_is_refused(tmp_path):
 
 
 def test_the_debian_package_works_once_unpacked(tmp_path):
+    (tmp_path / "sode").mkdir()
     make("deb", f"DEB_DIR={tmp_path}", env={"DPKG_DEB_COMPRESSOR_TYPE": "none"})
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["sode"]
     (package,) = tmp_path.glob(f"sode_{VERSION}_*.deb")
     root = tmp_path / "root"
     run("dpkg-deb", "--raw-extract", package, root)
@@ -69,6 +71,7 @@ def test_the_debian_package_works_once_unpacked(tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("liburing", "librocksdb", "openssl", "python3"))
     assert set(re.findall(r"^\S+ (\S+)", run("dpkg-deb", "-c", package), re.M)) == {"root/root"}
+    assert list(root.glob("usr/share/doc/sode/licences/ubpf/LICENSE*"))
     assert (root / "DEBIAN/shlibs").read_text().startswith("libsode 0 sode")
     postinst = (root / "DEBIAN/postinst").read_text()
     assert "systemd-sysusers" in postinst and "restart" not in postinst

@@ -5,11 +5,13 @@ import json
 import re
 import shlex
 import shutil
+import signal
 import struct
 import subprocess
 import zlib
 from pathlib import Path
 
+import interfaces
 import pytest
 from harness import PATIENCE, ROOT, last_cpu_mask, ram_config, with_small_pool
 from install_support import CONFIG, SPDK, VERSION, Installation, make
@@ -59,6 +61,16 @@ def test_the_library_is_versioned_and_exports_only_its_own_names(installed):
     assert "sode_connect@@SODE_0.1" in symbols
     assert [name for name in symbols if not re.fullmatch(r"(sode_\w+@@?)?SODE_[\d.]+", name)] == []
     assert installed.run("pkg-config", "--modversion", "sode") == f"{VERSION}\n"
+
+
+def test_the_licences_of_what_is_linked_in_come_with_it(prefix):
+    phrases = {"ubpf": "Apache License", "prevail-*": "Permission is hereby", "libc-*": "Copyright"}
+    if (SPDK / "LICENSE").exists():
+        parts = ["spdk", "dpdk", "isa-l", "isa-l-crypto", "libvfio-user"]
+        phrases |= dict.fromkeys(parts, "Redistributions in binary form")
+    for work, phrase in phrases.items():
+        files = prefix.glob(f"share/doc/sode/licences/{work}/*")
+        assert any(phrase in path.read_text() for path in files), work
 
 
 @pytest.mark.parametrize(("tool", "out"), [("pkg-config --cflags", "."), ("cmake", "out")])
@@ -122,6 +134,14 @@ def test_the_benchmark_finds_its_files(installed):
     assert json.loads(installed.run("sode_bench", "run", *options, "--clients", "1"))["summary"]
 
 
+def test_the_benchmark_explains_an_instruction_that_the_cpu_lacks(installed):
+    """An extension's trap stands in for a baseline that was built on a later CPU."""
+    source = "#include <signal.h>\n__attribute__((constructor)) void trap(void) { raise(SIGILL); }"
+    (installed.cwd / "trap.c").write_text(source)
+    script = "cc -shared -fPIC trap.c -o trap.so; exec sode_bench run --extension ./trap.so"
+    assert "build it on this machine" in installed.shell(script, status=-signal.SIGILL)
+
+
 def test_the_bdev_runs_in_another_spdk_application(installed, make_target):
     installed.shell(documented("spdk_app"), keep=SPDK, PREFIX=installed.prefix, SPDK=SPDK)
     target = make_target(with_small_pool(ram_config(placement="device")))
@@ -165,13 +185,6 @@ def test_the_units_commands_serve_the_sample_config(installed, make_target):
         assert service.wait(PATIENCE) == 0
 
 
-def sode_commands(installed):
-    listed = installed.run("sode", "--help").split("Commands:\n")[1].split("\n\n")[0]
-    commands = [re.match(r" +([a-z ]*[a-z])", line)[1] for line in listed.splitlines()]
-    assert {"scan", "kv get", "doctor", "metrics"} <= set(commands)
-    return commands
-
-
 def test_the_man_pages_have_every_command_option_and_function(installed):
     def rendered(*pages):
         result = subprocess.run(
@@ -183,9 +196,9 @@ def test_the_man_pages_have_every_command_option_and_function(installed):
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout
 
-    for command in ["sode", "sode_tgt", "sode_bench"] + [
-        f"sode {name}" for name in sode_commands(installed)
-    ]:
+    commands = [f"sode {name}" for name in interfaces.sode_commands(installed.prefix)]
+    assert {"sode scan", "sode kv get", "sode doctor", "sode metrics"} <= set(commands)
+    for command in ["sode", "sode_tgt", "sode_bench", *commands]:
         words = subprocess.check_output([*command.split(), "--help"], env=installed.env, text=True)
         page = rendered(f"man1/{command.replace(' ', '-')}.1")
         assert set(re.findall(r"--\w[\w-]*", words)) <= set(re.findall(r"--\w[\w-]*", page))

@@ -56,6 +56,7 @@ def test_a_wheel_runs_a_chain_a_scan_and_the_plug_in(tmp_path, target):
     (package,) = installation.prefix.glob("lib/*/site-packages/sode")
     sources = {name for name in files_under(ROOT / "python/sode") if not name.endswith(".pyc")}
     assert "py.typed" in sources <= files_under(package)
+    assert list(package.glob("_native/licences/ubpf/LICENSE*"))
 
     rpc = ["python", "-B", SPDK / "scripts/rpc.py", "--plugin", "sode.rpc", "-s", target.socket]
     installation.run(*rpc, "bdev_sode_set_placement", "Sode0", "idle", keep=SPDK)
