@@ -76,6 +76,14 @@ def test_a_header_a_byte_order_mark_long_rows_and_bad_utf8(spark, store):
     assert_same_both_ways(spark, store, b"\r\n".join(lines * 2)[:-4], header=True)
 
 
+def test_constants_that_spark_alters_on_the_way_to_python(spark, store):
+    long = "1234567890" * 3
+    _, options = store(f"1,{long}1,1582-10-10,\ufffd\n2,{long}2,1582-10-15,a\n".encode())
+    frame = spark.read.format("sode").schema("id INT, m DECIMAL(38,0), d DATE, s STRING")
+    query = f"m = {long}1 AND d = DATE '1582-10-10' AND s != CAST(X'FF' AS STRING)"
+    assert frame.load(**options).where(query).select("id").collect() == [(1,)]
+
+
 def test_filters_through_spark(spark, store):
     """The table has several chunks and partitions on each target, at their real sizes."""
     tidy, untidy = support.table(500, 0, ends=["\r\n"]), support.table(2000, 0.3, ends=ENDS)

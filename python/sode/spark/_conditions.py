@@ -64,9 +64,21 @@ def all_hold(conditions: Iterable[Condition], column: Column) -> Column:
     return functools.reduce(pc.and_, (condition.holds(column) for condition in conditions))
 
 
+def _may_be_altered(value: Any) -> bool:
+    """Whether another constant of the query would have reached Python as this one."""
+    if isinstance(value, decimal.Decimal):
+        # PySpark rounds it.
+        return len(value.as_tuple().digits) >= decimal.getcontext().prec
+    if isinstance(value, str):
+        # It stands for any bytes that are not UTF-8.
+        return "\ufffd" in value
+    # Java's old calendar lacks the ten days before it.
+    return bool(value == datetime.date(1582, 10, 15))
+
+
 def _fit(values: tuple[Any, ...], kind: pa.DataType) -> bool:
     literal = next((literal for matches, literal in _LITERALS if matches(kind)), None)
-    if not values or any(type(value) is not literal for value in values):
+    if not values or any(type(value) is not literal or _may_be_altered(value) for value in values):
         return False
     try:
         pa.array(values, kind)

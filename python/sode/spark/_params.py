@@ -79,7 +79,7 @@ def _is_judged_by_bytes(relation: str, literal: str) -> bool:
     """Spark reads bytes that are not UTF-8 as U+FFFD, which also changes their order."""
     if relation.startswith(("less", "greater")) and not literal.isascii():
         return False
-    return "\ufffd" not in literal and len(literal.encode()) <= LONGEST_LITERAL
+    return len(literal.encode()) <= LONGEST_LITERAL
 
 
 def _test(condition: Condition, place: int, kind: pa.DataType) -> _Test | None:
