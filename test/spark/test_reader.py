@@ -146,6 +146,12 @@ def test_each_row_is_in_one_partition_wherever_they_are_cut(store, pushdown):
         assert read(cut)["id"].to_pylist() == [1, 22, 333, 4444, 5, 66]
 
 
+def test_no_row_is_taken_for_a_header(store):
+    _, options = store(b"id\n1\n2\n3\n4\n", header=False)
+    with pytest.raises(ValueError, match=r"with 'id' and .* with '2': .*put_table\(header=True"):
+        read(options | {"header": "true"})
+
+
 def test_partitions_alternate_between_the_targets(store, pair):
     made, _ = support.reader(store(b"123456789\n" * 60)[1] | {"partitionBytes": "100"})
     assert [p.shard.target for p in made.partitions()] == [t.tcp for t in pair] * 3

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from sode import File, InvalidArgumentError, LimitError
+from sode.spark._fields import BLANKS
 
 LONGEST_ROW = 16 << 20
 # Of text. With 2 MiB, the calls of Arrow would add a fifth to its time.
@@ -43,6 +44,12 @@ def first_row(file: File, header: bool) -> int:
             raise InvalidArgumentError(errno.EINVAL, f"the table is {kind}: convert it to UTF-8")
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     return _after(file, _LINE_END, _after(file, _NOT_BLANK, start)) if header else start
+
+
+def header_of(file: File) -> bytes:
+    """Empty if the file is blank."""
+    start = file.read(min(first_row(file, True), LONGEST_ROW))
+    return start.removeprefix(codecs.BOM_UTF8).strip(BLANKS.encode())
 
 
 def cut(file: File, first: int, at: int) -> int:

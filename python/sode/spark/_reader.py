@@ -40,16 +40,29 @@ class Reader(DataSourceReader):
         self.conditions = _conditions.by_promise([*filter(None, taken)])
         return [pushed for pushed, condition in zip(filters, taken, strict=True) if not condition]
 
-    def _partitions_on(self, shard: Shard) -> list[Partition]:
-        with _targets.open_shard(shard) as (_, file):
-            size = file.size
+    def _sizes(self) -> list[int]:
+        """Of the shards. If their headers differ, some are probably rows, and would be lost."""
+        sizes, headers = [], {}
+        for shard in self.options.shards:
+            with _targets.open_shard(shard) as (_, file):
+                sizes.append(file.size)
+                if self.options.header and (header := _lines.header_of(file)):
+                    headers[header] = f"{shard} starts with {_values.decode(header[:80])!r}"
+        if len(headers) > 1:
+            raise ValueError(
+                "option header needs the same header in every shard, but "
+                f"{' and '.join(headers.values())}: store the table with put_table(header=True)"
+            )
+        return sizes
+
+    def _partitions_on(self, shard: Shard, size: int) -> list[Partition]:
         count = max(1, -(-size // self.options.partition_bytes))
         cuts = [size * i // count for i in range(count + 1)]
         return [Partition(shard, size, *ends) for ends in itertools.pairwise(cuts)]
 
     def partitions(self) -> Sequence[InputPartition]:
         """Neighbours are on different targets, so that tasks which run together are too."""
-        turns = itertools.zip_longest(*map(self._partitions_on, self.options.shards))
+        turns = itertools.zip_longest(*map(self._partitions_on, self.options.shards, self._sizes()))
         return [partition for turn in turns for partition in turn if partition]
 
     def _way_to_read(self, link: _targets.Link, file: sode.File) -> tuple[_lines.Fill, int]:
