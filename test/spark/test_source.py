@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import ROOT
-from pyspark.errors import PySparkException
+from pyspark.errors import ParseException, PySparkException
 
 ROWS = 20_000
 DDL = "n INT, pad STRING, `the word` STRING"
@@ -44,6 +44,16 @@ def test_a_view_can_be_made_in_sql(spark, numbers):
 def test_a_mistake_reaches_the_user(spark, numbers):
     with pytest.raises(PySparkException, match=r"absent on tcp://127\.0\.0\.1:\d+: "):
         spark.read.format("sode").options(**numbers | {"path": "absent"}).load().collect()
+
+
+def test_spark_parses_the_whole_schema_and_not_only_the_chosen_columns(spark, numbers):
+    def load(schema):
+        return spark.read.format("sode").options(**numbers | {"schema": schema}).load()
+
+    noted = "n INT, -- it's first, and unique\n pad STRING /* x, y */, `the word` STRING"
+    assert load(noted).where("n = 8").collect() == [("w1", 8)]
+    with pytest.raises(ParseException, match="Syntax error"):
+        load("n INT, more INT pad STRING, `the word` STRING")
 
 
 def test_the_executors_are_processes_of_their_own(spark):

@@ -3,6 +3,7 @@
 package sode;
 
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
@@ -34,16 +35,30 @@ public class DefaultSource implements TableProvider {
 		loaded.setShortName(NAME);
 	}
 
+	/**
+	 * Python finds a column's place by counting commas, and gives Spark only the chosen columns.
+	 * So Spark must first check the whole schema, and write it again without SQL's comments.
+	 */
+	private static CaseInsensitiveStringMap withPlainSchema(Map options) {
+		Map plain = new HashMap(new CaseInsensitiveStringMap(options));
+		String ddl = (String)plain.get("schema");
+
+		if (ddl != null && !ddl.isEmpty()) {
+			plain.put("schema", StructType.fromDDL(ddl).toDDL());
+		}
+		return new CaseInsensitiveStringMap(plain);
+	}
+
 	public boolean supportsExternalMetadata() {
 		return true;
 	}
 
 	public StructType inferSchema(CaseInsensitiveStringMap options) {
-		return loaded.inferSchema(options);
+		return loaded.inferSchema(withPlainSchema(options));
 	}
 
 	public Table getTable(StructType schema, Transform[] partitioning, Map properties) {
-		CaseInsensitiveStringMap options = new CaseInsensitiveStringMap(properties);
+		CaseInsensitiveStringMap options = withPlainSchema(properties);
 
 		return new SodeTable(schema,
 			loaded.getOrCreateDataSourceInPython(NAME, options, Option.apply(schema)));
