@@ -51,7 +51,9 @@ def test_no_schema_is_inferred():
         source().schema()
 
 
-@pytest.mark.parametrize("kind", [types.TimestampType(), types.StringType("UTF8_LCASE")])
+@pytest.mark.parametrize(
+    "kind", [types.TimestampType(), types.StringType("UTF8_LCASE"), types.VarcharType(9)]
+)
 def test_a_type_that_it_cannot_read_is_named(kind):
     with pytest.raises(ValueError, match="cannot read c as .* read it as STRING and cast it"):
         source().reader(types.StructType().add("c", kind))
@@ -62,3 +64,8 @@ def test_a_schema_that_cannot_hold_is_refused(nullable, message):
     schema = types.StructType().add("b", types.LongType(), nullable)
     with pytest.raises(ValueError, match=message):
         source().reader(schema.add("c", types.LongType()).add("c", types.LongType()))
+
+
+def test_the_column_for_malformed_rows_is_refused_and_not_left_null():
+    with pytest.raises(ValueError, match="cannot fill _corrupt_record"):
+        source().reader(types.StructType().add("_corrupt_record", types.StringType()))

@@ -3,18 +3,22 @@
 
 import pyarrow as pa
 from pyspark.sql.datasource import DataSource
-from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import StringType, StructType
+from pyspark.sql.pandas.types import to_arrow_schema, to_arrow_type
+from pyspark.sql.types import CharType, DataType, StringType, StructType, VarcharType
 
 from sode.spark import _ddl, _options, _values
 from sode.spark._reader import Reader
 
 
+def _is_readable(kind: DataType) -> bool:
+    if isinstance(kind, (StringType, CharType, VarcharType)):
+        return kind == StringType()
+    return _values.supports(to_arrow_type(kind, timezone="UTC"))
+
+
 def _arrow_schema(schema: StructType) -> pa.Schema:
-    arrow = to_arrow_schema(schema, timezone="UTC")
-    for field, kind in zip(schema, arrow.types, strict=True):
-        collated = pa.types.is_string(kind) and field.dataType != StringType()
-        if collated or not _values.supports(kind):
+    for field in schema:
+        if not _is_readable(field.dataType):
             raise ValueError(
                 f"the sode source cannot read {field.name} as {field.dataType.simpleString()}: "
                 "read it as STRING and cast it, or leave it out of option columns"
@@ -23,7 +27,9 @@ def _arrow_schema(schema: StructType) -> pa.Schema:
             raise ValueError(f"the schema names {field.name} twice")
         if not field.nullable:
             raise ValueError(f"{field.name} cannot be NOT NULL: any field may be missing")
-    return arrow
+        if field.name == "_corrupt_record":
+            raise ValueError("the sode source cannot fill _corrupt_record: leave that column out")
+    return to_arrow_schema(schema)
 
 
 class Source(DataSource):
