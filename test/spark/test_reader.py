@@ -1,16 +1,21 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The reader and its scan program on real targets, with no JVM."""
 
+import bz2
 import datetime
 import gzip
+import lzma
 import random
 import subprocess
 import sys
+import zipfile
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 import sode
 from harness import ROOT, ram_config, without_quarantine
+from pyarrow import parquet
 from pyspark.sql import datasource as spark
 from pyspark.sql import types
 from sode.spark import _lines, _params, _reader, _targets, put_table
@@ -168,10 +173,25 @@ def test_an_ordinary_file_needs_no_target(tmp_path):
     assert read(options, [spark.EqualTo(("i",), 4)])["id"].to_pylist() == [3]
 
 
-@pytest.mark.parametrize("text", [gzip.compress(b"1\n"), "1\n".encode("utf-16")], ids=["gz", "16"])
-def test_a_file_that_is_not_utf8_text_is_refused(tmp_path, text):
-    (tmp_path / "t").write_bytes(text)
-    with pytest.raises(sode.InvalidArgumentError, match="/t: the table is .*: convert it to UTF-8"):
+def zipped(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("t.csv", "1\n")
+
+
+SAVERS = {
+    "UTF-16": lambda path: path.write_text("1\n", "utf-16"),
+    "gzip": lambda path: path.write_bytes(gzip.compress(b"1\n")),
+    "bzip2": lambda path: path.write_bytes(bz2.compress(b"1\n")),
+    "xz": lambda path: path.write_bytes(lzma.compress(b"1\n")),
+    "ZIP": zipped,
+    "Parquet": lambda path: parquet.write_table(pa.table({"id": [1]}), path),
+}
+
+
+@pytest.mark.parametrize("kind", SAVERS)
+def test_a_file_that_is_not_utf8_text_is_refused(tmp_path, kind):
+    SAVERS[kind](tmp_path / "t")
+    with pytest.raises(sode.InvalidArgumentError, match=f"/t: the table is .*{kind}.*: convert it"):
         read({"path": str(tmp_path / "t"), "local": "true"})
 
 

@@ -19,10 +19,13 @@ _LINE_END = re.compile(rb"[\r\n]")
 _NOT_BLANK = re.compile(rb"[^\x00-\x20]")
 # Each would be read as rows of nulls.
 _NOT_TEXT = {
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    b"\x1f\x8b": "compressed with gzip",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    rb"\xff\xfe|\xfe\xff": "UTF-16",
+    rb"\x1f\x8b": "compressed with gzip",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    rb"BZh[1-9]1AY&SY": "compressed with bzip2",
+    rb"\xfd7zXZ\x00": "compressed with xz",
+    rb"PK\x03\x04": "a ZIP archive or a workbook",
+    rb"PAR1\x15": "Parquet",
 }
 
 # fill(buffer, offset, length) puts what is kept of those bytes in the buffer, and says how much.
@@ -38,10 +41,12 @@ def _after(file: File, pattern: re.Pattern[bytes], start: int) -> int:
 
 def first_row(file: File, header: bool) -> int:
     """Where the rows start. The header is the first line that is not blank."""
-    head = file.read(4)
+    head = file.read(16)
     for magic, kind in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise InvalidArgumentError(errno.EINVAL, f"the table is {kind}: convert it to UTF-8")
+        if re.match(magic, head):
+            raise InvalidArgumentError(
+                errno.EINVAL, f"the table is {kind}: convert it to UTF-8 text"
+            )
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     return _after(file, _LINE_END, _after(file, _NOT_BLANK, start)) if header else start
 
