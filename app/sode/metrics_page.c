@@ -38,6 +38,7 @@ static const struct metric g_bdev_metrics[] = {
 	COUNT(scan_chunks, "Chunks of scans that were answered."),
 	COUNT(scan_preemptions, "Slices that ended before their chunk did."),
 	COUNT(flushes, "Flushes of the base."),
+	COUNT(plain_read_bytes, "What clients read from volumes and zones with no program."),
 	{"emulated_seconds_total", "/emulated_ns", "The time that the profile called for."},
 	{"lag_seconds_total", "/lag_ns", "The time by which commands were later than that."},
 };

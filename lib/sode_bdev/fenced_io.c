@@ -24,6 +24,9 @@ read_done(struct sode_base_op *op, bool success)
 	if (!may_read(io)) {
 		status = SODE_STATUS_FENCED;
 	}
+	if (status == SODE_STATUS_OK) {
+		sode_count_many(&io->channel->stats, SODE_COUNT_PLAIN_READ_BYTES, io->cmd.length);
+	}
 	if (op->base->zones != NULL) {
 		io->guard = (struct sode_zone_guard){io->cmd.epoch, io->cmd.offset, io->cmd.length};
 	}

@@ -7,6 +7,7 @@ static const char *const g_names[SODE_COUNTERS] = {
 	[SODE_COUNT_RETURNS] = "returns",
 	[SODE_COUNT_REPLY_OVERFLOWS] = "reply_overflows",
 	[SODE_COUNT_FLUSHES] = "flushes",
+	[SODE_COUNT_PLAIN_READ_BYTES] = "plain_read_bytes",
 	[SODE_COUNT_EMULATED_COMMANDS] = "emulated_commands",
 	[SODE_COUNT_EMULATED_NS] = "emulated_ns",
 	[SODE_COUNT_LAG_NS] = "lag_ns",

@@ -32,7 +32,9 @@ def test_files_go_in_are_listed_come_out_and_are_removed(sode, target, transport
     remote.ok("put", "/dev/null", 'dir/a "b"')
     assert remote.ok("ls") == f'{len(data)}\tbig\n0\tdir/a "b"\n'
 
+    before = target.stats()["plain_read_bytes"]
     remote.ok("get", "big", "copy")
+    assert len(data) <= target.stats()["plain_read_bytes"] - before < 2 * len(data)
     remote.ok("get", 'dir/a "b"')
     assert (sode.cwd / "copy").read_bytes() == data
     assert (sode.cwd / 'a "b"').read_bytes() == b""

@@ -144,4 +144,4 @@ def test_a_namespace_of_too_many_clusters_is_refused_unread(start_target, tmp_pa
     target = start_target(file_config(tmp_path / "image", mib=129 << 10))
     message = refusal(SODE, "--target", target.tcp, "format", "--cluster-size", "4096")
     assert "more than 33554432 clusters of 4096 bytes: choose a larger" in message
-    assert target.call("bdev_get_iostat", name="Sode0")["bdevs"][0]["bytes_read"] < MIB
+    assert target.stats()["plain_read_bytes"] < MIB
