@@ -3,7 +3,7 @@
 include bench/scan/native/build.mk
 
 BENCH_OBJS := $(foreach dir,bench $(addprefix bench/,kv dispatch workload sim stores paper neighbours scan zcsd \
-	files files/lambda), \
+	files files/lambda spark), \
 	$(call objects,$(dir)) $(call cxx_objects,$(dir))) $(SCAN_NATIVE_OBJS)
 # The plug-ins' shared libraries would bring a second libsode.
 PLUGIN_OBJS := $(ROCKSDB_OBJS) $(WIREDTIGER_OBJS) $(STORE_OBJS)
@@ -29,6 +29,13 @@ $(ROCKSDB_WORKER): $(call objects,bench/files/rocksdb_worker) $(ROCKSDB_OBJS) $(
 		$(addprefix $(BUILD)/obj/bench/stores/,db.o records.o rocksdb.o ycsb.o) $(LIBSODE_A)
 	$(call link,$(LIBSODE_LIBS) $(ROCKSDB_LIBS) -lstdc++ -lm)
 
+# Spark's side of `sode_bench spark`, which runs from the checkout.
+SPARK_DRIVER := $(BUILD)/bench/spark_driver
+
+$(SPARK_DRIVER): | $(LIBSODE_SO)
+	$(call step,LINK)
+	$(Q)ln -sf $(abspath bench/spark/driver.sh) $@
+
 $(SHARED_FILES): $(BUILD)/share/%: %
 	$(call step,COPY)
 	$(Q)cp $< $@
@@ -37,7 +44,7 @@ $(SHARED_FILES): $(BUILD)/share/%: %
 $(BUILD)/bin/sode_bench: $(BENCH_OBJS) $(SIMULATED_OBJS) $(KV_OBJS) $(LAUNCH_OBJS) \
 		$(PLUGIN_OBJS) $(JSON_OBJS) $(LIBSODE_A) \
 		| $(BUILD)/bin/sode_tgt $(BPF_OBJS) $(SHARED_FILES) $(BUILD)/bench/dispatch/heavy_get.o \
-		$(HOG) $(ROCKSDB_WORKER) $(BUILD)/examples/list_sum.o
+		$(HOG) $(ROCKSDB_WORKER) $(SPARK_DRIVER) $(BUILD)/examples/list_sum.o
 	$(call link,$(EXTENSION_EXPORTS) $(LIBSODE_LIBS) $(LAUNCH_LIBS) $(PLUGIN_LIBS) -ljson-c -lm)
 
 all: $(BUILD)/bin/sode_bench

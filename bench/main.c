@@ -53,6 +53,8 @@ static const struct suite g_suites[] = {
 	 bench_files,
 	 OPT(CELLS) | OPT(TRANSPORT) | OPT(SECONDS) | OPT(RECORDS) | OPT(CHUNKS) | OPT(DIR) |
 		 OPT(DEVICE) | OPT(OUT) | OPT(PROFILE)},
+	{"spark", "TPC-H on Spark SQL, with pushdown and without; λ-IO's case study", bench_spark,
+	 OPT(CELLS) | OPT(SCALE) | OPT(ROUNDS) | OPT(PROFILE) | OPT(OUT)},
 };
 
 static const struct option g_options[] = {
@@ -79,6 +81,8 @@ static const struct option g_options[] = {
 	{"part", required_argument, NULL, BENCH_OPT_PART},
 	{"dir", required_argument, NULL, BENCH_OPT_DIR},
 	{"device", required_argument, NULL, BENCH_OPT_DEVICE},
+	{"scale", required_argument, NULL, BENCH_OPT_SCALE},
+	{"rounds", required_argument, NULL, BENCH_OPT_ROUNDS},
 	{"out", required_argument, NULL, BENCH_OPT_OUT},
 	{},
 };
@@ -123,6 +127,12 @@ usage(FILE *out)
 		"  --records N        the size of RocksDB's database\n"
 		"  --profile P        the device of λ-IO's figures, in place of lambda-io\n"
 		"  --out DIR          also write files.json and the plots there\n"
+		"\nFor spark:\n"
+		"  --cells PATTERN    only some cells, such as 'gain/Q6' or 'figure_1?/*'\n"
+		"  --scale N          TPC-H's scale factor (default 1)\n"
+		"  --rounds N         how often each way runs a query, in every part\n"
+		"  --profile P        the device of λ-IO's figures, in place of lambda-io\n"
+		"  --out DIR          also write spark.json and the plots there\n"
 		"\nFor run and sim, which without operands use BPF-KV gets:\n"
 		"  --profile P        a profile's file, or the name of a shipped one\n"
 		"  --transport T      vfio (the default) or tcp\n"

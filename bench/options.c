@@ -2,7 +2,7 @@
 
 #include "bench/options.h"
 
-#include "bench/sim/sim.h"
+#include "resubmit/placement.h"
 #include "spdk/stdinc.h"
 #include "util/error.h"
 
@@ -11,6 +11,9 @@
 #define LEAST_RECORDS 10000
 #define MAX_RECORDS 10000000
 #define MAX_CHUNKS 1024
+#define MAX_ROUNDS 100
+#define LEAST_SCALE 0.01
+#define MAX_SCALE 100.0
 
 int
 bench_parse_number(const char *what, const char *text, uint64_t least, uint64_t most,
@@ -51,6 +54,19 @@ static int
 parse_rate(const char *text, uint32_t *value)
 {
 	return bench_parse_count("--rate", text, 1, MAX_RATE, value);
+}
+
+static int
+parse_scale(const char *text, double *scale)
+{
+	char *end;
+
+	*scale = strtod(text, &end);
+	if (*end != '\0' || !(*scale >= LEAST_SCALE && *scale <= MAX_SCALE)) {
+		return sode_fail(-EINVAL, "--scale must be a number from %g to %g, not '%.40s'",
+				 LEAST_SCALE, MAX_SCALE, text);
+	}
+	return 0;
 }
 
 static const char *
@@ -132,6 +148,10 @@ bench_options_set(struct bench_options *options, enum bench_option option, char 
 					 &options->records);
 	case BENCH_OPT_CHUNKS:
 		return bench_parse_count("--chunks", value, 1, MAX_CHUNKS, &options->chunks);
+	case BENCH_OPT_SCALE:
+		return parse_scale(value, &options->scale);
+	case BENCH_OPT_ROUNDS:
+		return bench_parse_count("--rounds", value, 1, MAX_ROUNDS, &options->rounds);
 	case BENCH_OPT_PART:
 		options->without_kv = strcmp(value, "wiredtiger") == 0;
 		options->without_wiredtiger = strcmp(value, "kv") == 0;

@@ -9,6 +9,8 @@
 #include <stdint.h>
 
 #define BENCH_MAX_LIST 16
+#define BENCH_SIM_MAX_CLIENTS 256
+#define BENCH_SIM_MAX_CORES 64
 /* Below this, a real open loop would take minutes to see enough requests. */
 #define BENCH_LEAST_REAL_RATE 100
 
@@ -32,6 +34,8 @@ enum bench_option {
 	BENCH_OPT_CHUNKS,
 	BENCH_OPT_DIR,
 	BENCH_OPT_DEVICE,
+	BENCH_OPT_SCALE,
+	BENCH_OPT_ROUNDS,
 };
 
 struct bench_list {
@@ -63,6 +67,8 @@ struct bench_options {
 	uint32_t chunks;
 	const char *dir;
 	const char *device;
+	double scale;
+	uint32_t rounds;
 	/* --part names the other. */
 	bool without_kv;
 	bool without_wiredtiger;

@@ -37,5 +37,6 @@ bench_suite_fn bench_scan;
 bench_suite_fn bench_zcsd;
 bench_suite_fn bench_neighbours;
 bench_suite_fn bench_files;
+bench_suite_fn bench_spark;
 
 #endif

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""plot_lambda.py FILES.json: draws the figures of `sode_bench files`, as PNG files beside it."""
+"""plot_lambda.py REPORT.json: draws λ-IO's figures, from `files` or `spark`, as PNGs beside it."""
 
 import json
 import sys
@@ -33,11 +33,12 @@ def where(rows: list[Row], **wanted: object) -> list[Row]:
 
 
 def draw_bars(axes: Axes, rows: list[Row], key: str, title: str) -> None:
-    width = 0.85 / len(MODES)
-    for place, (mode, (label, color)) in enumerate(MODES.items()):
+    modes = {mode: style for mode, style in MODES.items() if all(mode in row for row in rows)}
+    width = 0.85 / len(modes)
+    for place, (mode, (label, color)) in enumerate(modes.items()):
         times = [row[mode] for row in rows]
         axes.bar(
-            [i + (place - (len(MODES) - 1) / 2) * width for i in range(len(rows))],
+            [i + (place - (len(modes) - 1) / 2) * width for i in range(len(rows))],
             [time["ms"] for time in times],
             width,
             yerr=[
@@ -114,6 +115,14 @@ def draw_figure_9(figure: Figure, tables: Tables) -> None:
         finish_lines(axes, x_label)
 
 
+def draw_figure_10(figure: Figure, tables: Tables) -> None:
+    draw_bars(figure.subplots(), tables["figure_10"], "query", "TPC-H, with no warm-up")
+
+
+def draw_figure_11(figure: Figure, tables: Tables) -> None:
+    draw_bars(figure.subplots(), tables["figure_11"], "query", "TPC-H, with a warm-up")
+
+
 FIGURES: dict[int, Callable[[Figure, Tables], None]] = {
     4: draw_figure_4,
     5: draw_figure_5,
@@ -121,6 +130,8 @@ FIGURES: dict[int, Callable[[Figure, Tables], None]] = {
     7: draw_figure_7,
     8: draw_figure_8,
     9: draw_figure_9,
+    10: draw_figure_10,
+    11: draw_figure_11,
 }
 
 

@@ -9,13 +9,12 @@
 #define SODE_BENCH_SIM_SIM_H
 
 #include "bench/measure.h"
+#include "bench/options.h"
 #include "bench/sim/costs.h"
 #include "bench/workload/workload.h"
 #include "model/profile.h"
 #include "resubmit/placement.h"
 
-#define BENCH_SIM_MAX_CLIENTS 256
-#define BENCH_SIM_MAX_CORES 64
 /* The SODE paper's host cores, and its emulator's I/O threads. */
 #define BENCH_SIM_HOSTS 12
 #define BENCH_SIM_REACTORS 4
