@@ -12,28 +12,29 @@
 #define BLOCK 8192
 /* How far a load may reach past the block. */
 #define OVERRUN 16
+#define QUOTED BLOCK
 
 static unsigned char g_separators[BLOCK / 8 + OVERRUN] __attribute__((aligned(64)));
 static unsigned char g_line_ends[BLOCK / 8] __attribute__((aligned(64)));
 static unsigned char g_marks[BLOCK / 8 + OVERRUN] __attribute__((aligned(64)));
 /* Row i starts at g_starts[i], and its line end is just before g_starts[i + 1]. */
 static unsigned short g_starts[BLOCK + 2];
-static unsigned char g_quoted[BLOCK];
-/* The rows that have not failed. */
+/* The rows that have not failed, each with QUOTED if it has a quote. */
 static unsigned short g_rows[BLOCK];
+/* For each of those, where the field to test starts, and later whether it may pass. */
+static unsigned short g_notes[BLOCK];
 /* The chunk's end, with zeros after it. */
 static unsigned char g_padded[BLOCK + OVERRUN] __attribute__((aligned(64)));
 
-/* It may copy 8 bytes more. */
+/* It may copy 16 bytes more. Most fields need no loop. */
 SODE_INLINE unsigned char *
 copy(unsigned char *out, const unsigned char *text, unsigned long len)
 {
-	unsigned long i = 0;
-
-	do {
+	*(unsigned long *)out = sode_word_at(text);
+	*(unsigned long *)(out + 8) = sode_word_at(text + 8);
+	for (unsigned long i = 16; i < len; i += 8) {
 		*(unsigned long *)(out + i) = sode_word_at(text + i);
-		i += 8;
-	} while (i < len);
+	}
 	return out + len;
 }
 
@@ -41,13 +42,10 @@ copy(unsigned char *out, const unsigned char *text, unsigned long len)
 SODE_INLINE unsigned char *
 repeat(unsigned char *out, unsigned long byte, unsigned long count)
 {
-	unsigned long i = 0;
-
-	do {
+	*(unsigned long *)out = SODE_EACH_BYTE(byte);
+	for (unsigned long i = 8; i < count; i += 8) {
 		*(unsigned long *)(out + i) = SODE_EACH_BYTE(byte);
-		i += 8;
-		SODE_OPAQUE(i);
-	} while (i < count);
+	}
 	return out + count;
 }
 
@@ -76,18 +74,19 @@ list_rows(void)
 
 		/* A word with no mark takes the same branches as a word with one. */
 		do {
-			unsigned long place = sode_lowest_one(bits);
+			unsigned long negated = -bits;
 
-			g_starts[count + 1] = at + place + 1;
-			SODE_OPAQUE(place);
-			count += 1 - place / 64;
+			g_starts[count + 1] = at + sode_lowest_one(bits) + 1;
+			SODE_OPAQUE(negated);
+			count += (bits | negated) >> 63;
 			bits &= bits - 1;
 		} while (bits != 0);
 	}
 	return count;
 }
 
-/* Fills all but g_rows, and returns the number of rows. CRLF ends a row and an empty one. */
+/* Fills the marks, g_starts and g_rows, and returns the number of rows. CRLF ends a row and an
+ * empty one. */
 static __attribute__((noinline)) unsigned long
 survey(const unsigned char *text, const struct sode_delimited_params *params)
 {
@@ -105,47 +104,68 @@ survey(const unsigned char *text, const struct sode_delimited_params *params)
 	}
 	count = list_rows();
 	for (unsigned long row = 0; row < count; row++) {
+		g_rows[row] = row;
+	}
+	for (unsigned long row = 0; unusual && row < count; row++) {
 		unsigned long end = g_starts[row + 1] - 1;
 
-		g_quoted[row] = unusual && sode_next_mark(g_marks, g_starts[row], end) < end;
-		g_rows[row] = row;
+		g_rows[row] |= sode_next_mark(g_marks, g_starts[row], end) < end ? QUOTED : 0;
 	}
 	return count;
 }
 
-/* Keeps in g_rows[first..count) those that may pass, and returns the new count. */
-SODE_INLINE unsigned long
-sift_as(enum sode_field_form form, const unsigned char *text, const void *params,
-	const struct sode_field_test *test, unsigned long first, unsigned long count)
+static __attribute__((noinline)) void
+locate(unsigned long column, unsigned long first, unsigned long count)
 {
-	unsigned long kept = first;
-
 	for (unsigned long i = first; i < count; i++) {
-		unsigned long row = g_rows[i], end = g_starts[row + 1] - 1, passes = g_quoted[row];
-		unsigned long at = sode_skip_marks(g_separators, g_starts[row], end, test->column);
+		unsigned long row = g_rows[i] % QUOTED;
 
-		g_rows[kept] = row;
-		if (at < end) {
-			passes |= sode_field_may_pass(params, test, form, text + at,
-						      sode_next_mark(g_separators, at, end) - at);
-		}
-		kept += passes;
+		g_notes[i] =
+			sode_skip_marks(g_separators, g_starts[row], g_starts[row + 1] - 1, column);
 	}
-	return kept;
 }
 
+SODE_INLINE void
+judge_as(enum sode_field_form form, const unsigned char *text, const void *params,
+	 const struct sode_field_test *test, unsigned long first, unsigned long count)
+{
+	for (unsigned long i = first; i < count; i++) {
+		unsigned long at = g_notes[i], end = g_starts[g_rows[i] % QUOTED + 1] - 1,
+			      passes = 0;
+
+		if (at < end) {
+			passes = sode_field_may_pass(params, test, form, text + at,
+						     sode_next_mark(g_separators, at, end) - at);
+		}
+		g_notes[i] = passes;
+	}
+}
+
+/*
+ * Keeps in g_rows[first..count) those that may pass, and returns the new count. Three short loops
+ * let the CPU overlap more rows than one long one would.
+ */
 static __attribute__((noinline)) unsigned long
 sift(const unsigned char *text, const void *params, const struct sode_field_test *test,
      unsigned long first, unsigned long count)
 {
-	switch (test->form) {
-	case SODE_FORM_NUMBER:
-		return sift_as(SODE_FORM_NUMBER, text, params, test, first, count);
-	case SODE_FORM_DATE:
-		return sift_as(SODE_FORM_DATE, text, params, test, first, count);
-	default:
-		return sift_as(SODE_FORM_TEXT, text, params, test, first, count);
+	unsigned long kept = first;
+
+	locate(test->column, first, count);
+	if (test->form == SODE_FORM_NUMBER) {
+		judge_as(SODE_FORM_NUMBER, text, params, test, first, count);
+	} else if (test->form == SODE_FORM_DATE) {
+		judge_as(SODE_FORM_DATE, text, params, test, first, count);
+	} else {
+		judge_as(SODE_FORM_TEXT, text, params, test, first, count);
 	}
+	for (unsigned long i = first; i < count; i++) {
+		unsigned long row = g_rows[i], passes = g_notes[i] | row / QUOTED;
+
+		g_rows[kept] = row;
+		kept += passes;
+	}
+	return kept;
 }
 
 /*
@@ -184,10 +204,11 @@ put_rows(unsigned char *out, const unsigned char *text, const struct sode_delimi
 	 unsigned long first, unsigned long count)
 {
 	for (unsigned long i = 0; i < count; i++) {
-		unsigned long row = g_rows[i], at = g_starts[row], end = g_starts[row + 1] - 1;
+		unsigned long row = g_rows[i] % QUOTED, at = g_starts[row],
+			      end = g_starts[row + 1] - 1;
 		unsigned char *next = 0;
 
-		if (i >= first && !g_quoted[row]) {
+		if (i >= first && g_rows[i] < QUOTED) {
 			next = project(out, text, params, at, end);
 		}
 		out = next != 0 ? next : copy(out, text + at, end + 1 - at);

@@ -76,6 +76,16 @@ sode_text_fits(const unsigned char *field, unsigned long len, const unsigned cha
 	return 0;
 }
 
+SODE_INLINE unsigned long
+sode_key_fits(long key, const union sode_field_choice *choice)
+{
+	/* The sign of a difference needs no branch, which would be mispredicted. */
+	unsigned long outside = (key - choice->keys.least) | (choice->keys.most - key);
+
+	SODE_OPAQUE(outside);
+	return ~outside >> 63;
+}
+
 /* 10 bytes must be readable at `field`. `form` is the test's, as a constant. */
 SODE_INLINE unsigned long
 sode_field_may_pass(const unsigned char *params, const struct sode_field_test *test,
@@ -90,18 +100,17 @@ sode_field_may_pass(const unsigned char *params, const struct sode_field_test *t
 	    (form == SODE_FORM_NUMBER && !sode_number_key(field, len, test->scale, &key))) {
 		return 1;
 	}
-	do {
-		if (form == SODE_FORM_TEXT) {
-			fits = sode_text_fits(field, len, params + choice->text.at, choice) != 0;
-		} else {
-			/* The sign of a difference needs no branch, which would be mispredicted. */
-			unsigned long outside =
-				(key - choice->keys.least) | (choice->keys.most - key);
-
-			SODE_OPAQUE(outside);
-			fits |= ~outside >> 63;
+	/* A range, the usual test, then enters no loop. */
+	if (form != SODE_FORM_TEXT) {
+		fits = sode_key_fits(key, choice++);
+	}
+	for (; choice < end; choice++) {
+		if (form != SODE_FORM_TEXT) {
+			fits |= sode_key_fits(key, choice);
+		} else if (sode_text_fits(field, len, params + choice->text.at, choice)) {
+			return !test->negated;
 		}
-	} while (++choice < end && !fits);
+	}
 	return fits ^ test->negated;
 }
 
