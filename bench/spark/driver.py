@@ -19,9 +19,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import sode.spark
 from pyspark.sql import SparkSession
 
-import sode.spark
 from bench.spark import cluster, processes, tpch
 
 EXECUTOR_MIB = 4096

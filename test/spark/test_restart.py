@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import LONG, file_config, ram_config, wait_until
 from pyspark.errors import PySparkException
-from store_support import sode
-
 from sode.spark import put_table
+from store_support import sode
 
 ROWS = 300_000
 RIGHT = (ROWS - 10, sum(range(10, ROWS)))

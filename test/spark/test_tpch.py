@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from harness import LONG
+from sode.spark import put_table
 
 from bench.spark import tpch
-from sode.spark import put_table
 
 # At most small scales some query finds nothing.
 SCALE = 0.1 if LONG else 0.015
