@@ -60,16 +60,23 @@ every_placement_reads_the_same_bytes_and_holes(void **state)
 static int
 make_partly_cached(uint32_t stride)
 {
-	static uint8_t bytes[CHUNK];
+	static uint8_t bytes[CHUNK], *pinned;
 	int fd;
 
+	if (pinned != NULL) {
+		munmap(pinned, SCAN_DATA_SIZE);
+	}
 	site_write("data", g_data, SCAN_DATA_SIZE, 0);
 	fd = open("data", O_RDONLY);
 	assert_ok(fd < 0 || fdatasync(fd));
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+	/* Some kernels evict pages even while memory is free. */
+	pinned = mmap(NULL, SCAN_DATA_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+	assert_ok(pinned == MAP_FAILED || madvise(pinned, SCAN_DATA_SIZE, MADV_RANDOM));
 	for (uint32_t i = 0; stride > 0 && i < CHUNKS; i += stride) {
 		assert_int_equal(pread(fd, bytes, CHUNK, (off_t)i * CHUNK), CHUNK);
+		assert_ok(mlock(pinned + (size_t)i * CHUNK, CHUNK));
 	}
 	return fd;
 }
