@@ -168,7 +168,7 @@ def test_direct_is_saved_and_needs_a_block_device(target, blank_disk):
     assert {"method": "bdev_sode_file_create", "params": params} in saved
     for change, cause in [
         ({"filename": __file__}, "direct needs a block device"),
-        ({"direct": "yes"}, "the boolean direct"),
+        ({"direct": "yes"}, "direct must be true or false"),
     ]:
         with pytest.raises(RpcError, match=cause):
             target.call("bdev_sode_file_create", **params | {"name": "Disk1"} | change)
