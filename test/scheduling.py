@@ -16,6 +16,12 @@ CPUS = sorted(os.sched_getaffinity(0))
 # Their files share targets and reports between tests, so each file stays with one worker.
 SHARING = {"bench", "install", "python", "stress"}
 
+needs_two_cpus = (
+    pytest.mark.all_cpus
+    if len(CPUS) > 1
+    else pytest.mark.skip(reason="the client and the target need a CPU each")
+)
+
 
 def wants_all(item):
     return item is not None and item.get_closest_marker("all_cpus") is not None

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, LONG, ROOT
+from scheduling import needs_two_cpus
 
 BENCH = BUILD / "bin/sode_bench"
 BRIEFLY = "--quick" if LONG else "--smoke"
@@ -21,12 +22,6 @@ CASES = {
 }
 # A command, its completion and one block.
 PLAIN_READ_BYTES = 64 + 16 + 512
-
-needs_two_cpus = (
-    pytest.mark.all_cpus
-    if len(os.sched_getaffinity(0)) > 1
-    else pytest.mark.skip(reason="the client and the target need a CPU each")
-)
 
 
 def bench(*args, program=BENCH, **run_args):

@@ -4,7 +4,8 @@
 import json
 
 import pytest
-from test_bench import BRIEFLY, bench, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import BRIEFLY, bench
 
 pytestmark = needs_two_cpus
 POLICIES = ["auto", "device", "host", "idle"]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from harness import LONG, wait_until
-from test_bench import BENCH, bench, bench_with_wrong_program, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import BENCH, bench, bench_with_wrong_program
 
 pytestmark = needs_two_cpus
 needs_mounts = pytest.mark.skipif(

@@ -5,7 +5,8 @@ import json
 import os
 
 import pytest
-from test_bench import bench, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import bench
 
 pytestmark = needs_two_cpus
 

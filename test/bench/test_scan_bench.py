@@ -4,7 +4,8 @@
 import json
 
 import pytest
-from test_bench import bench, bench_with_wrong_program, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import bench, bench_with_wrong_program
 
 pytestmark = needs_two_cpus
 CELLS = {

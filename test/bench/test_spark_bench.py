@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 from harness import LONG
-from test_bench import BENCH, bench, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import BENCH, bench
 
 pytestmark = needs_two_cpus
 

@@ -6,7 +6,8 @@ import json
 import os
 
 import pytest
-from test_bench import BRIEFLY, TRANSPORTS, bench, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import BRIEFLY, TRANSPORTS, bench
 
 pytestmark = needs_two_cpus
 

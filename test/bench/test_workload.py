@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT
-from test_bench import bench, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import bench
 
 LIST_SUM = BUILD / "examples/list_sum.o"
 NODES = 6

@@ -3,7 +3,8 @@
 
 import json
 
-from test_bench import bench, bench_with_wrong_program, needs_two_cpus
+from scheduling import needs_two_cpus
+from test_bench import bench, bench_with_wrong_program
 
 pytestmark = needs_two_cpus
 MIB = 1 << 20

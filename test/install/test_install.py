@@ -16,6 +16,7 @@ import pytest
 from harness import PATIENCE, ROOT, last_cpu_mask, ram_config, with_small_pool
 from install_support import CONFIG, SPDK, VERSION, Installation, make
 from pages import blocks
+from scheduling import needs_two_cpus
 
 SUM = "sum: 5050, hops: 100, round trips: "
 
@@ -129,6 +130,7 @@ def test_rpc_py_has_the_plug_in(installed, served):
     assert served.stats()["placement"] == "host"
 
 
+@needs_two_cpus
 def test_the_benchmark_finds_its_files(installed):
     options = ["--smoke", "--json", "--profile", "optane", "--placement", "device"]
     assert json.loads(installed.run("sode_bench", "run", *options, "--clients", "1"))["summary"]
