@@ -110,6 +110,21 @@ this_machine(void)
 				       LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
+/*
+ * On Intel's CPUs LLVM uses half of AVX-512's width, because the whole slows the clock of Skylake
+ * and its kin. Those are the ones that lack VBMI2.
+ */
+static void
+widen_vectors(LLVMModuleRef module)
+{
+	for (LLVMValueRef function = LLVMGetFirstFunction(module); function != NULL;
+	     function = LLVMGetNextFunction(function)) {
+		if (!LLVMIsDeclaration(function)) {
+			LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", "512");
+		}
+	}
+}
+
 static void
 transform(LLVMModuleRef module, LLVMTargetMachineRef machine, const char *passes)
 {
@@ -161,6 +176,9 @@ main(void)
 	sode_peel_loops(&unit);
 	transform(unit.module, machine, TIDYING);
 	reply.unchecked_loops = sode_uncheck_loops(&unit);
+	if (__builtin_cpu_supports("avx512vbmi2")) {
+		widen_vectors(unit.module);
+	}
 	transform(unit.module, machine, OPTIMISING);
 	if (LLVMTargetMachineEmitToMemoryBuffer(machine, unit.module, LLVMObjectFile, &message,
 						&object)) {
