@@ -70,6 +70,14 @@ sode_insn_is_alu(struct bpf_insn insn)
 	return BPF_CLASS(insn.code) == BPF_ALU || BPF_CLASS(insn.code) == BPF_ALU64;
 }
 
+/* Or a remainder. */
+static inline bool
+sode_insn_is_division(struct bpf_insn insn)
+{
+	return sode_insn_is_alu(insn) &&
+	       (BPF_OP(insn.code) == BPF_DIV || BPF_OP(insn.code) == BPF_MOD);
+}
+
 static inline bool
 sode_insn_is_goto(struct bpf_insn insn)
 {

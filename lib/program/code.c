@@ -122,6 +122,7 @@ create(const struct sode_bytecode *bytecode, const struct sode_confined *confine
 	code->layout.image = memcpy(code->image, bytecode->image, image_size);
 	code->layout.image_size = image_size;
 	code->layout.prefix_size = confined->prefix_size;
+	code->divides_often = confined->divides_often;
 	code->report.insn_count = bytecode->header.insn_count;
 	rc = bind_helpers(code, confined) ?: keep_confined(code, confined);
 	if (rc != 0 || (rc = translate(code, confined)) != 0) {
@@ -207,6 +208,12 @@ bool
 sode_code_prints(const struct sode_code *code)
 {
 	return code->prints;
+}
+
+bool
+sode_code_divides_often(const struct sode_code *code)
+{
+	return code->divides_often;
 }
 
 void

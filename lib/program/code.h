@@ -51,6 +51,7 @@ struct sode_code {
 	uint32_t site_count;
 	struct sode_call_site *sites;
 	bool prints;
+	bool divides_often;
 	enum sode_compiler best;
 	/* What was proved. */
 	struct bpf_insn *confined;

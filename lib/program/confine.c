@@ -360,6 +360,7 @@ emit_program(struct rewriter *rw)
 	rw->out->prefix_size = rw->flow.prefix_size;
 	rw->out->registers_at = rw->flow.registers_at;
 	rw->out->is_bulk = rw->flow.is_bulk;
+	rw->out->divides_often = rw->flow.divides_often;
 
 	cut(rw);
 	for (int reg = 0; reg < BPF_REG_10; reg++) {

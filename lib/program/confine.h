@@ -40,6 +40,7 @@ struct sode_confined {
 	uint32_t registers_at;
 	/* As in struct sode_flow. */
 	bool is_bulk;
+	bool divides_often;
 	uint32_t call_count;
 	struct {
 		uint32_t number;

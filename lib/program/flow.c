@@ -17,6 +17,9 @@
 /* The most steps that run between two charges. In a bulk program, twice as many. */
 #define MAX_DEBT 32U
 
+/* Outside loops, so many take little time even if every job of a hop runs them all. */
+#define FEW_DIVISIONS 256U
+
 /* As sode_insn_writes(), but the registers that it reads. */
 static uint16_t
 insn_reads(struct bpf_insn insn)
@@ -281,6 +284,28 @@ place_charges(struct sode_flow *flow)
 	return 0;
 }
 
+/* A step can run twice only if a later one jumps back to it, or past it. */
+static bool
+divides_often(const struct sode_flow *flow)
+{
+	uint32_t count = 0, last = 0;
+
+	for (uint32_t at = 0; at < flow->count; at++) {
+		const struct sode_step *step = &flow->steps[at];
+
+		if (!step->reachable) {
+			continue;
+		}
+		if (sode_insn_is_division(step->insn)) {
+			count++;
+			last = at;
+		} else if (count > 0 && sode_insn_is_jump(step->insn) && step->target <= last) {
+			return true;
+		}
+	}
+	return count > FEW_DIVISIONS;
+}
+
 int
 sode_flow_analyse(struct sode_flow *flow, uint32_t *insn)
 {
@@ -290,5 +315,6 @@ sode_flow_analyse(struct sode_flow *flow, uint32_t *insn)
 		return rc;
 	}
 	find_liveness(flow);
+	flow->divides_often = divides_often(flow);
 	return place_charges(flow);
 }

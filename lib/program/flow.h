@@ -39,6 +39,8 @@ struct sode_step {
 struct sode_flow {
 	/* A scan or pull program, whose loops are long. */
 	bool is_bulk;
+	/* As sode_code_divides_often(). From sode_flow_analyse(). */
+	bool divides_often;
 	uint32_t prefix_size;
 	/* If it calls helpers: where in the arena r0 to r9 wait meanwhile, a word each. */
 	uint32_t registers_at;

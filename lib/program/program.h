@@ -95,6 +95,8 @@ int sode_code_check_helpers(const struct sode_code *code, const char *side, uint
 
 bool sode_code_calls_helpers(const struct sode_code *code);
 bool sode_code_prints(const struct sode_code *code);
+/* In what may be a loop, or in hundreds of places. A division takes far longer than its fuel. */
+bool sode_code_divides_often(const struct sode_code *code);
 
 /* From the best down. All give the same outcomes, fuel and arenas. */
 enum sode_compiler {

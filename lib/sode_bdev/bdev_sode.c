@@ -17,7 +17,7 @@
 /* Each client has one proof at a time, and this many clients can have one at once. */
 #define COMPILER_THREADS 4
 
-/* The slowest code known, all divisions, spends this in under a millisecond on a recent CPU. */
+/* The slowest code known spends its part of this in well under a millisecond. */
 #define DEFAULT_REACTOR_FUEL (1U << 17)
 
 static const char *const g_compilers[] = {

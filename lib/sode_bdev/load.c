@@ -97,6 +97,7 @@ prove_and_cache(struct sode_slot *slot, uint64_t id, const uint8_t *digest, uint
 	}
 	memcpy(program->digest, digest, SODE_DIGEST_SIZE);
 	program->calls_helpers = sode_code_calls_helpers(program->code);
+	program->divides_often = sode_code_divides_often(program->code);
 	program->entry.id = id;
 	program->entry.bytes = slot->message_len;
 	program->entry.client = slot->work.client;

@@ -18,6 +18,9 @@
 
 #define CAREFUL_SECONDS 10
 
+/* It leaves room for CPUs that divide several times slower than recent ones. */
+#define DIVISION_WEIGHT 4
+
 int
 sode_runner_start(struct sode_device *device)
 {
@@ -55,6 +58,8 @@ task_fuel(const struct sode_slot *slot)
 	/* A pull pays that weight at each call instead. */
 	if (slot->program->calls_helpers && !slot->chain.spec.pull) {
 		fuel /= SODE_HELPER_WEIGHT;
+	} else if (slot->program->divides_often) {
+		fuel /= DIVISION_WEIGHT;
 	}
 	if (jobs > 0) {
 		fuel /= SPDK_CEIL_DIV(jobs, spdk_max(device->processor_count, 1)) + 1;

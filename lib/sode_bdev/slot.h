@@ -20,6 +20,7 @@ struct sode_cached_program {
 	struct sode_cache_entry entry;
 	struct sode_code *code;
 	bool calls_helpers;
+	bool divides_often;
 	uint8_t digest[SODE_DIGEST_SIZE];
 	struct sode_account *account;
 	struct sode_meter meter;

@@ -11,7 +11,7 @@
 #define MAP_EXTENTS 8000
 #define SLOW_ACCESSES 4000
 /* So many turns spend nearly all that a reactor gives a hop by default. */
-#define DIVISION_TURNS 3700
+#define DIVISION_TURNS 925
 /* And these a little more, so that every hop is taken back and goes to the runner. */
 #define HELPER_TURNS 55
 

@@ -9,5 +9,5 @@ TEST_DEPS += $(NEIGHBOUR_TEST_BINS)
 $(NEIGHBOUR_TEST_BINS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/test/stress/neighbours/street.o \
 		$(BUILD)/obj/bench/neighbours/neighbour.o $(RAW_OBJS) \
 		$(call objects,test/client/support) $(LAUNCH_OBJS) $(LIBSODE_A) \
-		| $(HOG) $(addprefix $(CLIENT_TEST)/programs/,walk.o script.o jobs.o)
+		| $(HOG) $(addprefix $(CLIENT_TEST)/programs/,walk.o script.o jobs.o quotients.o)
 	$(call link,$(LIBSODE_LIBS) $(LAUNCH_LIBS) -lcmocka -ljson-c -lm)

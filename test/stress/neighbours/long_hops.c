@@ -44,6 +44,33 @@ walks_agree_with_the_model(void **state)
 	street_tally("hops run away from the reactor", rig_stat("long_hops"));
 }
 
+static void
+a_loop_of_divisions_leaves_the_reactor_sooner(void **state)
+{
+	enum {
+		TURNS = REACTOR_FUEL / 12
+	};
+	struct script script = {.steps = {{SCRIPT_LOOP, .value = TURNS}}};
+	struct sode_request request = script_request(&script, g_world.files, "device");
+	uint64_t long_hops = rig_stat("long_hops"), turns_and_sum[2] = {TURNS}, sum = 0;
+
+	assert_ok(sode_run(&request));
+	assert_int_equal(rig_stat("long_hops"), long_hops);
+
+	request.program = street_load("quotients");
+	request.input = request.result = turns_and_sum;
+	request.input_len = request.result_len = sizeof(turns_and_sum);
+	/* It needs no more fuel than a reactor gives other programs. */
+	request.fuel = REACTOR_FUEL;
+	assert_ok(sode_run(&request));
+	assert_int_equal(rig_stat("long_hops"), long_hops + 1);
+	for (uint64_t i = 1; i <= TURNS; i++) {
+		sum += TURNS / i;
+	}
+	assert_int_equal(turns_and_sum[1], sum);
+	sode_program_free(request.program);
+}
+
 /* Returns the status, and leaves the message in `text`. */
 static int
 run_on(const char *side, struct sode_request request, char text[512])
@@ -143,6 +170,7 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_long_hop_costs_a_round_trip_and_later_ones_none),
 		cmocka_unit_test(walks_agree_with_the_model),
+		cmocka_unit_test(a_loop_of_divisions_leaves_the_reactor_sooner),
 		cmocka_unit_test(the_request_s_own_fuel_is_what_runs_out),
 		cmocka_unit_test(the_lowest_job_s_failure_counts_however_long_it_took),
 		cmocka_unit_test(a_hop_that_waited_too_long_is_run_later),

@@ -212,6 +212,36 @@ the_prefix_is_only_as_large_as_the_program_needs(void **state)
 	sode_code_free(bare);
 }
 
+static bool
+divides_often(const struct listing *listing)
+{
+	struct sode_code *code = listing_compile(listing);
+	bool often = sode_code_divides_often(code);
+
+	sode_code_free(code);
+	return often;
+}
+
+static void
+only_divisions_that_repeat_count_as_slow(void **state)
+{
+	struct bpf_insn divide = sode_insn(BPF_ALU64 | BPF_DIV | BPF_X, 2, 1, 0, 0);
+	struct bpf_insn remainder = sode_insn(BPF_ALU | BPF_MOD, 2, 0, 0, 7);
+	struct listing *listing;
+
+	assert_true(divides_often(LISTING(divide, BRANCH(BPF_JNE, 2, 0, -2), EXIT)));
+	assert_true(divides_often(
+		LISTING(CALL(2), BRANCH(BPF_JNE, 0, 0, -2), EXIT, remainder, COPY(0, 2), EXIT)));
+	assert_false(divides_often(
+		LISTING(divide, ADD(2, -1), BRANCH(BPF_JNE, 2, 0, -2), remainder, EXIT)));
+
+	listing = listing_start();
+	for (int i = 0; i < 1000; i++) {
+		APPEND(listing, divide);
+	}
+	assert_true(divides_often(APPEND(listing, EXIT)));
+}
+
 int
 main(void)
 {
@@ -225,6 +255,7 @@ main(void)
 		cmocka_unit_test(skipped_code_costs_little_fuel),
 		cmocka_unit_test(a_maze_of_jumps_keeps_its_registers),
 		cmocka_unit_test(the_prefix_is_only_as_large_as_the_program_needs),
+		cmocka_unit_test(only_divisions_that_repeat_count_as_slow),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
