@@ -25,6 +25,8 @@ ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 endif
 
 ifdef SPDK_DIR
+VERSION := $(file < VERSION)
+
 include mk/spdk.mk mk/rules.mk
 # In dependency order: a fragment may use the variables of those before it.
 include $(wildcard $(addsuffix /build.mk, lib/util lib/program lib/resubmit lib/stats lib/model \

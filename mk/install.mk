@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # `make install` and `make deb`, and the generated files that they ship.
 
-VERSION := $(file < VERSION)
-
 # The bdevs, for another SPDK application. The two hooks mend how SPDK's target treats slow commands.
 BDEV_A := $(BUILD)/lib/libsode_bdev.a
 BDEV_A_LIBS := $(VFIO_WRAPS) -Xlinker --wrap=spdk_nvmf_subsystem_pause $(PROGRAM_LIBS) \

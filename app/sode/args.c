@@ -94,6 +94,7 @@ static const struct meaning g_options[OPT_END] = {
 			"serve them over HTTP, at loopback's PORT or at HOST:PORT", 0, 0},
 	[OPT_VERBOSE] = {"verbose", NULL, "show SPDK's messages", 0, 0},
 	[OPT_HELP] = {"help", NULL, "show this help", 0, 0},
+	[OPT_VERSION] = {"version", NULL, "show SODE's version", 0, 0},
 };
 
 #define OUTPUT_MEANING                                                                             \
@@ -171,7 +172,8 @@ cli_load_extensions(const struct cli_args *args)
 static void
 print_options(FILE *stream, const struct cli_command *command)
 {
-	uint64_t options = COMMON_OPTIONS | (command ? command->options | command->required : 0);
+	uint64_t options =
+		COMMON_OPTIONS | (command ? command->options | command->required : OPT(VERSION));
 
 	fprintf(stream, "\nOptions:\n");
 	for (int i = 0; i < OPT_END; i++) {
@@ -220,10 +222,12 @@ static int
 read_options(int argc, char **argv, struct cli_args *args)
 {
 	/* Abbreviations that later options would have made ambiguous. */
-	struct option known[OPT_END + 4] = {
+	struct option known[OPT_END + 6] = {
 		[OPT_END] = {"d", required_argument, NULL, OPTION_CODE + OPT_DEPTH},
 		{"l", required_argument, NULL, OPTION_CODE + OPT_LENGTH},
 		{"v", no_argument, NULL, OPTION_CODE + OPT_VERBOSE},
+		{"ve", no_argument, NULL, OPTION_CODE + OPT_VERBOSE},
+		{"ver", no_argument, NULL, OPTION_CODE + OPT_VERBOSE},
 	};
 	int code;
 
@@ -320,6 +324,10 @@ cli_parse(int argc, char **argv, const struct cli_command *commands,
 	}
 	if (args->text[OPT_HELP]) {
 		command->name ? print_help(command) : print_overview(stdout, commands);
+		return 0;
+	}
+	if (args->text[OPT_VERSION]) {
+		printf("sode %s\n", SODE_VERSION_TEXT);
 		return 0;
 	}
 	if (!command->name) {

@@ -52,6 +52,7 @@ enum cli_option {
 	OPT_LISTEN,
 	OPT_VERBOSE,
 	OPT_HELP,
+	OPT_VERSION,
 	OPT_END,
 };
 

@@ -2,6 +2,7 @@
 """The command line."""
 
 import pytest
+from harness import ROOT
 
 COMMANDS = [
     "verify",
@@ -40,6 +41,10 @@ def test_every_command_is_listed_and_has_help(sode):
         assert sode.ok(*command.split(), "--help").startswith(f"Usage: sode {command} ")
 
 
+def test_the_version_is_the_release_s(sode):
+    assert sode.ok("--version") == f"sode {(ROOT / 'VERSION').read_text()}"
+
+
 def test_no_command_is_wrong_usage(sode):
     assert sode.run() == (2, "", sode.ok("--help"))
 
@@ -72,6 +77,7 @@ def test_no_command_is_wrong_usage(sode):
         ("explain f --placement host", "explain does not take --placement"),
         ("ls --target t --local", "ls does not take --local"),
         ("kv create f --v --d 0", "--depth must be"),
+        ("kv create f --ve --ver --depth 0", "--depth must be"),
         ("chain p.o f --l 0", "--length must be"),
         ("native p.c", "native takes PROG.c FILE"),
         ("native p.c f --fuel 9", "native does not take --fuel"),
