@@ -31,15 +31,16 @@ test-only:
 QUICK_CXX := CXXFLAGS='-O0 -g1'
 
 # The same tests on a build of their own, in BUILD/sanitized, with ASan and UBSan. Python loads
-# libsode, and so ASan, long after it has started.
+# libsode, and so ASan, long after it has started. By then Arrow's own allocator would have taken
+# addresses that ASan needs.
 SANITIZED := $(BUILD)/sanitized
 .PHONY: test-sanitized
 test-sanitized:
 	$(Q)mkdir -p $(SANITIZED)
 	$(Q)sed -E 's/^(CONFIG_(A|UB)SAN) .*/\1 := y/' $(BUILD)/config.mk > $(SANITIZED)/config.mk
 	$(Q)touch --reference=$(BUILD)/config.mk $(SANITIZED)/config.mk
-	$(Q)ASAN_OPTIONS=$$ASAN_OPTIONS:verify_asan_link_order=0 MAKEFLAGS= \
-		$(MAKE) BUILD=$(SANITIZED) $(QUICK_CXX) test
+	$(Q)ASAN_OPTIONS=$$ASAN_OPTIONS:verify_asan_link_order=0 ARROW_DEFAULT_MEMORY_POOL=system \
+		MAKEFLAGS= $(MAKE) BUILD=$(SANITIZED) $(QUICK_CXX) test
 
 .PHONY: stress
 stress: test-programs

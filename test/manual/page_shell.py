@@ -23,6 +23,8 @@ await_target() {
 """
 # What differs between runs, machines or compilers.
 UNSTEADY = r"0x[0-9a-f]{6,}|\d+\.\d+(?= ?(?:[mu]s|%))|(?<=fuel )\d+"
+# What the linker says when a page's program meets a sanitized libsode.
+ASAN_WARNING = r"(?m)^.*/libasan\.so.*: warning: .*\n"
 NUMBER = r"\d+(?:\.\d+)?"
 # What would change the machine, or reach a server that the page did not start.
 OUTSIDE = (
@@ -96,6 +98,7 @@ class PageShell:
             shell.wait()
         for number in range(len(commands)):
             printed = (self.directory / f"out{number}").read_text(errors="replace")
+            printed = re.sub(ASAN_WARNING, "", printed)
             for public, private in self.private.items():
                 printed = re.sub(rf"(?<!\d){re.escape(private)}(?!\d)", public, printed)
             yield (self.directory / f"out{number}.failed").read_text() != "0\n", printed
