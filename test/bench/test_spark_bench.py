@@ -39,7 +39,8 @@ if LONG:
     def test_every_part_runs_and_only_pushdown_saves_bytes():
         parts = {"queries", "gain", "placements", "targets", "memory"}
         parts |= {"figure_10", "figure_11"} if os.geteuid() == 0 else set()
-        result = bench("spark", "--smoke", "--json", f"--cells=@({'|'.join(parts)})/Q6")
+        cells = "|".join(f"{part}/Q{1 if part == 'memory' else 6}" for part in parts)
+        result = bench("spark", "--smoke", "--json", f"--cells=@({cells})")
         assert result.returncode == 0, result.stderr
         report = json.loads(result.stdout)
         assert set(report["tables"]) == parts
