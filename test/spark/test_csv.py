@@ -56,7 +56,18 @@ def small_pieces(monkeypatch):
 def test_every_spelling_of_every_type(spark, store, small_pieces, effort, dialect):
     shape = {"null" if name == "nullValue" else name: value for name, value in dialect.items()}
     parts = [support.table(effort(400, 10000), u, ends=ENDS, **shape) for u in (0.05, 0.6)]
-    assert_same_both_ways(spark, store, b"\n".join(parts), **dialect)
+    text = b"\n".join(parts)
+    if dialect.get("escape") == '"':
+        # The next test has the NULs, on which the two differ.
+        text = text.replace(b"\0", b"\1")
+    assert_same_both_ways(spark, store, text, **dialect)
+
+
+@pytest.mark.parametrize("pushdown", ["true", "false"])
+def test_a_quoted_nul_is_kept_where_spark_drops_it(store, pushdown):
+    _, options = store(b'1,2,"a\0b"\n2,3,"a\0""b",0.5\n3,4,a\0b\n')
+    table = support.read(options | {"escape": '"', "pushdown": pushdown})
+    assert table["s"].to_pylist() == ["a\0b", 'a\0"b', "a\0b"]
 
 
 @pytest.mark.parametrize("escape", ["\\", '"'])
