@@ -5,6 +5,7 @@ import copy
 import functools
 import json
 import os
+import random
 import re
 import signal
 import socket
@@ -20,6 +21,8 @@ NQN = "nqn.2016-06.io.spdk:sode"
 # Seconds. It only turns a hang into a failure, so it is generous.
 PATIENCE = 60
 LONG = os.environ.get("SODE_STRESS") == "long"
+# A short round repeats exactly. A long one draws a seed, which SODE_SEED repeats.
+SEED = int(os.environ.get("SODE_SEED") or (random.getrandbits(31) if LONG else 1))
 
 
 class RpcError(Exception):

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Untidy tables, and the source driven as Spark drives it, but with no JVM."""
 
-import os
 import random
 
 import pyarrow as pa
+from harness import SEED
 from pyspark.sql import types
 from pyspark.sql.datasource import CaseInsensitiveDict
 from sode.spark._source import Source
-
-SEED = int(os.environ.get("SODE_SEED", 1))
 
 # Each column's type, its plain fields, and its other ones, well formed or not.
 COLUMNS = {

@@ -97,7 +97,9 @@ def test_constants_that_spark_alters_on_the_way_to_python(spark, store):
 
 def test_filters_through_spark(spark, store):
     """The table has several chunks and partitions on each target, at their real sizes."""
-    tidy, untidy = support.table(500, 0, ends=["\r\n"]), support.table(2000, 0.3, ends=ENDS)
+    # With this seed, every filter keeps some rows.
+    tidy = support.table(500, 0, ends=["\r\n"], seed=1)
+    untidy = support.table(2000, 0.3, ends=ENDS, seed=1)
     path, options = store(b"\n".join([untidy, *[tidy] * 80, untidy]))
     assert path.stat().st_size > 2.4 * _reader.CHUNK
 

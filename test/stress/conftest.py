@@ -2,14 +2,9 @@
 """Tests that try to break SODE. `make test` runs a short round of each, `make stress` a long."""
 
 import collections
-import os
-import random
 
 import pytest
-from harness import LONG
-
-# A short round repeats exactly. A long one draws a seed, which SODE_SEED repeats.
-SEED = int(os.environ.get("SODE_SEED") or (random.getrandbits(31) if LONG else 1))
+from harness import SEED
 
 _counts = collections.Counter()
 
