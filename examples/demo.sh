@@ -15,6 +15,8 @@ clean_up() {
 	rm -rf "$dir"
 }
 trap clean_up EXIT
+# Bash would ignore a Ctrl-C that its command missed, as one that is just starting can.
+trap 'trap - INT; kill -INT $$' INT
 
 sode() {
 	printf '\n$ sode %s\n' "$*"
